@@ -1,0 +1,43 @@
+interface Explained {
+  /** A stable CamelCase word that users can search for and alert on. */
+  reason: string;
+  message: string;
+}
+
+/** How a pass ends, which decides what the queue does next. */
+export type Outcome =
+  | { type: 'done' }
+  /** Come back after `ms`. With `slowingToMs`, the wait doubles, up to that, while the reason repeats. */
+  | ({ type: 'wait'; ms: number; slowingToMs?: number } & Explained)
+  /** No timer: only a change, or a sweep, brings another pass. */
+  | ({ type: 'stalled' } & Explained)
+  /** Retried with backoff, but within `withinMs` if something else is due by then. */
+  | ({ type: 'failed'; withinMs?: number } & Explained);
+
+export type Unfinished = Exclude<Outcome, { type: 'done' }>;
+
+export const done: Outcome = { type: 'done' };
+
+export const wait = (ms: number, reason: string, message = '', slowingToMs?: number): Unfinished => ({
+  type: 'wait',
+  ms: Math.max(0, ms),
+  reason,
+  message,
+  slowingToMs,
+});
+
+export const stalled = (reason: string, message: string): Unfinished => ({
+  type: 'stalled',
+  reason,
+  message,
+});
+
+export const failed = (reason: string, message: string): Unfinished => ({ type: 'failed', reason, message });
+
+/** One outcome for several independent steps: a failure first, then the shortest wait, then a stall. */
+export function combine(...outcomes: Outcome[]): Outcome {
+  const [soonest] = outcomes.filter((each) => each.type === 'wait').sort((a, b) => a.ms - b.ms);
+  const failure = outcomes.find((each) => each.type === 'failed');
+  if (failure && soonest) return { ...failure, withinMs: Math.min(soonest.ms, failure.withinMs ?? Infinity) };
+  return failure ?? soonest ?? outcomes.find((each) => each.type === 'stalled') ?? done;
+}

@@ -1,0 +1,140 @@
+import { hasStatus } from '../kube/request.ts';
+import {
+  controllerOf,
+  controllerReference,
+  controls,
+  sameKind,
+  type Kind,
+  type KubeObject,
+  type Manifest,
+} from '../kube/types.ts';
+import { stalled, wait } from '../queue/outcome.ts';
+import type { Context } from './context.ts';
+import type { Resource } from './declaration.ts';
+import { bodyOf } from './kube.ts';
+import { foldMaker, stillOurs } from './managed-fields.ts';
+import { Stop } from './stop.ts';
+
+/** A digest of the manifest that we last applied. */
+export const APPLIED = 'outboard.dev/applied';
+const MOST_ATTEMPTS = 3;
+/** No object has this version, so an apply that names it creates the object or fails with 409. */
+const ONLY_IF_ABSENT = '1';
+
+export interface ApplyOptions<T> {
+  /**
+   * What to do with a namesake that nobody controls and that lacks our labels. `share` sets our fields
+   * on it and never owns it; `refuse`, the default, stalls with the reason `ChildConflict`.
+   */
+  unowned?: 'refuse' | 'share';
+  /** The live object, if the pass has just read it; null if it is absent. */
+  live?: T | null;
+  /** What a change to an existing object means, for plans and history. */
+  words?: string;
+}
+
+/** The objects that a pass's object controls. They go in its namespace unless their manifest names another. */
+export class Children {
+  readonly #context: Context;
+  readonly #owner: Resource;
+
+  constructor(context: Context, owner: Resource) {
+    this.#context = context;
+    this.#owner = owner;
+  }
+
+  /** Server-side apply, skipped when nothing differs. Returns the live object. */
+  async apply<T extends KubeObject>(
+    kind: Kind<T>,
+    given: Manifest,
+    options: ApplyOptions<T> = {},
+  ): Promise<T> {
+    const { kube } = this.#context;
+    const { name, namespace = this.#owner.metadata.namespace } = given.metadata;
+    const manifest = { ...given, metadata: { ...given.metadata, namespace } };
+    // The children of a new object rarely exist, so try creating them without a read.
+    let known = options.live !== undefined ? options.live : this.#isNew() ? null : undefined;
+
+    for (let attempt = 1; ; attempt++) {
+      const live = known === undefined ? await kube.get(kind, name, namespace) : (known ?? undefined);
+      const wanted = this.#stamped(manifest, !live || this.#mayOwn(live, manifest, options.unowned));
+      const same = live?.metadata.annotations?.[APPLIED] === wanted.metadata.annotations?.[APPLIED];
+      if (live && same && stillOurs(live, wanted)) return live;
+      try {
+        const resourceVersion = live ? await this.#inherit(kind, live) : ONLY_IF_ABSENT;
+        const words = live ? options.words : `create ${kind.kind} ${namespace}/${name}`;
+        return await kube.apply(
+          kind,
+          { ...wanted, metadata: { ...wanted.metadata, resourceVersion } },
+          words,
+        );
+      } catch (error) {
+        if (!hasStatus(error, 409) || attempt === MOST_ATTEMPTS) throw error;
+        known = undefined;
+      }
+    }
+  }
+
+  /** Deletes a child that is no longer wanted, if this object controls it. */
+  async remove(kind: Kind, name: string): Promise<void> {
+    const { kube } = this.#context;
+    const live = await kube.get(kind, name, this.#owner.metadata.namespace);
+    if (live && controls(this.#owner, live) && !live.metadata.deletionTimestamp)
+      await kube.delete(kind, live);
+  }
+
+  /** Stops the pass if something else controls this object. */
+  refuseIfForeign(live: KubeObject): void {
+    const controller = controllerOf(live);
+    if (!controller || controls(this.#owner, live)) return;
+    const what = `${live.kind} ${live.metadata.name}`;
+    if (sameKind(controller, this.#owner) && controller.name === this.#owner.metadata.name) {
+      const message = `${what} belongs to a deleted object of the same name and is about to be collected`;
+      throw new Stop(wait(1000, 'ChildTerminating', message, 60_000));
+    }
+    const message = `${what} is controlled by ${controller.kind} ${controller.name}; rename one of the two`;
+    throw new Stop(stalled('ChildConflict', message));
+  }
+
+  #isNew(): boolean {
+    return this.#owner.status === undefined && !this.#owner.metadata.finalizers;
+  }
+
+  #mayOwn(live: KubeObject, manifest: Manifest, unowned = 'refuse'): boolean {
+    this.refuseIfForeign(live);
+    if (controls(this.#owner, live)) return true;
+    if (unowned === 'share') return false;
+    // Ours, but orphaned, restored from a backup, or in another namespace.
+    const labels = Object.entries(manifest.metadata.labels ?? {});
+    if (labels.length > 0 && labels.every(([key, value]) => live.metadata.labels?.[key] === value))
+      return true;
+    const { name, namespace } = live.metadata;
+    const message = `${live.kind} ${namespace}/${name} exists and is not ours; delete it, or rename one of the two`;
+    throw new Stop(stalled('ChildConflict', message));
+  }
+
+  #stamped(manifest: Manifest, own: boolean): Manifest {
+    // An owner reference across namespaces would have the child collected at once.
+    const owned = own && manifest.metadata.namespace === this.#owner.metadata.namespace;
+    const metadata = {
+      ...manifest.metadata,
+      ownerReferences: owned ? [controllerReference(this.#owner)] : undefined,
+    };
+    const digest = this.#context.secrets.digest({ ...manifest, metadata }).slice(0, 20);
+    return {
+      ...manifest,
+      metadata: { ...metadata, annotations: { ...metadata.annotations, [APPLIED]: digest } },
+    };
+  }
+
+  /** Takes over the fields of the operator that made the object. Returns the version to apply on. */
+  async #inherit(kind: Kind, live: KubeObject): Promise<string> {
+    const { name, namespace, resourceVersion } = live.metadata;
+    const managedFields = foldMaker(live, this.#owner.metadata.uid);
+    if (!managedFields) return resourceVersion;
+    const words = `take over the fields of ${kind.kind} ${namespace}/${name}`;
+    const body = { metadata: { resourceVersion, managedFields } };
+    const reply = await this.#context.kube.send({ verb: 'merge', kind, name, namespace, body }, { words });
+    return bodyOf<KubeObject>(reply).metadata.resourceVersion;
+  }
+}

@@ -1,0 +1,62 @@
+import { isFields, mapLeaves, type Fields } from '../json.ts';
+import { Secret } from '../secret.ts';
+import type { Io } from './seam.ts';
+
+/** `kubectl apply` copies the whole object here, values included. */
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const SECRET_WORDS =
+  'passw|secret|token|credential|licen[cs]e|dsn|connection.url|(?<![a-z])(key|psk|pass)(?![a-z])';
+const SECRET_NAME = new RegExp(`(${SECRET_WORDS})(?!.*[_-](path|file)$)`, 'i');
+const SECRET_FLAG = new RegExp(`^--?[\\w-]*(${SECRET_WORDS})[\\w-]*(=|$)`, 'i');
+const CREDENTIALS_IN_TEXT = /:\/\/[^/\s]*:[^/\s]*@|password=/i;
+
+/**
+ * Turns the secret values of an object from the API server into handles, in place: a Secret's data,
+ * `userData`, and environment values and arguments that look secret by their name or content.
+ */
+export function conceal(object: unknown, isSecret: boolean): void {
+  if (!isFields(object)) return;
+  if (isFields(object.metadata) && isFields(object.metadata.annotations)) {
+    delete object.metadata.annotations[LAST_APPLIED];
+  }
+  if (isSecret && isFields(object.data)) {
+    for (const [key, value] of Object.entries(object.data)) {
+      object.data[key] = new Secret(Buffer.from(typeof value === 'string' ? value : '', 'base64'));
+    }
+  }
+  concealWithin(object.spec);
+}
+
+function concealWithin(value: unknown): void {
+  if (Array.isArray(value)) value.forEach(concealWithin);
+  if (!isFields(value)) return;
+  for (const key in value) {
+    const field = value[key];
+    if (key === 'userData' && typeof field === 'string') value[key] = new Secret(field);
+    else if (!Array.isArray(field)) concealWithin(field);
+    else if (key === 'env' || key === 'extraEnv') field.filter(isFields).forEach(concealVariable);
+    else if (key === 'args' || key === 'extraArgs' || key === 'command')
+      value[key] = field.map(concealArgument);
+    else concealWithin(field);
+  }
+}
+
+function concealVariable(variable: Fields): void {
+  const { name, value } = variable;
+  if (typeof value !== 'string' || !value) return;
+  if (SECRET_NAME.test(String(name)) || CREDENTIALS_IN_TEXT.test(value)) variable.value = new Secret(value);
+}
+
+function concealArgument(argument: unknown, index: number, all: unknown[]): unknown {
+  if (typeof argument !== 'string') return argument;
+  const previous = all[index - 1];
+  const followsFlag = typeof previous === 'string' && SECRET_FLAG.exec(previous)?.[0].endsWith('=') === false;
+  const isSecret = SECRET_FLAG.exec(argument)?.[0].endsWith('=') || CREDENTIALS_IN_TEXT.test(argument);
+  return isSecret || (followsFlag && !argument.startsWith('-')) ? new Secret(argument) : argument;
+}
+
+/** A request body with its handles replaced by their values: base64 under `data`, as a Secret wants. */
+export const expose = (body: unknown, io: Pick<Io, 'reveal'>): unknown =>
+  mapLeaves(body, (leaf, path) =>
+    leaf instanceof Secret ? io.reveal(leaf, path[0] === 'data' ? 'base64' : 'utf8') : leaf,
+  );

@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { Secret, type Text } from '../secret.ts';
+
+/** Text that the seam may have turned into a handle: `userData`, an environment value, an argument. */
+export const text = z
+  .custom<Text>((value) => typeof value === 'string' || value instanceof Secret, 'must be text')
+  .meta({ type: 'string' });
+
+export const int32 = z.int().meta({ format: 'int32' });
+export const int64 = z.int().meta({ format: 'int64' });
+export const time = z.string().meta({ format: 'date-time' });
+export const stringMap = z.record(z.string(), z.string());
+export const intOrString = z.union([z.number(), z.string()]);
+
+/** A Kubernetes type that is passed through whole, with fields that we have never heard of. */
+export const embedded = z.looseObject({});
+
+export const envVar = z.looseObject({
+  name: z.string().describe('Name of the variable.'),
+  value: text.optional().describe('Its value.'),
+  valueFrom: embedded.optional().describe('Where its value comes from, as in a pod.'),
+});
+export type EnvVar = z.infer<typeof envVar>;
+
+export const condition = z.object({
+  type: z.string().describe('What the condition is about.'),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
+  reason: z.string().describe('Why, as a stable CamelCase word.'),
+  message: z.string().describe('Why, for people.'),
+  lastTransitionTime: time.describe('When the status last changed.'),
+  observedGeneration: int64.optional().describe('The generation that it was worked out for.'),
+});
+export type Condition = z.infer<typeof condition>;
+
+export const conditions = z
+  .array(condition)
+  .optional()
+  .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
+  .describe('The state of each part of the work.');
+
+export const observedGeneration = int64.optional().describe('The generation that the last pass saw.');

@@ -1,0 +1,37 @@
+import { messageOf, OutboardError } from '../errors.ts';
+import { hasStatus } from '../kube/request.ts';
+import { done, failed, stalled, type Outcome, type Unfinished } from '../queue/outcome.ts';
+
+/** Ends a step, or the whole pass, from any depth, and says what comes next. */
+export class Stop extends OutboardError {
+  readonly outcome: Unfinished;
+
+  constructor(outcome: Unfinished) {
+    super(outcome.message);
+    this.outcome = outcome;
+  }
+}
+
+/** What an error means for the queue. An object that the API server finds invalid stays so until it is edited. */
+export function outcomeOf(error: unknown, reason = 'ReconcileFailed'): Unfinished {
+  if (error instanceof Stop) return error.outcome;
+  if (hasStatus(error, 422)) return stalled('InvalidSpec', error.message);
+  return failed(reason, messageOf(error));
+}
+
+/** Runs a step whose failure should not keep the following steps from running. */
+export async function attempt(step: () => Promise<Outcome | void>, reason?: string): Promise<Outcome> {
+  try {
+    return (await step()) ?? done;
+  } catch (error) {
+    return outcomeOf(error, reason);
+  }
+}
+
+/** As `Promise.all`, but every step ends first, and the error is that of the first in order, not in time. */
+export async function together<const Steps extends readonly unknown[]>(
+  steps: Steps,
+): Promise<{ -readonly [I in keyof Steps]: Awaited<Steps[I]> }> {
+  for (const result of await Promise.allSettled(steps)) if (result.status === 'rejected') throw result.reason;
+  return Promise.all(steps);
+}
