@@ -1,0 +1,39 @@
+import { DescribeEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import type { ClusterEvent } from '../events/schema.ts';
+import type { Bus } from './ports.ts';
+
+const CALL_TIMEOUT_MS = 10_000;
+const PASSING_FAULTS = ['InternalFailure', 'InternalException', 'ThrottlingException'];
+
+export class EventBridgeBus implements Bus {
+  readonly #name: string;
+  readonly #client: EventBridgeClient;
+
+  constructor(name: string, client = new EventBridgeClient({})) {
+    this.#name = name;
+    this.#client = client;
+  }
+
+  /** A bus that does not exist accepts events and drops them, so ask for it first. */
+  async check(): Promise<void> {
+    const abortSignal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    await this.#client.send(new DescribeEventBusCommand({ Name: this.#name }), { abortSignal });
+  }
+
+  async put(events: readonly ClusterEvent[]): Promise<ClusterEvent[]> {
+    const Entries = events.map((event) => ({
+      EventBusName: this.#name,
+      Source: event.source,
+      DetailType: event['detail-type'],
+      Detail: JSON.stringify(event.detail),
+    }));
+    const abortSignal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    const { Entries: results = [] } = await this.#client.send(new PutEventsCommand({ Entries }), {
+      abortSignal,
+    });
+    // A refusal that will not pass by itself is for a person to see. The events are kept all the same.
+    const lasting = results.find(({ ErrorCode }) => ErrorCode && !PASSING_FAULTS.includes(ErrorCode));
+    if (lasting) throw new Error(`${lasting.ErrorCode}: ${lasting.ErrorMessage}; check the forwarder's role`);
+    return events.filter((_, index) => results[index]?.ErrorCode);
+  }
+}

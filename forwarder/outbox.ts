@@ -1,0 +1,70 @@
+import { SCHEMA_VERSION } from '../events/names.ts';
+import type { ClusterEvent } from '../events/schema.ts';
+import type { Bus, Observer } from './ports.ts';
+import { problemOf, retryDelayMs, sleep } from './retry.ts';
+
+const BATCH_SIZE = 10;
+const MOST_CALLS = 8;
+export const OUTBOX_CAPACITY = 10_000;
+
+/** Sends events at once when idle and in batches under load, and resends until they are accepted. */
+export class Outbox {
+  readonly #bus: Bus;
+  readonly #source: string;
+  readonly #observer: Observer;
+  readonly #signal: AbortSignal;
+  #waiting: ClusterEvent[] = [];
+  #calls = 0;
+  #failures = 0;
+
+  constructor(bus: Bus, source: string, observer: Observer, signal: AbortSignal) {
+    this.#bus = bus;
+    this.#source = source;
+    this.#observer = observer;
+    this.#signal = signal;
+  }
+
+  /** Events not yet accepted, not counting those in a call. */
+  get backlog(): number {
+    return this.#waiting.length;
+  }
+
+  push(event: ClusterEvent): void {
+    if (this.#waiting.length >= OUTBOX_CAPACITY) {
+      // One resync for everyone stands in for all that is dropped.
+      this.#observer.log.warn('the bus is not keeping up; replacing the backlog with a resync');
+      this.#observer.metrics.count('outboard_forwarder_overflows_total');
+      this.#waiting = [
+        { source: this.#source, 'detail-type': 'Resync', detail: { schemaVersion: SCHEMA_VERSION } },
+      ];
+    }
+    this.#waiting.push(event);
+    // While a call is under way, a second starts only for a full batch.
+    const worthACall = this.#calls === 0 || (this.#waiting.length >= BATCH_SIZE && this.#failures === 0);
+    if (worthACall && this.#calls < MOST_CALLS) void this.#drain();
+  }
+
+  async #drain(): Promise<void> {
+    this.#calls++;
+    while (this.#waiting.length > 0 && !this.#signal.aborted) {
+      const refused = await this.#put(this.#waiting.splice(0, BATCH_SIZE));
+      this.#failures = refused.length > 0 ? this.#failures + 1 : 0;
+      if (refused.length === 0) continue;
+      this.#waiting.unshift(...refused);
+      await sleep(retryDelayMs(this.#failures, 100, 10_000), this.#signal);
+    }
+    this.#calls--;
+  }
+
+  async #put(batch: ClusterEvent[]): Promise<ClusterEvent[]> {
+    const { log, metrics } = this.#observer;
+    const refused = await this.#bus.put(batch).catch((error: unknown) => {
+      log.warn('could not publish; trying again', { error: problemOf(error) });
+      return batch;
+    });
+    metrics.count('outboard_forwarder_events_total', { result: 'sent' }, batch.length - refused.length);
+    metrics.count('outboard_forwarder_events_total', { result: 'refused' }, refused.length);
+    metrics.gauge('outboard_forwarder_backlog', this.#waiting.length + refused.length);
+    return refused;
+  }
+}

@@ -1,0 +1,26 @@
+import { setTimeout } from 'node:timers/promises';
+
+/** Ends early, without an error, when the signal fires. */
+export const sleep = (ms: number, signal: AbortSignal): Promise<void> =>
+  setTimeout(ms, undefined, { signal }).catch(() => {});
+
+/** Between half and all of a delay that doubles with each failure, so that watches do not return in step. */
+export const retryDelayMs = (failures: number, firstMs: number, maxMs: number): number =>
+  Math.min(firstMs * 2 ** (failures - 1), maxMs) * (0.5 + Math.random() / 2);
+
+/** Runs with a signal that fires at the time limit or with the parent's, and leaves no listener behind. */
+export async function within<T>(ms: number, parent: AbortSignal, run: (signal: AbortSignal) => Promise<T>) {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timer = globalThis.setTimeout(abort, ms);
+  if (parent.aborted) abort();
+  parent.addEventListener('abort', abort);
+  try {
+    return await run(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    parent.removeEventListener('abort', abort);
+  }
+}
+
+export const problemOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
