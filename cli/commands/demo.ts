@@ -1,0 +1,86 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { declarations } from '../../functions/declarations.ts';
+import { operators } from '../../functions/operators.ts';
+import { crdsOf } from '../../infra/crds.ts';
+import { Sandbox } from '../../sandbox/sandbox.ts';
+import { coderScene } from '../../sandbox/scenes/coder.ts';
+import { hetznerScene } from '../../sandbox/scenes/hetzner.ts';
+import { instanceHaScene } from '../../sandbox/scenes/instanceha.ts';
+import { kubeBindScene } from '../../sandbox/scenes/kube-bind.ts';
+import type { RunningScene } from '../../sandbox/scenes/scene.ts';
+import type { SecretReference } from '../../shared/config/fields.ts';
+import { configSchema } from '../../shared/config/schema.ts';
+import { MINUTE } from '../../shared/duration.ts';
+import { OutboardError } from '../../shared/errors.ts';
+import { noMetrics, silentLog } from '../../shared/telemetry.ts';
+import { shutdownSignal, withExamples, type Define } from '../command.ts';
+import { DemoTable } from '../demo-table.ts';
+import { Embedded } from '../embedded.ts';
+import { inPackage } from '../package-root.ts';
+
+const SCENES = [coderScene, hetznerScene, instanceHaScene, kubeBindScene];
+const CONVERGE_WITHIN_MS = 4 * MINUTE;
+
+export const define: Define = (command) => {
+  withExamples(command, 'outboard demo --once')
+    .option('--once', 'exit once the examples have converged: 0 if they do, 1 if they do not')
+    .action(demo);
+};
+
+async function demo({ once = false }: { once?: boolean }): Promise<void> {
+  const signal = shutdownSignal();
+  const crds = [...crdsOf(declarations), ...SCENES.flatMap((scene) => scene.crds ?? [])];
+  const sandbox = await Sandbox.start({ crds, progress: console.log, signal });
+  try {
+    console.log('Starting the stand-ins for Coder and Hetzner...');
+    const scenes: RunningScene[] = [];
+    for (const scene of SCENES) scenes.push(await scene.start(sandbox, console.log));
+    startOutboard(sandbox, scenes);
+    for (const file of SCENES.flatMap((scene) => scene.examples)) {
+      console.log(`Applying examples/${file}`);
+      await sandbox.admin.applyAll(readFileSync(inPackage('examples', file), 'utf8'));
+    }
+    const folder = sandbox.kubectlPath.replace(/\/kubectl$/, '');
+    console.log(
+      `\nTo use kubectl${once ? ' (without --once, the sandbox stays up)' : ', in another terminal'}:`,
+    );
+    console.log(`  export KUBECONFIG=${quoted(sandbox.kubeconfig)} PATH=${quoted(folder)}:"$PATH"\n`);
+    await follow(new DemoTable(sandbox.admin, scenes), once, signal);
+  } finally {
+    await sandbox.stop();
+  }
+}
+
+function startOutboard(sandbox: Sandbox, scenes: readonly RunningScene[]): void {
+  const settings = Object.fromEntries(scenes.flatMap((scene) => Object.entries(scene.settings ?? {})));
+  const credentials = new Map(scenes.flatMap((scene) => Object.entries(scene.credentials ?? {})));
+  const embedded = new Embedded({
+    cluster: 'demo',
+    config: configSchema.parse({ clusters: { demo: settings } }),
+    connection: sandbox.admin.connection,
+    operators,
+    // The demo never sees the user's real credentials.
+    credential: async (reference: SecretReference) =>
+      ('env' in reference && credentials.get(reference.env)) || '',
+    middleware: [],
+    now: Date.now,
+    log: silentLog,
+    metrics: noMetrics,
+  }).start();
+  sandbox.onStop(() => embedded.stop());
+}
+
+async function follow(table: DemoTable, once: boolean, signal: AbortSignal): Promise<void> {
+  const deadline = Date.now() + CONVERGE_WITHIN_MS;
+  while (!signal.aborted) {
+    const converged = await table.refresh(once ? 'Converged.' : 'Converged. Ctrl-C stops the sandbox.');
+    if (once && converged) return;
+    if (once && Date.now() > deadline) break;
+    await sleep(500);
+  }
+  if (once) throw new OutboardError('the examples did not converge; the table says what is missing');
+}
+
+const quoted = (text: string): string =>
+  /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;

@@ -1,0 +1,52 @@
+import { EventBridgeBus } from '../../forwarder/eventbridge.ts';
+import { Forwarder } from '../../forwarder/forwarder.ts';
+import { declarations } from '../../functions/declarations.ts';
+import { checkClusterName } from '../../shared/config/fields.ts';
+import { messageOf, OutboardError } from '../../shared/errors.ts';
+import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { structuredLog } from '../../shared/logger.ts';
+import { PrometheusMetrics } from '../../shared/prometheus.ts';
+import { watchesOf } from '../../shared/runtime/watches.ts';
+import { chooseOperators, connectTo, withExamples, withKubeconfig, type Define } from '../command.ts';
+import { serve, withHealthAddress } from '../serve.ts';
+
+interface Options extends KubeconfigChoice {
+  cluster: string;
+  bus: string;
+  operators?: string;
+  healthAddress?: string;
+}
+
+export const define: Define = (command) => {
+  withHealthAddress(
+    withKubeconfig(withExamples(command, 'outboard forward --cluster prod --bus outboard-prod')),
+  )
+    .requiredOption('--cluster <name>', "this cluster's name in outboard.yaml")
+    .requiredOption('--bus <name>', 'the name or ARN of the event bus')
+    .option('--operators <names>', 'watch only for these operators, separated by commas')
+    .action(forward);
+};
+
+async function forward(options: Options): Promise<void> {
+  const cluster = checkClusterName(options.cluster);
+  const watches = watchesOf(chooseOperators(declarations, options.operators));
+  const connection = connectTo(options);
+  const bus = new EventBridgeBus(options.bus);
+  await bus.check().catch((cause: unknown) => {
+    const cure = 'check --bus, AWS_REGION and the AWS credentials';
+    throw new OutboardError(`cannot use event bus ${options.bus}: ${messageOf(cause)}; ${cure}`, { cause });
+  });
+  const [log, metrics] = [structuredLog(), new PrometheusMetrics()];
+  await serve({
+    // Per bus, so that a canary stage can watch the same cluster.
+    leaseName: `outboard-forwarder-${options.bus
+      .replace(/^.*\//, '')
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, '-')}`.replace(/-$/, ''),
+    connection,
+    healthAddress: options.healthAddress,
+    log,
+    metrics,
+    start: () => new Forwarder({ cluster, connection, watches, bus, log, metrics }).start(),
+  });
+}

@@ -1,0 +1,46 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import packageJson from '../package.json' with { type: 'json' };
+import { InputError, messageOf } from '../shared/errors.ts';
+import type { Define } from './command.ts';
+import { printable } from './terminal.ts';
+
+/** Each lives in `commands/<name>.ts` and is loaded only when it is called. */
+const COMMANDS = {
+  demo: 'try it: a local control plane, the examples and a live table',
+  run: 'run every operator in one process, against one cluster',
+  forward: "send a cluster's changes to EventBridge",
+  crds: 'print the CRDs of the kinds that Outboard reconciles',
+  rbac: 'print the ClusterRoles that Outboard needs',
+  plan: 'show what the operators would do, and change nothing',
+  replay: 'rerun a recorded pass offline, or send saved events again',
+  why: "tell an object's story: its conditions and its last passes",
+  status: 'show the state of every cluster and queue of a deployment',
+  doctor: 'check a deployment, and say how to cure what fails',
+  pause: 'stop work on the fleet, a cluster, an operator or node disruption',
+  resume: 'undo a pause, and catch up',
+  cluster: 'add a cluster to the fleet, or remove one',
+};
+
+const program = new Command('outboard')
+  .description(packageJson.description)
+  .version(packageJson.version)
+  .addHelpText('after', '\nExample:\n  outboard demo')
+  .exitOverride();
+
+// The AWS SDK announces on every start that it will drop Node 20.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+try {
+  const called = process.argv.slice(2).find((word) => word !== 'help');
+  for (const [name, summary] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary);
+    if (name === called) ((await import(`./commands/${name}.ts`)) as { define: Define }).define(command);
+  }
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
+  console.error(process.env.OUTBOARD_DEBUG ? error : `outboard: ${printable(messageOf(error))}`);
+  process.exit(error instanceof InputError ? 2 : 1);
+}

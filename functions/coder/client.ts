@@ -1,0 +1,120 @@
+import * as z from 'zod';
+import { describeIssues, OutboardError } from '../../shared/errors.ts';
+import type { Reply } from '../../shared/http.ts';
+import { isFields } from '../../shared/json.ts';
+import { services } from '../../shared/kube/kinds.ts';
+import { isAddressable, isKubeStatus, KubeError, objectPath } from '../../shared/kube/request.ts';
+import { expose } from '../../shared/runtime/conceal.ts';
+import type { Context } from '../../shared/runtime/context.ts';
+import { Secret } from '../../shared/secret.ts';
+
+/** A Coder behind a Service, reached through the API server's proxy. */
+export interface CoderAddress {
+  namespace: string;
+  service: string;
+  port: number;
+}
+
+export interface CoderRequest {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  /** The segments after `/api/v2`. */
+  path: string[];
+  words: string;
+  body?: unknown;
+  /** Instead of the session token. */
+  credentials?: Record<string, Secret>;
+  bypassRateLimit?: boolean;
+  /** The field of the reply that holds a secret. */
+  reveals?: string;
+  /** What `plan` goes on with: see `Operation.assume`. */
+  assume?: Reply;
+}
+
+const errorSchema = z.object({
+  message: z.string(),
+  detail: z.string().optional(),
+  validations: z.array(z.object({ field: z.string(), detail: z.string() })).optional(),
+});
+
+/** Coder itself answered, and said no. */
+export class CoderError extends OutboardError {
+  readonly status: number;
+  /** This build of Coder has no such route, as opposed to no such object. */
+  readonly noRoute: boolean;
+
+  constructor(words: string, { status, body }: Reply) {
+    const said = errorSchema.safeParse(body).data;
+    const parts = [
+      said?.message,
+      said?.detail,
+      ...(said?.validations ?? []).map((each) => `${each.field}: ${each.detail}`),
+    ];
+    super([`could not ${words}: Coder answered ${status}`, ...parts].filter(Boolean).join(': '));
+    this.status = status;
+    this.noRoute = status === 404 && said?.message === 'Route not found.';
+  }
+}
+
+export const coderSaid = (error: unknown, ...statuses: number[]): error is CoderError =>
+  error instanceof CoderError && statuses.includes(error.status);
+
+export class CoderClient {
+  readonly #context: Context;
+  readonly #address: CoderAddress;
+  readonly #token: Secret;
+
+  constructor(context: Context, address: CoderAddress, token: Secret) {
+    this.#context = context;
+    this.#address = address;
+    this.#token = token;
+  }
+
+  /** Only `status` is success. A failure of the API server is never a `CoderError`: Coder was not reached. */
+  async request<T>(request: CoderRequest, status: number, schema: z.ZodType<T>): Promise<T> {
+    let reply = await this.#send(request);
+    if (reply.status === 428 && request.bypassRateLimit)
+      reply = await this.#send({ ...request, bypassRateLimit: false });
+    if (isKubeStatus(reply.body)) {
+      throw new OutboardError(
+        `could not ${request.words}: Coder was not reached: ${new KubeError(reply).message}`,
+      );
+    }
+    if (reply.status !== status) throw new CoderError(request.words, reply);
+    const parsed = schema.safeParse(reply.body);
+    if (parsed.success) return parsed.data;
+    throw new OutboardError(
+      `could not ${request.words}: Coder's reply is malformed: ${describeIssues(parsed.error)}`,
+    );
+  }
+
+  #send(request: CoderRequest): Promise<Reply> {
+    const { method, body, words, reveals, assume } = request;
+    const { namespace, service, port } = this.#address;
+    // The proxy decodes the path once more, so such a name could reach another route.
+    const unsafe = request.path.find((segment) => !isAddressable(segment));
+    if (unsafe !== undefined)
+      throw new OutboardError(`could not ${words}: "${unsafe}" cannot be a name in Coder`);
+    const route = `/api/v2/${request.path.map(encodeURIComponent).join('/')}`;
+    const path = `${objectPath(services, { namespace, name: `http:${service}:${port}` })}/proxy${route}`;
+    const credentials = Object.entries(request.credentials ?? { 'coder-session-token': this.#token });
+
+    return this.#context.call<Reply>({
+      system: 'coder',
+      target: `${method} ${namespace}/${service}${route}`,
+      input: { body, credentials: Object.fromEntries(credentials) },
+      writes: method !== 'GET',
+      words,
+      http: true,
+      assume: assume && (() => assume),
+      async run(io) {
+        const headers = Object.fromEntries(credentials.map(([name, value]) => [name, io.reveal(value)]));
+        if (request.bypassRateLimit) headers['x-coder-bypass-ratelimit'] = 'true';
+        const reply = await io.connection.send({ method, path, headers, body: expose(body, io) }, io.signal);
+        if (reveals && isFields(reply.body) && typeof reply.body[reveals] === 'string') {
+          reply.body[reveals] = new Secret(reply.body[reveals]);
+        }
+        return reply;
+      },
+    });
+  }
+}

@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import {
+  embedded,
+  envVar,
+  int32,
+  observedGeneration,
+  text,
+  type EnvVar,
+} from '../../shared/runtime/fields.ts';
+
+export const secretKeyRef = z.object({
+  name: z.string().describe('Name of a Secret in the same namespace.'),
+  key: z.string().optional().describe('Entry in that Secret.'),
+});
+
+/** The spec fields that all three kinds pass to their Deployment. */
+export const workloadFields = {
+  replicas: int32.min(0).optional().describe('How many pods to run. The default is 1.'),
+  extraArgs: z.array(text).optional().describe("Added after the container's own arguments."),
+  extraEnv: z.array(envVar).optional().describe("Added after the container's own environment."),
+  imagePullSecrets: z.array(embedded).optional().describe('Passed to the pods as they are.'),
+};
+
+export const workloadStatus = {
+  observedGeneration,
+  readyReplicas: int32.optional().describe('Ready pods of the Deployment.'),
+  phase: z.string().optional().describe('Ready while at least one pod is, else Pending.'),
+};
+
+export const readinessOf = (deployment?: { status?: { readyReplicas?: number } }) => {
+  const readyReplicas = deployment?.status?.readyReplicas || undefined;
+  return { readyReplicas, phase: readyReplicas ? 'Ready' : 'Pending' };
+};
+
+/** The last variable of each name, as the kubelet would use. Server-side apply refuses a repeated name. */
+export function withOverrides(own: readonly EnvVar[], extra: readonly EnvVar[] = []): EnvVar[] {
+  const all = [...own, ...extra];
+  return all.filter(({ name }, index) => all.findLastIndex((each) => each.name === name) === index);
+}

@@ -1,0 +1,24 @@
+import { namespacedKind } from '../../shared/kube/types.ts';
+import type { Resource } from '../../shared/runtime/declaration.ts';
+import type { CoderAddress } from './client.ts';
+
+/** The fields of a CoderControlPlane that other kinds use. */
+export type Plane = Resource<
+  { image?: string; service?: { port?: number }; tls?: { secretNames?: string[] } } | undefined,
+  {
+    url?: string;
+    operatorAccessReady?: boolean;
+    operatorTokenSecretRef?: { name?: string; key?: string };
+    entitlementsLastChecked?: string;
+    externalProvisionerDaemonsEntitlement?: string;
+  }
+>;
+
+export const planes = namespacedKind<Plane>('coder.com/v1alpha1', 'CoderControlPlane');
+
+/** The Service's plain port. The certificate behind an `https` URL rarely covers the Service's name. */
+export function addressOf({ metadata, spec }: Plane): CoderAddress {
+  const port = spec?.service?.port || 80;
+  const takenByTls = port === 443 && !!spec?.tls?.secretNames?.length;
+  return { namespace: metadata.namespace ?? '', service: metadata.name, port: takenByTls ? 80 : port };
+}

@@ -1,0 +1,83 @@
+import * as z from 'zod';
+import { parseJson } from '../../../shared/json.ts';
+import { stalled } from '../../../shared/queue/outcome.ts';
+import type { Resource } from '../../../shared/runtime/declaration.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
+import type { Status } from './schema.ts';
+
+/** Every key that this provisioner may have made and has not revoked. It is written before each create. */
+export const CLAIMS = 'outboard.dev/keys';
+
+const claimSchema = z.object({
+  plane: z.string(),
+  organization: z.string(),
+  /** Absent only for a key that the Go operator issued and did not finish recording. */
+  organizationID: z.string().optional(),
+  name: z.string(),
+  /** The `spec.bootstrap` token that it was made with, if any. */
+  token: z.object({ name: z.string(), key: z.string().optional() }).optional(),
+});
+export type Claim = z.infer<typeof claimSchema>;
+
+const recordSchema = z.object({ version: z.literal(1), claims: z.array(claimSchema) });
+
+type Provisioner = Resource<unknown, Status>;
+
+/** `at` makes each write a change, so that of two overlapping passes only one gets through. */
+export const writeClaims = (claims: readonly Claim[], at: number): Record<string, string | null> => ({
+  [CLAIMS]: claims.length > 0 ? JSON.stringify({ version: 1, claims, at }) : null,
+});
+
+/** The key that the status describes. */
+export function heldBy({ status }: Provisioner, planeInSpec = ''): Claim | undefined {
+  if (!status?.provisionerKeyName) return undefined;
+  return {
+    plane: status.controlPlaneRefName || planeInSpec,
+    organization: status.organizationName || 'default',
+    organizationID: status.organizationID || undefined,
+    name: status.provisionerKeyName.toLowerCase(),
+  };
+}
+
+const readRecord = (object: Provisioner) =>
+  recordSchema.safeParse(parseJson(object.metadata.annotations?.[CLAIMS] ?? '{"version":1,"claims":[]}'))
+    .data;
+
+export function claimsOf(object: Provisioner, planeInSpec?: string): Claim[] {
+  const recorded = readRecord(object)?.claims;
+  if (!recorded) {
+    const message = `the annotation ${CLAIMS} is damaged or from a newer Outboard; upgrade, or remove it`;
+    throw new Stop(stalled('InvalidAnnotation', message));
+  }
+  const held = heldBy(object, planeInSpec);
+  return held && !recorded.some((claim) => sameKey(claim, held)) ? [...recorded, held] : recorded;
+}
+
+/** By ID where both have one: `default` is an alias of another name. */
+export const sameKey = (a: Claim, b: Claim): boolean =>
+  a.plane === b.plane &&
+  a.name === b.name &&
+  (a.organizationID && b.organizationID
+    ? a.organizationID === b.organizationID
+    : a.organization === b.organization);
+
+/**
+ * Another provisioner with the better right to this key name. Holding the key beats having asked for it,
+ * and of two that both hold it, as the Go operator allowed, the older wins.
+ */
+export function rivalFor(
+  claim: Claim,
+  self: Provisioner,
+  all: readonly Provisioner[],
+): Provisioner | undefined {
+  const holds = (object: Provisioner): boolean => {
+    const held = heldBy(object);
+    return !!held && sameKey(held, claim);
+  };
+  const seniority = ({ metadata }: Provisioner): string => `${metadata.creationTimestamp} ${metadata.name}`;
+  return all.find((other) => {
+    if (other.metadata.uid === self.metadata.uid) return false;
+    if (!holds(self)) return holds(other) || !!readRecord(other)?.claims.some((each) => sameKey(each, claim));
+    return holds(other) && (!!self.metadata.deletionTimestamp || seniority(other) < seniority(self));
+  });
+}

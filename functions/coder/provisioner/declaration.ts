@@ -1,0 +1,76 @@
+import { deployments, roleBindings, roles, secrets, serviceAccounts } from '../../../shared/kube/kinds.ts';
+import { namespacedKind } from '../../../shared/kube/types.ts';
+import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
+import { conditionOf, conditionsOf } from '../../../shared/runtime/status.ts';
+import { ENTITLEMENTS_SWEEP } from '../entitlements.ts';
+import { addressOf, planes } from '../plane.ts';
+import { spec, status } from './schema.ts';
+
+/** What the daemons need to run workspaces. We must hold these rights to grant them. */
+export const WORKSPACE_RULE = {
+  apiGroups: [''],
+  resources: ['pods', 'persistentvolumeclaims'],
+  verbs: ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'],
+};
+
+const NEED_A_TOKEN = ['OperatorAccessReady', 'ProvisionerKeyReady'];
+
+export const provisioner = declareKind({
+  name: 'coder-provisioner',
+  family: 'coder',
+  description: 'A pool of external provisioner daemons for a Coder control plane, with their key.',
+  kind: namespacedKind('coder.com/v1alpha1', 'CoderProvisioner'),
+  spec,
+  status,
+  columns: [
+    { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
+    { name: 'Replicas', type: 'integer', jsonPath: '.status.readyReplicas' },
+    { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+  ],
+  finalizer: 'coder.com/provisioner-key-cleanup',
+  children: [
+    watch(secrets),
+    watch(serviceAccounts),
+    watch(roles),
+    watch(roleBindings),
+    watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
+  ],
+  references: [
+    {
+      // Not `entitlementsLastChecked`: it moves every two minutes, and each wake-up is paid for.
+      ...watch(planes, {
+        view: (plane) => [
+          plane.metadata.deletionTimestamp,
+          plane.spec?.image,
+          addressOf(plane).port,
+          plane.status?.url,
+          plane.status?.operatorAccessReady,
+          plane.status?.operatorTokenSecretRef,
+          plane.status?.externalProvisionerDaemonsEntitlement,
+        ],
+      }),
+      usedBy: ({ spec, status }, { name }) =>
+        [spec.controlPlaneRef.name, status?.controlPlaneRefName].includes(name),
+    },
+    {
+      kind: secrets,
+      usedBy: ({ spec, status }, { name, owner }) =>
+        name === spec.bootstrap?.credentialsSecretRef.name ||
+        name === status?.secretRef?.name ||
+        (owner?.kind === planes.kind && owner.name === spec.controlPlaneRef.name) ||
+        // Only the control plane knows the name of a token Secret that it does not own.
+        conditionsOf(status).some((each) => NEED_A_TOKEN.includes(each.type) && each.status === 'False'),
+    },
+  ],
+  sweeps: [
+    {
+      ...ENTITLEMENTS_SWEEP,
+      wakes: (object) => conditionOf(object, 'ExternalProvisionersEntitled')?.status === 'False',
+    },
+  ],
+  rights: [
+    WORKSPACE_RULE,
+    { apiGroups: [''], resources: ['services/proxy'], verbs: ['get', 'create', 'delete'] },
+    { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
+  ],
+});

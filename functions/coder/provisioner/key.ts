@@ -1,0 +1,182 @@
+import { MINUTE, SECOND } from '../../../shared/duration.ts';
+import { secrets } from '../../../shared/kube/kinds.ts';
+import { failed, stalled, wait } from '../../../shared/queue/outcome.ts';
+import type { PassOf } from '../../../shared/runtime/operator.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
+import { coderSaid, type CoderClient } from '../client.ts';
+import { claimsOf, heldBy, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
+import { provisioner } from './declaration.ts';
+import {
+  createKey,
+  deleteKey,
+  describeKey,
+  findOrganization,
+  type KeyAddress,
+  type KeyEntry,
+} from './key-api.ts';
+import { refuseUnwritable, storeKey, type Baseline, type KeySecret, type StoredKey } from './key-secret.ts';
+import { refuseUnworkable, tagsHash, type Wanted } from './wanted.ts';
+
+type Pass = PassOf<typeof provisioner>;
+type Inputs = Omit<Baseline, 'organizationID'>;
+
+export interface SettledKey {
+  key: StoredKey;
+  claim: Claim;
+  /** All that the object records now, this one included. */
+  claims: Claim[];
+}
+
+/** Whether the key was made from something other than what is wanted now. An empty field says nothing. */
+export const hasDrifted = (baseline: Partial<Baseline>, inputs: Inputs): boolean =>
+  Object.entries(inputs).some(([field, wanted]) => (baseline[field as keyof Inputs] || wanted) !== wanted);
+
+/** Keeps the stored key if Coder confirms it, and issues a new one if not. An outage never issues. */
+export function settleKey(
+  pass: Pass,
+  coder: CoderClient,
+  wanted: Wanted,
+  url: string,
+  stored: KeySecret,
+): Promise<SettledKey> {
+  const inputs: Inputs = {
+    organizationName: wanted.organization,
+    provisionerKeyName: wanted.keyName,
+    tagsHash: tagsHash(wanted.tags),
+    controlPlaneRefName: wanted.plane,
+    controlPlaneURL: url,
+  };
+  return pass.status.step(
+    'ProvisionerKeyReady',
+    { ok: 'ProvisionerKeyReady', failed: 'ProvisionerKeyFailed' },
+    async () => {
+      try {
+        refuseUnworkable(wanted);
+        const kept = stored.key && (await confirm(pass, coder, wanted, inputs, stored.key));
+        const { settled, entry } = kept ?? (await issue(pass, coder, wanted, inputs, stored));
+        const previous = pass.object.status?.secretRef?.name;
+        if (previous && previous !== wanted.secretRef.name) await pass.children.remove(secrets, previous);
+        pass.status.set({
+          ...inputs,
+          organizationID: entry.organization,
+          provisionerKeyID: entry.id,
+          secretRef: wanted.secretRef,
+        });
+        pass.status.condition('ProvisionerKeySecretReady', true, 'SecretReady');
+        return settled;
+      } catch (error) {
+        if (coderSaid(error, 429))
+          throw new Stop(wait(2 * SECOND, 'RateLimited', 'Coder is limiting our requests', 2 * MINUTE));
+        if (coderSaid(error, 400))
+          throw new Stop(stalled('ProvisionerKeyFailed', `spec.key.name or spec.tags: ${error.message}`));
+        throw error;
+      }
+    },
+  );
+}
+
+type Found = { settled: SettledKey; entry: KeyEntry };
+
+async function confirm(
+  pass: Pass,
+  coder: CoderClient,
+  wanted: Wanted,
+  inputs: Inputs,
+  key: StoredKey,
+): Promise<Found | undefined> {
+  const baseline: Partial<Baseline> = key.origin ?? pass.object.status ?? {};
+  const fitsHeader = pass.secrets.derive('shape of the key', [key.value], (bytes) =>
+    /^[!-~]{1,256}$/.test(bytes.toString()),
+  );
+  if (hasDrifted(baseline, inputs) || !fitsHeader) return undefined;
+
+  const entry = await describeKey(coder, key.value);
+  if (entry?.name !== wanted.keyName) return undefined;
+  // A key cannot be edited, so its origin proves its tags.
+  if (!key.origin && tagsHash(entry.tags ?? {}) !== inputs.tagsHash) return undefined;
+  const known = baseline.organizationName && baseline.organizationID === entry.organization;
+  if (!known && entry.organization !== (await organizationOf(coder, wanted))) return undefined;
+
+  const claim = claimFor(pass, wanted, entry.organization);
+  return { entry, settled: { key, claim, claims: await keepClaims(pass, wanted, claim) } };
+}
+
+/** The status is about to describe this key, so one that only the status knows of moves to the annotation. */
+async function keepClaims(pass: Pass, wanted: Wanted, claim: Claim): Promise<Claim[]> {
+  const claims = claimsOf(pass.object, wanted.plane);
+  const held = heldBy(pass.object, wanted.plane);
+  if (held && !sameKey(held, claim))
+    await pass.annotate(writeClaims(claims, pass.now()), `remember key ${held.name}`);
+  return claims;
+}
+
+async function issue(
+  pass: Pass,
+  coder: CoderClient,
+  wanted: Wanted,
+  inputs: Inputs,
+  stored: KeySecret,
+): Promise<Found> {
+  refuseUnwritable(pass, stored.secret);
+  const claim = claimFor(pass, wanted, await organizationOf(coder, wanted));
+  const others = claimsOf(pass.object, wanted.plane).filter((each) => !sameKey(each, claim));
+  const claims = [...others, claim];
+
+  // Once refused, look first: asking again would write on every retry.
+  const wasRefused = pass.status.find('ProvisionerKeyReady')?.reason === 'KeyNameConflict';
+  if (wasRefused) await refuseIfTaken(pass, claim);
+  await pass.annotate(writeClaims(claims, pass.now()), `record key ${claim.name} before issuing it`);
+
+  const held = heldBy(pass.object, wanted.plane);
+  const pods = pass.object.status?.readyReplicas ?? 0;
+  const restart = pods > 0 ? `, restarting ${pods} ${pods === 1 ? 'pod' : 'pods'}` : '';
+  const create = () => createKey(coder, claim, wanted.tags, `issue key ${claim.name} in Coder${restart}`);
+  // Our own key is known to be in the way. For any other, creating first saves a call and a list.
+  let value = held && sameKey(held, claim) ? undefined : await create();
+  if (!value) {
+    await refuseIfTaken(pass, claim, () =>
+      pass.annotate(writeClaims(others, pass.now()), `withdraw the claim to key ${claim.name}`),
+    );
+    await deleteKey(coder, claim);
+    value = await create();
+  }
+  if (!value)
+    throw new Stop(failed('ProvisionerKeyFailed', `key ${claim.name} was created by someone else meanwhile`));
+
+  const origin = { ...inputs, organizationID: claim.organizationID };
+  const key = await storeKey(pass, wanted, stored.secret, { value, origin });
+  pass.event(
+    'Normal',
+    'KeyIssued',
+    `Issued provisioner key ${claim.name} in organization ${claim.organization}`,
+  );
+  const entry = await describeKey(coder, value, claim);
+  if (!entry)
+    throw new Stop(failed('ProvisionerKeyFailed', `key ${claim.name} was revoked right after it was issued`));
+  return { entry, settled: { key, claim, claims } };
+}
+
+async function refuseIfTaken(pass: Pass, claim: Claim, withdraw?: () => Promise<void>): Promise<void> {
+  const all = await pass.kube.list(provisioner.kind, { namespace: pass.object.metadata.namespace });
+  const rival = rivalFor(claim, pass.object, all);
+  if (!rival) return;
+  await withdraw?.();
+  const message = `spec.key.name: CoderProvisioner ${rival.metadata.name} already uses key ${claim.name}; set another name`;
+  throw new Stop(wait(5 * SECOND, 'KeyNameConflict', message, 5 * MINUTE));
+}
+
+async function organizationOf(coder: CoderClient, { organization }: Wanted): Promise<string> {
+  const id = await findOrganization(coder, organization);
+  if (id) return id;
+  // Nothing in the cluster changes when it is created, so keep looking, slowly.
+  const message = `spec.organizationName: Coder has no organization "${organization}" that this token may see`;
+  throw new Stop(wait(30 * SECOND, 'ProvisionerKeyFailed', message, 10 * MINUTE));
+}
+
+const claimFor = (pass: Pass, wanted: Wanted, organizationID: string): Claim & KeyAddress => ({
+  plane: wanted.plane,
+  organization: wanted.organization,
+  organizationID,
+  name: wanted.keyName,
+  token: pass.object.spec.bootstrap?.credentialsSecretRef,
+});

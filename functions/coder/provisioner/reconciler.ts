@@ -1,0 +1,94 @@
+import { deployments, roleBindings, roles, serviceAccounts } from '../../../shared/kube/kinds.ts';
+import { combine, done, type Outcome } from '../../../shared/queue/outcome.ts';
+import { defineOperator, type PassOf } from '../../../shared/runtime/operator.ts';
+import { attempt, outcomeOf, together } from '../../../shared/runtime/stop.ts';
+import { readinessOf } from '../fields.ts';
+import { checkEntitlement, findControlPlane, signIn } from './access.ts';
+import { provisioner } from './declaration.ts';
+import { readKeySecret } from './key-secret.ts';
+import { settleKey } from './key.ts';
+import { manifestsFor, poolName, type PoolInputs } from './manifests.ts';
+import { revokeAll, revokeSuperseded } from './revoke.ts';
+import { wantedBy } from './wanted.ts';
+
+type Pass = PassOf<typeof provisioner>;
+
+async function reconcile(pass: Pass): Promise<Outcome> {
+  const wanted = wantedBy(pass.object);
+  // The pool to run. It starts as the one that we have, so that trouble with Coder does not freeze it.
+  let pool: PoolInputs | undefined;
+  let cleanUp = async (): Promise<void> => {};
+
+  const keyOutcome = await attempt(async () => {
+    const [plane, stored] = await together([findControlPlane(pass), readKeySecret(pass, wanted)]);
+    const poolWith = (url: string, keyChecksum: string): PoolInputs => ({
+      url,
+      keyChecksum,
+      planeImage: plane.spec?.image,
+      secretRef: wanted.secretRef,
+    });
+    const { controlPlaneRefName, controlPlaneURL } = stored.key?.origin ?? pass.object.status ?? {};
+    if (stored.key && controlPlaneURL && controlPlaneRefName === wanted.plane)
+      pool = poolWith(controlPlaneURL, stored.key.checksum);
+
+    const coder = await signIn(pass, plane);
+    await checkEntitlement(pass, plane, coder);
+    const settled = await settleKey(pass, coder, wanted, plane.status.url, stored);
+    pool = poolWith(plane.status.url, settled.key.checksum);
+    cleanUp = () => revokeSuperseded(pass, settled);
+  });
+
+  return combine(keyOutcome, await runPool(pass, pool), await attempt(cleanUp));
+}
+
+/** Without inputs it changes nothing, and only reports on the pods that exist. */
+async function runPool(pass: Pass, pool: PoolInputs | undefined): Promise<Outcome> {
+  const { name, namespace } = pass.object.metadata;
+  try {
+    const deployment = pool
+      ? await applyChildren(pass, pool)
+      : await pass.kube.get(deployments, poolName(name), namespace);
+    const readiness = readinessOf(deployment);
+    pass.status.set(readiness);
+    const ready = readiness.phase === 'Ready';
+    if (deployment || pass.status.find('DeploymentReady')) {
+      pass.status.condition(
+        'DeploymentReady',
+        ready,
+        ready ? 'MinimumReplicasReady' : 'NoReplicasReady',
+        ready ? '' : 'no pod is ready',
+      );
+    }
+    return done;
+  } catch (error) {
+    const outcome = outcomeOf(error, 'ChildNotWritten');
+    pass.status.condition('DeploymentReady', false, outcome.reason, outcome.message);
+    return outcome;
+  }
+}
+
+async function applyChildren({ object, children }: Pass, pool: PoolInputs) {
+  const manifests = manifestsFor(object, pool);
+  await together([
+    children.apply(serviceAccounts, manifests.serviceAccount, { unowned: 'share' }),
+    // The API server refuses a binding to a Role that it cannot find.
+    children.apply(roles, manifests.role).then(() => children.apply(roleBindings, manifests.roleBinding)),
+  ]);
+  return children.apply(deployments, manifests.deployment);
+}
+
+export const provisionerOperator = defineOperator(provisioner, {
+  reconcile,
+  finalize: revokeAll,
+  conclude({ status }, outcome) {
+    status.set({ phase: status.current.phase ?? 'Pending' });
+    const access = status.find('BootstrapSecretReady') ? 'BootstrapSecretReady' : 'OperatorAccessReady';
+    status.summarize(outcome, [
+      'ControlPlaneReady',
+      access,
+      'ExternalProvisionersEntitled',
+      'ProvisionerKeyReady',
+      'DeploymentReady',
+    ]);
+  },
+});

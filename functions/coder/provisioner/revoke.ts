@@ -1,0 +1,75 @@
+import { messageOf } from '../../../shared/errors.ts';
+import { failed } from '../../../shared/queue/outcome.ts';
+import type { LoosePassOf } from '../../../shared/runtime/operator.ts';
+import { Stop, together } from '../../../shared/runtime/stop.ts';
+import { ABANDON, reasonToAbandon } from '../abandon.ts';
+import { planes, type Plane } from '../plane.ts';
+import { clientFor, type TokenRef } from './access.ts';
+import { claimsOf, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
+import { provisioner } from './declaration.ts';
+import { deleteKey, describeKey, findOrganization } from './key-api.ts';
+import type { SettledKey } from './key.ts';
+
+type Pass = LoosePassOf<typeof provisioner>;
+
+/** On deletion: every key that was recorded, and no other. */
+export async function revokeAll(pass: Pass): Promise<void> {
+  await together(
+    claimsOf(pass.object, pass.object.spec?.controlPlaneRef.name).map((claim) => revoke(pass, claim)),
+  );
+}
+
+/** The keys that a new one has replaced. Each stays recorded until it is gone. */
+export async function revokeSuperseded(pass: Pass, current: SettledKey): Promise<void> {
+  const old = current.claims.filter((claim) => !sameKey(claim, current.claim));
+  if (old.length === 0) return;
+  await together(old.map((claim) => revoke(pass, claim, current)));
+  await pass.annotate(writeClaims([current.claim], pass.now()), 'forget the revoked keys');
+}
+
+async function revoke(pass: Pass, claim: Claim, current?: SettledKey): Promise<void> {
+  const plane = await pass.kube.get(planes, claim.plane, pass.object.metadata.namespace);
+  const abandon = (why: string): void =>
+    pass.event(
+      'Warning',
+      'KeyNotRevoked',
+      `Key ${claim.name} was left in Coder because ${why}; delete it there`,
+    );
+  if (!plane) return abandon(`CoderControlPlane ${claim.plane} is gone`);
+  try {
+    await revokeIn(pass, plane, claim, current);
+  } catch (error) {
+    const why = plane.metadata.deletionTimestamp
+      ? `CoderControlPlane ${claim.plane} is being deleted`
+      : await reasonToAbandon(pass);
+    if (why) return abandon(why);
+    const cure = `to leave key ${claim.name} in Coder, annotate this object ${ABANDON}=true`;
+    throw new Stop(failed('KeyRevocationFailed', `${messageOf(error)}; ${cure}`));
+  }
+}
+
+async function revokeIn(pass: Pass, plane: Plane, claim: Claim, current?: SettledKey): Promise<void> {
+  const all = await pass.kube.list(provisioner.kind, { namespace: pass.object.metadata.namespace });
+  if (
+    rivalFor(
+      claim,
+      pass.object,
+      all.filter(({ metadata }) => !metadata.deletionTimestamp),
+    )
+  )
+    return;
+
+  const coder = await clientFor(pass, plane, tokenFor(pass, plane, claim));
+  const organizationID = claim.organizationID ?? (await findOrganization(coder, claim.organization));
+  if (!organizationID) return;
+  // Two control planes may share a database, and then the old name is the new key.
+  const namesake = current?.claim.organizationID === organizationID && current.claim.name === claim.name;
+  if (namesake && (await describeKey(coder, current.key.value))) return;
+  await deleteKey(coder, { organizationID, name: claim.name });
+}
+
+/** The spec's token is for the spec's control plane, and never goes to another. */
+function tokenFor({ object: { spec } }: Pass, plane: Plane, claim: Claim): TokenRef | undefined {
+  if (spec?.controlPlaneRef.name === claim.plane) return spec.bootstrap?.credentialsSecretRef;
+  return plane.status?.operatorAccessReady ? undefined : claim.token;
+}

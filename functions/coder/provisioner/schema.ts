@@ -1,0 +1,65 @@
+import * as z from 'zod';
+import { conditions, embedded, int64, stringMap } from '../../../shared/runtime/fields.ts';
+import { secretKeyRef, workloadFields, workloadStatus } from '../fields.ts';
+
+const optionalText = (description: string) => z.string().optional().describe(description);
+
+export const spec = z
+  .object({
+    controlPlaneRef: z
+      .object({ name: optionalText('Name of a CoderControlPlane in the same namespace.') })
+      .describe('The Coder that the daemons join.'),
+    organizationName: z
+      .string()
+      .max(128)
+      .optional()
+      .describe('The organization in Coder. The default is `default`.'),
+    bootstrap: z
+      .object({
+        credentialsSecretRef: secretKeyRef.describe('Holds the session token, by default under `token`.'),
+      })
+      .optional()
+      .describe("A session token to use instead of the control plane's operator token."),
+    key: z
+      .object({
+        name: z
+          .string()
+          .max(128)
+          .optional()
+          .describe("Its name in Coder. The default is this object's name."),
+        secretName: z
+          .string()
+          .max(253)
+          .optional()
+          .describe('The Secret that keeps it. The default is NAME-provisioner-key.'),
+        secretKey: z.string().max(253).optional().describe('The entry in that Secret. The default is `key`.'),
+      })
+      .optional()
+      .describe('The provisioner key that the daemons sign in with.'),
+    tags: stringMap.optional().describe('Tags of the key, which route jobs. Changing them issues a new key.'),
+    image: optionalText("Container image. The default is the control plane's."),
+    ...workloadFields,
+    resources: embedded.optional().describe('Requests and limits of the container.'),
+    terminationGracePeriodSeconds: int64
+      .min(0)
+      .optional()
+      .describe('Time to finish a running job. The default is 600.'),
+  })
+  .describe('A pool of external provisioner daemons.');
+export type Spec = z.infer<typeof spec>;
+
+export const status = z
+  .object({
+    ...workloadStatus,
+    conditions,
+    secretRef: secretKeyRef.optional().describe('Where the key is kept.'),
+    organizationID: optionalText("ID of the key's organization."),
+    provisionerKeyID: optionalText('ID of the key in Coder.'),
+    organizationName: optionalText('The organization that the key was issued in, as the spec spelt it.'),
+    provisionerKeyName: optionalText('Name of the key in Coder.'),
+    tagsHash: optionalText('Hash of the tags that the key was issued with.'),
+    controlPlaneRefName: optionalText('The control plane that the key was issued by.'),
+    controlPlaneURL: optionalText("That control plane's URL at the time."),
+  })
+  .describe('What the last pass found.');
+export type Status = z.infer<typeof status>;

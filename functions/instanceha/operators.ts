@@ -1,0 +1,3 @@
+import type { Operator } from '../../shared/runtime/operator.ts';
+
+export const operators: Operator[] = [];

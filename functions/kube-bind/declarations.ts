@@ -1,0 +1,3 @@
+import type { Declaration } from '../../shared/runtime/declaration.ts';
+
+export const declarations: Declaration[] = [];
