@@ -35,6 +35,15 @@ export type LoosePassOf<D> =
 export type ResourceOf<D> =
   D extends KindDeclaration<infer Spec, infer Status> ? Resource<Spec, Status> : never;
 
+export interface Check {
+  name: string;
+  /** What is wrong, and its cure. Unset if the check passed. */
+  problem?: string;
+}
+
+/** For `outboard doctor`: whether the outside systems answer, from where the function runs. It only reads. */
+export type Probe = (context: Context) => Promise<Check[]>;
+
 /** A step ends the pass early by throwing: a `Stop` for a chosen outcome, anything else for a failure. */
 export interface Reconciler<Spec, Status> {
   reconcile(pass: Pass<Spec, Status>): Promise<Outcome | void>;
@@ -45,6 +54,7 @@ export interface Reconciler<Spec, Status> {
    * It makes no call. The default sets `Ready` from the outcome.
    */
   conclude?(pass: Pass<Spec | undefined, Status>, outcome: Outcome): void;
+  probe?: Probe;
 }
 
 export interface KindOperator<Spec = unknown, Status = unknown> extends Reconciler<Spec, Status> {
@@ -54,6 +64,7 @@ export interface KindOperator<Spec = unknown, Status = unknown> extends Reconcil
 export interface ClusterOperator {
   declaration: ClusterDeclaration;
   reconcile(context: Context): Promise<Outcome | void>;
+  probe?: Probe;
 }
 
 export type Operator = KindOperator | ClusterOperator;
