@@ -5,5 +5,5 @@ const files = readdirSync(new URL('.', import.meta.url)).filter((name) => /^(?!i
 
 /** One per function: each file in this folder exports its `scenario`. */
 export const scenarios: Scenario[] = await Promise.all(
-  files.map(async (file) => (await import(`./${file.slice(0, -3)}.ts`)).scenario),
+  files.map(async (file) => (await import(/* @vite-ignore */ `./${file}`)).scenario),
 );
