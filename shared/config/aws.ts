@@ -1,9 +1,79 @@
 import * as z from 'zod';
-import { secretReference } from './fields.ts';
+import { secretReference, section } from './fields.ts';
 
-export const awsSettings = z.strictObject({});
+const LOG_RETENTION_DAYS = [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 3653];
 
-/** The fields of a cluster's section that say how the deployed functions reach it. */
-export const accessFields = {
+const positive = z.int().positive();
+const httpsUrl = z.string().regex(/^https:\/\/[^\s*?#]+$/, 'must be an https:// address');
+const ids = (prefix: string) => z.array(z.string().startsWith(prefix)).min(1);
+
+export const awsSettings = z.strictObject({
+  /** The most invocations of each function at once. The floor is Lambda's. */
+  concurrency: z.int().min(2).max(1000).default(10),
+  logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
+  archiveDays: positive.default(7),
+  recordingDays: positive.default(14),
+  /** CloudWatch bills each combination of labels, so by default only what alarms and the dashboard read. */
+  metrics: z.enum(['essential', 'all']).default('essential'),
+  /** Customer-managed keys that encrypt the stored credentials. */
+  kmsKeys: z.array(z.string().startsWith('arn:')).default([]),
+  vpc: z.strictObject({ subnetIds: ids('subnet-'), securityGroupIds: ids('sg-') }).optional(),
+  alarms: section(
+    z.strictObject({
+      email: z.email().optional(),
+      invocationsPerHour: positive.default(20_000),
+      launchesPerHour: positive.default(50),
+    }),
+  ),
+});
+export type AwsSettings = z.infer<typeof awsSettings>;
+
+const eks = z.strictObject({
+  name: z.string().regex(/^[0-9A-Za-z][\w-]*$/, "must be the cluster's name in EKS, not its ARN"),
+  /** The deployment's own, when left out. */
+  region: z.string().optional(),
+  server: httpsUrl,
+  /** Base64, as in a kubeconfig. It is not a secret. */
+  certificateAuthorityData: z.base64(),
+});
+export type EksAccess = z.infer<typeof eks>;
+
+const forwarder = z
+  .strictObject({
+    signIn: z.enum(['pod-identity', 'web-identity', 'keys']).optional(),
+    /** The cluster's service account issuer, registered in IAM as an OIDC provider. IRSA is this too. */
+    issuer: httpsUrl.optional(),
+    namespace: z.string().min(1).optional(),
+    serviceAccount: z.string().min(1).optional(),
+  })
+  .refine(({ signIn, issuer }) => signIn !== 'web-identity' || issuer, {
+    path: ['issuer'],
+    error: 'web-identity needs the address of the service account issuer',
+  });
+
+const access = z.object({
+  eks: eks.optional(),
   kubeconfig: secretReference.optional(),
-};
+  /** By operator, in place of `kubeconfig`, so that each holds only its own rights in the cluster. */
+  kubeconfigs: z.record(z.string(), secretReference).optional(),
+  forwarder: forwarder.optional(),
+});
+export type Access = z.infer<typeof access>;
+
+/** The fields of a cluster's section that say how the deployed functions reach it, and it the bus. */
+export const accessFields = access.shape;
+
+/** Undefined where the operator signs in to EKS with its role, or has no way in. */
+export const kubeconfigOf = (settings: Access, family: string) =>
+  settings.kubeconfigs?.[family] ?? settings.kubeconfig;
+
+/** How the cluster's forwarder signs in to AWS, with the defaults filled in. */
+export function forwarderOf(settings: Access) {
+  const { signIn, issuer, namespace, serviceAccount } = settings.forwarder ?? {};
+  return {
+    signIn: signIn ?? (issuer ? 'web-identity' : settings.eks ? 'pod-identity' : 'keys'),
+    issuer,
+    namespace: namespace ?? 'outboard',
+    serviceAccount: serviceAccount ?? 'outboard-forwarder',
+  };
+}

@@ -1,0 +1,63 @@
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { kubeconfigOf, type Access, type EksAccess } from '../config/aws.ts';
+import { readCredential } from '../config/credentials.ts';
+import type { SecretReference } from '../config/fields.ts';
+import { MINUTE } from '../duration.ts';
+import { OutboardError } from '../errors.ts';
+import { Connection, type KubeconfigSource } from '../kube/connection.ts';
+import { parseKubeconfig } from '../kube/kubeconfig.ts';
+import { eksTokenSource } from './eks.ts';
+
+const KEEP_MS = 5 * MINUTE;
+
+/** Stored credentials, kept for a few minutes: the stores throttle, and bill by the call. */
+export class CredentialCache {
+  readonly #kept = new Map<string, { value: Promise<string>; since: number }>();
+
+  read(reference: SecretReference, { fresh = false } = {}): Promise<string> {
+    const id = JSON.stringify(reference);
+    const kept = this.#kept.get(id);
+    if (kept && !fresh && Date.now() - kept.since < KEEP_MS) return kept.value;
+    const value = readCredential(reference);
+    this.#kept.set(id, { value, since: Date.now() });
+    value.catch(() => this.#kept.delete(id));
+    return value;
+  }
+}
+
+interface Caller {
+  family: string;
+  region: string;
+  credentials: CredentialCache;
+}
+
+/** How a deployed function reaches a cluster: by a stored kubeconfig, else by its own role on EKS. */
+export function connectFromAws(cluster: string, access: Access, caller: Caller): Connection {
+  const stored = kubeconfigOf(access, caller.family);
+  if (stored) {
+    return new Connection(async ({ refused }) =>
+      parseKubeconfig(await caller.credentials.read(stored, { fresh: refused }), `of cluster ${cluster}`),
+    );
+  }
+  if (access.eks) return new Connection(eksSource(access.eks, caller.region));
+  return new Connection(() => {
+    throw new OutboardError(
+      `cluster ${cluster} has neither "eks" nor "kubeconfig"; add one to outboard.yaml`,
+    );
+  });
+}
+
+function eksSource(
+  { name, region, server, certificateAuthorityData }: EksAccess,
+  ownRegion: string,
+): KubeconfigSource {
+  const token = eksTokenSource(name, region ?? ownRegion);
+  return async () => {
+    const config = new KubeConfig();
+    config.loadFromClusterAndUser(
+      { name, server, caData: certificateAuthorityData, skipTLSVerify: false },
+      { name, token: await token() },
+    );
+    return config;
+  };
+}

@@ -1,0 +1,24 @@
+import { configSchema, type Config } from '../config/schema.ts';
+import { OutboardError } from '../errors.ts';
+import type { Right } from '../runtime/declaration.ts';
+
+/** What packaging bakes into a function's bundle. */
+export interface Packaged {
+  /** The content of `outboard.yaml`. */
+  settings: unknown;
+  /** Tells `doctor` whether the file has changed since. */
+  settingsDigest: string;
+  /** What the function needs in each cluster. */
+  rights: Right[];
+}
+
+declare const OUTBOARD_PACKAGED: Packaged | undefined;
+
+export function readPackaged(): Packaged & { config: Config } {
+  if (typeof OUTBOARD_PACKAGED === 'undefined') {
+    throw new OutboardError(
+      'this handler was not bundled by `serverless`; use `outboard run` outside Lambda',
+    );
+  }
+  return { ...OUTBOARD_PACKAGED, config: configSchema.parse(OUTBOARD_PACKAGED.settings) };
+}
