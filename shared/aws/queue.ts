@@ -59,7 +59,8 @@ export class SqsQueue implements Queue {
     const batches = Array.from({ length: Math.ceil(entries.length / BATCH_SIZE) }, (_, index) =>
       entries.slice(index * BATCH_SIZE, (index + 1) * BATCH_SIZE),
     );
-    await pLimit(CALLS_AT_ONCE).map(batches, (batch) => this.#sendBatch(url, batch));
+    const limit = pLimit(CALLS_AT_ONCE);
+    await Promise.all(batches.map((batch) => limit(() => this.#sendBatch(url, batch))));
   }
 
   async setAside(body: string, reason: string): Promise<void> {
