@@ -1,0 +1,65 @@
+import { isFields, mapLeaves, sameJson, type Fields } from '../json.ts';
+import { secrets } from '../kube/kinds.ts';
+import { sameKind } from '../kube/types.ts';
+import { conceal } from '../runtime/conceal.ts';
+import { Secret, unseal } from '../secret.ts';
+import type { Raw } from './edits.ts';
+import type { Entry } from './overlay.ts';
+
+const SHORTEST_SECRET = 4;
+
+/** What a plan does to one object. It holds no secret value. */
+export interface ObjectChange {
+  action: 'create' | 'update' | 'delete';
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  before?: Fields;
+  after?: Fields;
+  /** Why no dry run confirmed it. */
+  unchecked?: string;
+}
+
+/** The net change; undefined if the writes leave the object as it is. */
+export function changeOf(entry: Entry, revealed: ReadonlySet<string>): ObjectChange | undefined {
+  const { kind, namespace, name = '', live, planned, unchecked } = entry;
+  if (entry.assumed || sameJson(live && tidied(live), planned && tidied(planned))) return undefined;
+
+  const hidden = [...revealed].filter((each) => each.length >= SHORTEST_SECRET);
+  const known = new Set<string>();
+  const shown = (object: Raw, label: (value: string, path: string) => string): Fields => {
+    const copy = structuredClone(tidied(object));
+    conceal(copy, sameKind(kind, secrets));
+    return mapLeaves(copy, (leaf, path) => {
+      if (leaf instanceof Secret) return label(unseal(leaf).toString('base64'), path.join());
+      const holdsOne = typeof leaf === 'string' && hidden.some((each) => leaf.includes(each));
+      return holdsOne ? label(leaf, path.join()) : leaf;
+    }) as Fields;
+  };
+  const before = live && shown(live, (value, path) => (known.add(`${path} ${value}`), '[secret]'));
+  const after =
+    planned &&
+    shown(planned, (value, path) => (!live || known.has(`${path} ${value}`) ? '[secret]' : '[new secret]'));
+
+  const deleted = !planned || (planned.metadata.deletionTimestamp && !live?.metadata.deletionTimestamp);
+  const action = !live ? 'create' : deleted ? 'delete' : 'update';
+  return { action, apiVersion: kind.apiVersion, kind: kind.kind, namespace, name, before, after, unchecked };
+}
+
+/** Without the API server's bookkeeping. */
+function tidied({ metadata, status, ...content }: Raw): Fields {
+  const {
+    uid,
+    resourceVersion,
+    creationTimestamp,
+    generation,
+    managedFields,
+    annotations = {},
+    ...rest
+  } = metadata;
+  const { 'kubectl.kubernetes.io/last-applied-configuration': copy, ...kept } = annotations;
+  const unlessEmpty = (value: unknown) =>
+    isFields(value) && Object.keys(value).length === 0 ? undefined : value;
+  return { ...content, metadata: { ...rest, annotations: unlessEmpty(kept) }, status: unlessEmpty(status) };
+}

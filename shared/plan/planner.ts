@@ -1,0 +1,220 @@
+import pLimit from 'p-limit';
+import type { ClusterSettings } from '../config/schema.ts';
+import { SECOND } from '../duration.ts';
+import { succeeded } from '../http.ts';
+import { KubeError } from '../kube/request.ts';
+import { sameKind, type Kind } from '../kube/types.ts';
+import { describeKey, type Key } from '../queue/message.ts';
+import type { Outcome } from '../queue/outcome.ts';
+import type { Resource } from '../runtime/declaration.ts';
+import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
+import { Kube } from '../runtime/kube.ts';
+import type { Operator } from '../runtime/operator.ts';
+import { runPass } from '../runtime/pass.ts';
+import { describeChange, routeChange, selectFor } from '../runtime/routes.ts';
+import { Seam, type World } from '../runtime/seam.ts';
+import { noMetrics, silentLog } from '../telemetry.ts';
+import { changeOf, type ObjectChange } from './changes.ts';
+import { Draft, type Action } from './draft.ts';
+import { eventFor } from './wakes.ts';
+import { planWrite, type Edit, type Simulation } from './writes.ts';
+
+const MOST_PASSES_PER_KEY = 6;
+const PASSES_AT_ONCE = 8;
+/** A wait up to this long, after a write, means "look again at once". */
+const PROMPT_MS = SECOND;
+
+type Place = Omit<Key, 'cluster'>;
+
+/** What the passes over one key would do. */
+export interface Step extends Place {
+  function: string;
+  /** Absent for a loop over the whole cluster. */
+  kind?: string;
+  cause: string;
+  actions: Action[];
+  /** Of its last pass; absent if the plan had to stop in the middle of it. */
+  outcome?: Outcome;
+  /** Why the plan could not follow this key to its end. */
+  stop?: string;
+}
+
+export interface Plan {
+  version: 1;
+  objects: ObjectChange[];
+  steps: Step[];
+  /** What it took for granted that Kubernetes would do. */
+  assumptions: string[];
+}
+
+export const hasChanges = ({ objects, steps }: Plan): boolean =>
+  objects.length > 0 || steps.some(({ actions }) => actions.length > 0);
+
+export interface PlanOptions {
+  cluster: string;
+  settings: ClusterSettings;
+  world: World;
+  /** Those that planned writes may wake. */
+  operators: readonly Operator[];
+  now?: () => number;
+}
+
+interface Progress {
+  step: Step;
+  passes: number;
+  due: boolean;
+}
+
+/** Runs real passes over a draft of the world, and then the passes that their writes would cause. */
+export class Planner {
+  readonly assumptions: string[] = [];
+  readonly simulation: Simulation;
+  /** Reads the cluster as the plan has left it so far. */
+  readonly kube: Kube;
+  readonly #options: Required<PlanOptions>;
+  readonly #draft = new Draft({ checks: true });
+  readonly #keys = new Map<Operator, Map<string, Progress>>();
+  readonly #served = new Map<Operator, Promise<boolean>>();
+
+  constructor({ now = Date.now, ...options }: PlanOptions) {
+    this.#options = { ...options, now };
+    const { world } = options;
+    const { overlay } = this.#draft;
+    this.simulation = { overlay, send: (request) => world.connection.send(request), checks: true, now };
+    const trace = { echoes: [], changes: [], retryAfterMs: 0 };
+    const seam = new Seam(world, [this.#draft.tap({ actions: [], edits: [] }, now)], trace);
+    this.kube = new Kube((operation) => seam.call(operation), trace);
+  }
+
+  wake(operator: Operator, { namespace, name }: Place, cause: string): void {
+    const { declaration } = operator;
+    const keys = this.#keys.get(operator) ?? new Map<string, Progress>();
+    const id = describeKey({ cluster: '', namespace, name });
+    const kind = declaration.keyedBy === 'object' ? declaration.kind.kind : undefined;
+    const step = { function: declaration.name, kind, namespace, name, cause, actions: [] };
+    this.#keys.set(operator, keys.set(id, { step, passes: 0, ...keys.get(id), due: true }));
+  }
+
+  /** As a resync does. With a namespace, only the objects in it. */
+  async wakeAll(namespace?: string, operators = this.#options.operators): Promise<void> {
+    const wakeOne = async (operator: Operator): Promise<void> => {
+      const { keyedBy, kind } = operator.declaration;
+      if (namespace !== undefined && (keyedBy === 'cluster' || !kind.namespaced)) return;
+      if (keyedBy === 'cluster') return this.wake(operator, {}, 'resync');
+      const objects = await this.kube.listIfServed(kind, { namespace, metadataOnly: true });
+      for (const { metadata } of objects ?? []) this.wake(operator, metadata, 'resync');
+    };
+    await Promise.all(operators.map(wakeOne));
+  }
+
+  /** Plans a write that a person would make. A refusal throws `KubeError`. */
+  async write(call: KubeCall, request = requestFor(call)): Promise<Edit> {
+    const { reply, edit } = await planWrite(this.simulation, call, request);
+    if (!edit || !succeeded(reply)) throw new KubeError(reply);
+    await this.follow([edit]);
+    return edit;
+  }
+
+  delete(kind: Kind, { namespace, name }: Place): Promise<Edit> {
+    return this.write({ verb: 'delete', kind, namespace, name, body: { propagationPolicy: 'Background' } });
+  }
+
+  /** Wakes what these writes would wake. As in a real run, a key is not woken by its own. */
+  async follow(edits: readonly Edit[], writer?: Step): Promise<void> {
+    const { operators, settings, now } = this.#options;
+    for (const operator of operators) {
+      const { declaration } = operator;
+      for (const edit of edits) {
+        const change = eventFor(declaration, edit);
+        if (!change) continue;
+        const { keys, needsList } = routeChange(declaration, change);
+        if (needsList && declaration.keyedBy === 'object') {
+          const objects = await this.kube.listIfServed<Resource>(declaration.kind, {
+            namespace: change.namespace,
+          });
+          const users = selectFor(declaration, { change }, objects ?? [], { settings, nowMs: now() });
+          keys.push(...users.map(({ metadata }) => metadata));
+        }
+        const deletes =
+          !edit.entry.planned ||
+          (edit.entry.planned.metadata.deletionTimestamp && !edit.previous?.metadata.deletionTimestamp);
+        const isEcho = ({ namespace, name }: Place): boolean =>
+          !deletes &&
+          writer?.function === declaration.name &&
+          writer.namespace === namespace &&
+          writer.name === name;
+        for (const key of keys) if (!isEcho(key)) this.wake(operator, key, describeChange(change));
+      }
+    }
+  }
+
+  async run(): Promise<Plan> {
+    const limit = pLimit(PASSES_AT_ONCE);
+    const { operators } = this.#options;
+    const dueOf = (operator: Operator): Progress[] =>
+      [...(this.#keys.get(operator)?.values() ?? [])].filter(({ due }) => due);
+    const order = [...new Set([...operators, ...this.#keys.keys()])];
+    while (order.some((operator) => dueOf(operator).length > 0)) {
+      for (const operator of order)
+        await Promise.all(dueOf(operator).map((progress) => limit(() => this.#pass(operator, progress))));
+    }
+    const { overlay, revealed } = this.#draft;
+    const steps = order.flatMap((operator) => [...(this.#keys.get(operator)?.values() ?? [])]);
+    return {
+      version: 1,
+      objects: overlay.entries.flatMap((entry) => changeOf(entry, revealed) ?? []),
+      steps: steps.filter(({ passes }) => passes > 0).map(({ step }) => step),
+      assumptions: this.assumptions,
+    };
+  }
+
+  async #pass(operator: Operator, progress: Progress): Promise<void> {
+    const { step } = progress;
+    progress.due = false;
+    // The outside system knows nothing of the planned call, so another pass would plan it again.
+    const outside = step.actions.findLast(({ system }) => system !== 'kube');
+    if (outside) step.stop ??= `its next pass depends on what comes of "${outside.words}"`;
+    if (progress.passes >= MOST_PASSES_PER_KEY)
+      step.stop ??= `it had not settled after ${progress.passes} passes`;
+    if (step.stop || !(await this.#isServed(operator))) return;
+
+    progress.passes++;
+    const { cluster, settings, world, now } = this.#options;
+    const key = { cluster, namespace: step.namespace, name: step.name };
+    const timeLimitMs = operator.declaration.timeoutSeconds * SECOND;
+    const around = { settings, world, now, random: Math.random, log: silentLog, metrics: noMetrics };
+    const request = { ...around, operator, key, cause: step.cause, taps: [], timeLimitMs };
+    const { result, actions, edits, stoppedAt } = await this.#draft.pass(request, runPass);
+
+    const { outcome } = result;
+    step.actions.push(...actions);
+    step.outcome = stoppedAt ? undefined : outcome;
+    if (stoppedAt) step.stop = `the result of "${stoppedAt}" cannot be known beforehand`;
+    if (outcome.type === 'wait' && outcome.ms <= PROMPT_MS && edits.length > 0) progress.due = true;
+    await this.follow(edits, step);
+  }
+
+  /** A loop over the cluster does nothing where its kind has no CRD. */
+  #isServed(operator: Operator): Promise<boolean> {
+    const { keyedBy, kind } = operator.declaration;
+    const ask = async (): Promise<boolean> => {
+      if (keyedBy === 'object' || this.simulation.overlay.entries.some((entry) => sameKind(entry.kind, kind)))
+        return true;
+      const reply = await this.kube.send({ verb: 'list', kind, metadataOnly: true, query: { limit: 1 } });
+      return reply.status !== 404;
+    };
+    const served = this.#served.get(operator) ?? ask();
+    this.#served.set(operator, served);
+    return served;
+  }
+}
+
+/** Plans a pass over each of these keys, and the passes that they would cause. */
+export function planKeys(
+  options: PlanOptions,
+  keys: readonly { operator: Operator; key: Place }[],
+): Promise<Plan> {
+  const planner = new Planner(options);
+  for (const { operator, key } of keys) planner.wake(operator, key, 'request');
+  return planner.run();
+}
