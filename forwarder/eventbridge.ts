@@ -5,11 +5,14 @@ import type { Bus } from './ports.ts';
 const CALL_TIMEOUT_MS = 10_000;
 const PASSING_FAULTS = ['InternalFailure', 'InternalException', 'ThrottlingException'];
 
+/** A bus named by its ARN is reached in its own region, wherever the cluster is. */
+const regionOf = (name: string): string | undefined => /^arn:[^:]+:events:([^:]+):/.exec(name)?.[1];
+
 export class EventBridgeBus implements Bus {
   readonly #name: string;
   readonly #client: EventBridgeClient;
 
-  constructor(name: string, client = new EventBridgeClient({})) {
+  constructor(name: string, client = new EventBridgeClient({ region: regionOf(name) })) {
     this.#name = name;
     this.#client = client;
   }

@@ -113,8 +113,9 @@ export class Forwarder {
         log.warn(`cannot watch ${kind}: ${state.problem}`);
       }
     } else {
-      if (before?.name === 'failing' || (before && before.name !== state.name))
-        log.info(`${kind} watch is ${state.name}`);
+      if (state.name === 'absent' && before?.name !== 'absent')
+        log.info(`${kind} is skipped until its CRD is installed`);
+      if (state.name === 'live' && before && before.name !== 'live') log.info(`${kind} watch is live`);
       // Objects that went with their CRD may have sent no event.
       if (stream.served && state.name === 'absent') this.#onGap(stream);
       stream.served = state.name === 'live';

@@ -1,14 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { messageOf, OutboardError } from '../shared/errors.ts';
 import type { Connection } from '../shared/kube/connection.ts';
 import { leases } from '../shared/kube/kinds.ts';
 import { SERVICE_ACCOUNT_DIR } from '../shared/kube/kubeconfig.ts';
 import { collectionPath, hasStatus, objectPath } from '../shared/kube/request.ts';
 import type { Observer } from './ports.ts';
-import { problemOf, sleep } from './retry.ts';
+import { sleep, within } from './retry.ts';
 
 type Lease = NonNullable<typeof leases.shape>;
+type StopWork = () => void | Promise<void>;
+
+/** A credential plugin may take its time. */
+const FIRST_ANSWER_MS = 30_000;
+const RELEASE_MS = 5000;
 
 export const ELECTION_TIMING = { durationSeconds: 15, renewWithinMs: 10_000, everyMs: 2000 };
 
@@ -18,7 +24,7 @@ export interface ElectionOptions extends Pick<Observer, 'log'> {
   namespace?: string;
   timing?: typeof ELECTION_TIMING;
   /** Starts the work, and returns what stops it. */
-  lead(): () => void | Promise<void>;
+  lead(): StopWork;
 }
 
 export function leaseNamespace(): string {
@@ -26,6 +32,12 @@ export function leaseNamespace(): string {
   return (
     process.env.POD_NAMESPACE || (existsSync(file) && readFileSync(file, 'utf8').trim()) || 'kube-system'
   );
+}
+
+function explained(error: unknown, lease: string): unknown {
+  if (!hasStatus(error, 404)) return error;
+  const cure = 'set POD_NAMESPACE to a namespace that exists';
+  return new OutboardError(`cannot create ${lease}: ${error.message}; ${cure}`, { cause: error });
 }
 
 /** Leader election by Lease. Expiry is judged by how long we have seen it unchanged, so clocks need not agree. */
@@ -46,42 +58,64 @@ export class Election {
   /** Runs until the signal fires, then releases the Lease. Trouble on the first try throws: it is a set-up mistake. */
   async run(signal: AbortSignal): Promise<void> {
     const { renewWithinMs, everyMs } = this.#timing;
-    let stopWork: (() => void | Promise<void>) | undefined;
-    let renewedAt = 0;
+    const lease = `Lease ${this.#place.namespace}/${this.#place.name}`;
+    let stopWork: StopWork | undefined;
+    let leadsUntil = 0;
+    // No wait of a leader's may outlast its term, or it would find out after another had taken over.
+    const capped = (ms: number): number => (stopWork ? Math.min(ms, leadsUntil - performance.now()) : ms);
+
     for (let first = true; !signal.aborted; first = false) {
-      const triedAt = Date.now();
-      const holder = await this.#tryToHold().catch((error: unknown) => {
-        if (first && !hasStatus(error, 429, 500, 503, 504)) throw error;
-        this.#say('warn', `cannot reach Lease ${this.#place.name}: ${problemOf(error)}`);
-        return undefined;
-      });
-      if (holder === this.#identity) renewedAt = triedAt;
-      const leading =
-        holder === this.#identity || (holder === undefined && Date.now() - renewedAt < renewWithinMs);
-      const lease = `Lease ${this.#place.namespace}/${this.#place.name}`;
-      if (holder)
-        this.#say('info', leading ? `leading, by ${lease}` : `standing by: ${holder} holds ${lease}`);
-      if (leading) stopWork ??= this.#options.lead();
-      else {
-        await stopWork?.();
+      const triedAt = performance.now();
+      // Half a term leaves a leader time for a second try, on another socket.
+      const limitMs = stopWork ? capped(renewWithinMs / 2) : FIRST_ANSWER_MS;
+      const holder = await within(limitMs, signal, (limited) => this.#tryToHold(limited)).catch(
+        (error: unknown) => {
+          if (signal.aborted) return undefined;
+          if (first && !hasStatus(error, 429, 500, 503, 504)) throw explained(error, lease);
+          this.#say('warn', `cannot reach ${lease}: ${messageOf(error)}`);
+          return undefined;
+        },
+      );
+      if (holder) leadsUntil = holder === this.#identity ? triedAt + renewWithinMs : 0;
+      if (holder && holder !== this.#identity) this.#say('info', `standing by: ${holder} holds ${lease}`);
+
+      if (performance.now() < leadsUntil) {
+        if (holder) this.#say('info', `leading, by ${lease}`);
+        stopWork ??= this.#options.lead();
+      } else if (stopWork) {
+        this.#options.log.warn(`no longer leading: ${lease} was not renewed`);
+        await stopWork();
         stopWork = undefined;
       }
-      await sleep(everyMs, signal);
+      await sleep(Math.max(capped(everyMs), 0), signal);
     }
-    if (!stopWork) return;
-    await stopWork();
-    await this.#release().catch(() => {});
+    if (stopWork) await this.#renewWhile(stopWork);
+    await this.#release(AbortSignal.timeout(RELEASE_MS)).catch(() => {});
+  }
+
+  /** Passes under way may take longer to end than the Lease lasts. */
+  async #renewWhile(stopWork: StopWork): Promise<void> {
+    const { renewWithinMs, everyMs } = this.#timing;
+    const stopped = new AbortController();
+    const renew = async (): Promise<void> => {
+      await sleep(everyMs, stopped.signal);
+      while (!stopped.signal.aborted) {
+        await this.#tryToHold(AbortSignal.timeout(renewWithinMs)).catch(() => {});
+        await sleep(everyMs, stopped.signal);
+      }
+    };
+    await Promise.all([renew(), Promise.resolve(stopWork()).finally(() => stopped.abort())]);
   }
 
   /** Who holds it now; undefined after losing a race. */
-  async #tryToHold(): Promise<string | undefined> {
-    const lease = await this.#read();
+  async #tryToHold(signal: AbortSignal): Promise<string | undefined> {
+    const lease = await this.#read(signal);
     const { holderIdentity, leaseDurationSeconds = 0, leaseTransitions = 0, acquireTime } = lease?.spec ?? {};
     if (lease && lease.metadata.resourceVersion !== this.#seen.resourceVersion) {
-      this.#seen = { resourceVersion: lease.metadata.resourceVersion, at: Date.now() };
+      this.#seen = { resourceVersion: lease.metadata.resourceVersion, at: performance.now() };
     }
     const ours = holderIdentity === this.#identity;
-    if (holderIdentity && !ours && Date.now() - this.#seen.at < leaseDurationSeconds * 1000)
+    if (holderIdentity && !ours && performance.now() - this.#seen.at < leaseDurationSeconds * 1000)
       return holderIdentity;
 
     const now = new Date().toISOString().replace('Z', '000Z');
@@ -93,7 +127,7 @@ export class Election {
       leaseTransitions: leaseTransitions + (lease && !ours ? 1 : 0),
     };
     try {
-      await this.#write(lease, spec);
+      await this.#write(lease, spec, signal);
       return this.#identity;
     } catch (error) {
       if (hasStatus(error, 409)) return undefined;
@@ -101,17 +135,17 @@ export class Election {
     }
   }
 
-  async #release(): Promise<void> {
-    const lease = await this.#read();
+  async #release(signal: AbortSignal): Promise<void> {
+    const lease = await this.#read(signal);
     if (lease?.spec?.holderIdentity === this.#identity)
-      await this.#write(lease, { ...lease.spec, holderIdentity: '' });
+      await this.#write(lease, { ...lease.spec, holderIdentity: '' }, signal);
   }
 
-  async #read(): Promise<Lease | undefined> {
+  async #read(signal: AbortSignal): Promise<Lease | undefined> {
     try {
       return await this.#options.connection.json(
         { method: 'GET', path: objectPath(leases, this.#place) },
-        this.#limit(),
+        signal,
       );
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
@@ -119,7 +153,7 @@ export class Election {
     }
   }
 
-  #write(lease: Lease | undefined, spec: Lease['spec']): Promise<Lease> {
+  #write(lease: Lease | undefined, spec: Lease['spec'], signal: AbortSignal): Promise<Lease> {
     const body = {
       apiVersion: leases.apiVersion,
       kind: leases.kind,
@@ -127,12 +161,7 @@ export class Election {
       spec,
     };
     const path = lease ? objectPath(leases, this.#place) : collectionPath(leases, this.#place.namespace);
-    return this.#options.connection.json({ method: lease ? 'PUT' : 'POST', path, body }, this.#limit());
-  }
-
-  /** Short enough that a leader which cannot renew finds out before another takes over. */
-  #limit(): AbortSignal {
-    return AbortSignal.timeout(Math.round(this.#timing.renewWithinMs * 0.4));
+    return this.#options.connection.json({ method: lease ? 'PUT' : 'POST', path, body }, signal);
   }
 
   #say(level: 'info' | 'warn', message: string): void {

@@ -1,7 +1,8 @@
 import { SCHEMA_VERSION } from '../events/names.ts';
 import type { ClusterEvent } from '../events/schema.ts';
+import { messageOf } from '../shared/errors.ts';
 import type { Bus, Observer } from './ports.ts';
-import { problemOf, retryDelayMs, sleep } from './retry.ts';
+import { retryDelayMs, sleep } from './retry.ts';
 
 const BATCH_SIZE = 10;
 const MOST_CALLS = 8;
@@ -15,7 +16,9 @@ export class Outbox {
   readonly #signal: AbortSignal;
   #waiting: ClusterEvent[] = [];
   #calls = 0;
-  #failures = 0;
+  /** Whether the last call to end had events refused. More calls would only add to a throttled bus's load. */
+  #refusing = false;
+  #lastProblem = '';
 
   constructor(bus: Bus, source: string, observer: Observer, signal: AbortSignal) {
     this.#bus = bus;
@@ -40,18 +43,21 @@ export class Outbox {
     }
     this.#waiting.push(event);
     // While a call is under way, a second starts only for a full batch.
-    const worthACall = this.#calls === 0 || (this.#waiting.length >= BATCH_SIZE && this.#failures === 0);
+    const worthACall = this.#calls === 0 || (this.#waiting.length >= BATCH_SIZE && !this.#refusing);
     if (worthACall && this.#calls < MOST_CALLS) void this.#drain();
   }
 
   async #drain(): Promise<void> {
     this.#calls++;
-    while (this.#waiting.length > 0 && !this.#signal.aborted) {
-      const refused = await this.#put(this.#waiting.splice(0, BATCH_SIZE));
-      this.#failures = refused.length > 0 ? this.#failures + 1 : 0;
-      if (refused.length === 0) continue;
+    for (let failures = 0; this.#waiting.length > 0 && !this.#signal.aborted;) {
+      const batch = this.#waiting.splice(0, BATCH_SIZE);
+      const refused = await this.#put(batch);
+      // A bus that takes part of each batch is making progress, so the pause does not grow.
+      failures = refused.length < batch.length ? 0 : failures + 1;
+      this.#refusing = refused.length > 0;
+      if (!this.#refusing) continue;
       this.#waiting.unshift(...refused);
-      await sleep(retryDelayMs(this.#failures, 100, 10_000), this.#signal);
+      await sleep(retryDelayMs(Math.max(failures, 1), 100, 10_000), this.#signal);
     }
     this.#calls--;
   }
@@ -59,9 +65,15 @@ export class Outbox {
   async #put(batch: ClusterEvent[]): Promise<ClusterEvent[]> {
     const { log, metrics } = this.#observer;
     const refused = await this.#bus.put(batch).catch((error: unknown) => {
-      log.warn('could not publish; trying again', { error: problemOf(error) });
+      const problem = messageOf(error);
+      if (problem !== this.#lastProblem) log.warn('could not publish; trying again', { error: problem });
+      this.#lastProblem = problem;
       return batch;
     });
+    if (this.#lastProblem && refused.length === 0) {
+      log.info('publishing again');
+      this.#lastProblem = '';
+    }
     metrics.count('outboard_forwarder_events_total', { result: 'sent' }, batch.length - refused.length);
     metrics.count('outboard_forwarder_events_total', { result: 'refused' }, refused.length);
     metrics.gauge('outboard_forwarder_backlog', this.#waiting.length + refused.length);

@@ -22,5 +22,3 @@ export async function within<T>(ms: number, parent: AbortSignal, run: (signal: A
     parent.removeEventListener('abort', abort);
   }
 }
-
-export const problemOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,7 +1,8 @@
+import { messageOf } from '../shared/errors.ts';
 import type { Connection } from '../shared/kube/connection.ts';
 import { hasStatus, KubeError } from '../shared/kube/request.ts';
 import { currentVersion, openWatch, type Selection, type WatchEvent } from '../shared/kube/watch.ts';
-import { problemOf, retryDelayMs, sleep, within } from './retry.ts';
+import { retryDelayMs, sleep, within } from './retry.ts';
 
 export type StreamState =
   | { name: 'live' }
@@ -24,12 +25,17 @@ export const STREAM_TIMING = {
   listTimeoutMs: 30_000,
   firstRetryMs: 500,
   longestRetryMs: 30_000,
-  absentPollMs: 4000,
+  /** The longest pause between two looks for a CRD that is absent. */
+  absentPollMs: 10_000,
 };
 export type StreamTiming = typeof STREAM_TIMING;
 
 /** A watch that lasted this long counts as having worked. */
 const HEALTHY_MS = 10_000;
+
+/** Node says only "aborted" of a reply that broke off, whichever side ended it. */
+const problemOf = (error: unknown): string =>
+  messageOf(error) === 'aborted' ? 'the connection broke off or fell silent; reconnecting' : messageOf(error);
 
 /** Keeps one watch going until the signal fires. It holds a resource version and nothing else. */
 export async function follow(
@@ -42,6 +48,7 @@ export async function follow(
   let version: string | undefined;
   let gap = true;
   let failures = 0;
+  let absences = 0;
 
   const watchOnce = async (): Promise<void> => {
     gap ||= version === undefined;
@@ -51,6 +58,7 @@ export async function follow(
     const timeoutSeconds = Math.round(timing.serverTimeoutSeconds * (1 + Math.random()));
     await within(timeoutSeconds * 1000 + timing.graceMs, signal, async (limited) => {
       const events = await openWatch(connection, selection, { resourceVersion, timeoutSeconds }, limited);
+      absences = 0;
       listener.state({ name: 'live' });
       if (gap) listener.gap();
       gap = false;
@@ -75,7 +83,7 @@ export async function follow(
       if (hasStatus(error, 404)) {
         listener.state({ name: 'absent' });
         failures = 0;
-        await sleep(retryDelayMs(1, timing.absentPollMs, Infinity), signal);
+        await sleep(retryDelayMs(++absences, timing.firstRetryMs, timing.absentPollMs), signal);
         continue;
       }
       if (error instanceof KubeError) floorMs = error.retryAfterMs ?? 0;

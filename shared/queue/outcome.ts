@@ -34,10 +34,19 @@ export const stalled = (reason: string, message: string): Unfinished => ({
 
 export const failed = (reason: string, message: string): Unfinished => ({ type: 'failed', reason, message });
 
-/** One outcome for several independent steps: a failure first, then the shortest wait, then a stall. */
+/**
+ * One outcome for several independent steps: a failure first, then the shortest wait, then a stall.
+ * Neither backoff nor slowing down puts off what another step has due.
+ */
 export function combine(...outcomes: Outcome[]): Outcome {
-  const [soonest] = outcomes.filter((each) => each.type === 'wait').sort((a, b) => a.ms - b.ms);
-  const failure = outcomes.find((each) => each.type === 'failed');
-  if (failure && soonest) return { ...failure, withinMs: Math.min(soonest.ms, failure.withinMs ?? Infinity) };
-  return failure ?? soonest ?? outcomes.find((each) => each.type === 'stalled') ?? done;
+  const waits = outcomes.filter((each) => each.type === 'wait').sort((a, b) => a.ms - b.ms);
+  const failures = outcomes.filter((each) => each.type === 'failed');
+  const [[soonest], [failure]] = [waits, failures];
+  if (failure) {
+    const withinMs = Math.min(soonest?.ms ?? Infinity, ...failures.map((each) => each.withinMs ?? Infinity));
+    return withinMs === Infinity ? failure : { ...failure, withinMs };
+  }
+  if (soonest?.slowingToMs)
+    return { ...soonest, slowingToMs: Math.min(...waits.map((each) => each.slowingToMs ?? each.ms)) };
+  return soonest ?? outcomes.find((each) => each.type === 'stalled') ?? done;
 }

@@ -29,10 +29,13 @@ export function timerMs(outcome: Outcome, streak: Streak, random: number, retryA
       return undefined;
     case 'wait': {
       const { ms, slowingToMs } = outcome;
-      return Math.max(slowingToMs ? backoffMs(streak.repeats, random, ms, slowingToMs) : ms, retryAfterMs);
+      const waitMs = slowingToMs ? backoffMs(streak.repeats, random, ms, slowingToMs) : ms;
+      // A wait worked out from a date that does not parse would set no timer, and the table would refuse it.
+      return Math.max(Number.isFinite(waitMs) ? waitMs : LONGEST_RETRY_MS, retryAfterMs);
     }
     case 'failed': {
-      const dueMs = Math.max(outcome.withinMs ?? Infinity, FIRST_RETRY_MS);
+      const { withinMs = Infinity } = outcome;
+      const dueMs = Math.max(Number.isNaN(withinMs) ? Infinity : withinMs, FIRST_RETRY_MS);
       return Math.max(Math.min(backoffMs(streak.failures, random), dueMs), retryAfterMs);
     }
   }

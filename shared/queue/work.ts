@@ -62,11 +62,12 @@ export async function work(
 
   const owner = worker.token();
   const number = lease.started + 1;
+  const until = worker.deadline + LEASE_MARGIN_MS;
   const acquired =
     lease.until <= worker.now() &&
     (await table.update(
       id,
-      { version: LEASE_VERSION, owner, until: worker.deadline + LEASE_MARGIN_MS, started: number },
+      { version: LEASE_VERSION, owner, until, started: number, expiresAt: expiryAfter(until) },
       // Already ours: the reply to this very write was lost, and the client repeated it.
       { field: 'owner', oneOf: [lease.owner, owner] },
     ));
@@ -123,9 +124,11 @@ function conclude(
     due: delayMs === undefined ? 0 : Math.ceil(now + delayMs),
     echoes: [...lease.echoes, ...result.echoes].slice(-MOST_ECHOES).join(' '),
     history: JSON.stringify(remember(lease.history, summary)),
-    expiresAt: Math.ceil((now + (delayMs ?? 0)) / 1000) + ITEM_LIFETIME_SECONDS,
+    expiresAt: expiryAfter(now + (delayMs ?? 0)),
   };
 }
+
+const expiryAfter = (epochMs: number): number => Math.ceil(epochMs / 1000) + ITEM_LIFETIME_SECONDS;
 
 const send = ({ queue }: Worker, message: KeyMessage, delayMs: number): Promise<void> =>
   queue.send([{ body: JSON.stringify(message), delayMs: Math.min(Math.max(delayMs, 0), LONGEST_DELAY_MS) }]);
