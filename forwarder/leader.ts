@@ -90,7 +90,11 @@ export class Election {
       await sleep(Math.max(capped(everyMs), 0), signal);
     }
     if (stopWork) await this.#renewWhile(stopWork);
-    await this.#release(AbortSignal.timeout(RELEASE_MS)).catch(() => {});
+    // Twice, since a renewal that the signal cut short may still land in between.
+    const limit = AbortSignal.timeout(RELEASE_MS);
+    await this.#release(limit)
+      .catch(() => this.#release(limit))
+      .catch(() => {});
   }
 
   /** Passes under way may take longer to end than the Lease lasts. */

@@ -15,7 +15,7 @@ export default async function () {
     get: (id) => (calls.reads++, memory.get(id)),
     update: (id, fields, expect) => (calls.writes++, memory.update(id, fields, expect)),
   };
-  const queue = { putBackMs: 1000, send: async () => void calls.sends++ };
+  const queue = { putBackMs: 1000, send: async () => calls.sends++ };
   const worker = {
     functionName: 'bench',
     table,
