@@ -1,0 +1,43 @@
+export const NODE_POOL = 'karpenter.sh/nodepool';
+export const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
+export const ZONE = 'topology.kubernetes.io/zone';
+export const REGION = 'topology.kubernetes.io/region';
+export const INSTANCE_TYPE = 'node.kubernetes.io/instance-type';
+export const ARCH = 'kubernetes.io/arch';
+export const OS = 'kubernetes.io/os';
+export const HOSTNAME = 'kubernetes.io/hostname';
+export const CPU_TYPE = 'karpenter.hetzner.cloud/cpu-type';
+export const SERVER_FAMILY = 'karpenter.hetzner.cloud/server-family';
+export const NODE_CLASS = 'karpenter.hetzner.cloud/hcloudnodeclass';
+export const CSI_LOCATION = 'csi.hetzner.cloud/location';
+export const BETA_ZONE = 'failure-domain.beta.kubernetes.io/zone';
+export const REGISTERED = 'karpenter.sh/registered';
+export const INITIALIZED = 'karpenter.sh/initialized';
+export const DO_NOT_SYNC_TAINTS = 'karpenter.sh/do-not-sync-taints';
+
+export const ON_DEMAND = 'on-demand';
+
+// Annotations
+export const TERMINATION_DEADLINE = 'karpenter.sh/nodeclaim-termination-timestamp';
+
+/** On claims and on their Nodes. */
+export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
+
+export const DISRUPTED_TAINT = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' } as const;
+export const UNREGISTERED_TAINT = { key: 'karpenter.sh/unregistered', effect: 'NoExecute' } as const;
+
+const EPHEMERAL_TAINTS = new Set([
+  'node.kubernetes.io/not-ready:NoSchedule',
+  'node.kubernetes.io/not-ready:NoExecute',
+  'node.kubernetes.io/unreachable:NoSchedule',
+  'node.cloudprovider.kubernetes.io/uninitialized:NoSchedule',
+  `${UNREGISTERED_TAINT.key}:${UNREGISTERED_TAINT.effect}`,
+]);
+
+type TaintName = { key: string; effect: string };
+
+/** A taint that a new node sheds by itself. */
+export const isEphemeralTaint = ({ key, effect }: TaintName): boolean =>
+  EPHEMERAL_TAINTS.has(`${key}:${effect}`) || key.startsWith('readiness.k8s.io/');
+
+export const sameTaint = (a: TaintName, b: TaintName): boolean => a.key === b.key && a.effect === b.effect;
