@@ -5,11 +5,15 @@ import type { Connection } from '../shared/kube/connection.ts';
 import { LocalRuntime, type LocalPlatform } from '../shared/local/runtime.ts';
 import type { Operator } from '../shared/runtime/operator.ts';
 import { watchesOf } from '../shared/runtime/watches.ts';
+import type { GateOptions } from '../shared/safety/gate.ts';
+import { guards } from '../shared/safety/guards.ts';
 
 export interface EmbeddedOptions extends Omit<LocalPlatform, 'connect'> {
   cluster: string;
   connection: Connection;
   operators: readonly Operator[];
+  /** Puts the safety checks around every pass, outside `middleware`. */
+  gate?: Omit<GateOptions, 'send'>;
   /** Stands between the forwarder and the rules, for tests that drop, repeat or delay events. */
   deliver?: (event: ClusterEvent, put: (event: ClusterEvent) => Promise<unknown>) => unknown;
 }
@@ -27,7 +31,12 @@ export class Embedded {
       ({ declaration }) => settings && modeOf(settings, declaration.family) !== 'off',
     );
     this.#options = { ...options, operators };
-    this.runtime = new LocalRuntime(operators, { ...options, connect: () => connection });
+    const send: GateOptions['send'] = async (name, message) =>
+      this.runtime.functions
+        .find(({ declaration }) => declaration.name === name)
+        ?.poller.queue.send([message]);
+    const middleware = [...(options.gate ? guards({ ...options.gate, send }) : []), ...options.middleware];
+    this.runtime = new LocalRuntime(operators, { ...options, middleware, connect: () => connection });
   }
 
   get ready(): boolean {

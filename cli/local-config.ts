@@ -1,7 +1,8 @@
+import { resolve } from 'node:path';
 import { declarations } from '../functions/declarations.ts';
 import { checkClusterName } from '../shared/config/fields.ts';
 import { hetznerFromEnvironment } from '../shared/config/hetzner.ts';
-import { loadConfig } from '../shared/config/load.ts';
+import { CONFIG_FILE, loadConfig } from '../shared/config/load.ts';
 import {
   clusterSettingsSchema,
   settingsOf,
@@ -15,6 +16,8 @@ export interface LocalConfig {
   settings: ClusterSettings;
   /** With this cluster alone. */
   config: Config;
+  /** The full path of the settings file, if it has a section for this cluster. */
+  file?: string;
 }
 
 /** The settings for a command that works on the kubeconfig's cluster. No file is needed. */
@@ -32,5 +35,10 @@ export function localConfig(options: { config?: string; cluster?: string }): Loc
   const hetzner = { ...hetznerFromEnvironment(process.env), ...written?.hetzner };
   const parsed = clusterSettingsSchema.safeParse({ ...written, hetzner });
   if (!parsed.success) throw new InputError(`in the environment: ${describeIssues(parsed.error)}`);
-  return { cluster, settings: parsed.data, config: { ...config, clusters: { [cluster]: parsed.data } } };
+  return {
+    cluster,
+    settings: parsed.data,
+    config: { ...config, clusters: { [cluster]: parsed.data } },
+    file: written && resolve(options.config ?? CONFIG_FILE),
+  };
 }

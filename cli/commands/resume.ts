@@ -1,0 +1,33 @@
+import { Option } from 'commander';
+import { OutboardError } from '../../shared/errors.ts';
+import { describePause, describeScope, entryName } from '../../shared/safety/pauses.ts';
+import { printPauses, scopeOf, storeOf, withScope, type BrakeOptions } from '../brakes.ts';
+import { catchUp, requireDeployed } from '../catch-up.ts';
+import { withExamples, type Define } from '../command.ts';
+
+export const define: Define = (command) => {
+  withExamples(
+    withScope(command),
+    'outboard resume --stage prod',
+    'outboard resume --stage prod --cluster eu --disruption',
+  )
+    .addOption(new Option('--all', 'lift every pause').conflicts(['cluster', 'operator', 'disruption']))
+    .action(resume);
+};
+
+async function resume(options: BrakeOptions & { all?: boolean }): Promise<void> {
+  const scope = scopeOf(options);
+  const { store, deployment } = storeOf(options);
+  if (deployment) await requireDeployed(deployment);
+  const pauses = await store.list();
+  // Exactly what was asked for: someone else's narrower or wider pause may have its own cause.
+  const lifted = pauses.filter((pause) => options.all || entryName(pause) === entryName(scope));
+  if (lifted.length === 0 && pauses.length > 0) {
+    const others = pauses.map((pause) => describePause(pause, store.flags)).join('. Also, ');
+    throw new OutboardError(`there is no pause of just ${describeScope(scope)}, but ${others}`);
+  }
+  for (const pause of lifted) await store.remove(pause);
+  if (deployment) await catchUp(deployment, scope.cluster);
+  const headline = `Resumed ${lifted.map(describeScope).join(', ')}. Outboard now catches up.`;
+  await printPauses(store, options.output, lifted.length > 0 ? headline : undefined);
+}

@@ -1,0 +1,48 @@
+import type { Connection } from '../kube/connection.ts';
+import { namespaces } from '../kube/kinds.ts';
+import { objectPath } from '../kube/request.ts';
+import type { KubeObject } from '../kube/types.ts';
+import { checkDeadline, type Hold } from './hold.ts';
+import { RECORD } from './rights.ts';
+
+/** For clusters with no `clusterUid`. It must be neither in the table, which may be lost, nor in the cluster. */
+export interface Pins {
+  /** Pins this UID if there is no pin yet. Returns the pin that stands. */
+  pin(cluster: string, uid: string): Promise<string>;
+  /** How to pin a rebuilt cluster anew, as an order. */
+  cure(cluster: string): string;
+}
+
+export const repin = (cluster: string): string =>
+  `pin it anew with \`outboard cluster add ${cluster} --repin\``;
+
+/** Lasts as long as the process. */
+export function memoryPins(): Pins {
+  const pins = new Map<string, string>();
+  return {
+    pin: async (cluster, uid) => pins.get(cluster) ?? (pins.set(cluster, uid), uid),
+    cure: () => 'restart Outboard',
+  };
+}
+
+export async function readClusterUid(connection: Connection): Promise<string> {
+  const path = objectPath(namespaces, { name: RECORD.namespace });
+  return (await connection.json<KubeObject>({ method: 'GET', path }, checkDeadline())).metadata.uid;
+}
+
+export async function pinHold(
+  connection: Connection,
+  { cluster, clusterUid }: { cluster: string; clusterUid?: string },
+  pins: Pins,
+): Promise<Hold | undefined> {
+  const seen = await readClusterUid(connection);
+  const pinned = clusterUid ?? (await pins.pin(cluster, seen));
+  if (seen === pinned) return undefined;
+  const cure = clusterUid ? repin(cluster) : pins.cure(cluster);
+  return {
+    reason: 'WrongCluster',
+    message:
+      `the kubeconfig does not lead to cluster ${cluster}: kube-system has UID ${seen}, not ${pinned}; ` +
+      `mend the kubeconfig or, if the cluster was rebuilt, ${cure}`,
+  };
+}
