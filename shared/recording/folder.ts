@@ -1,0 +1,31 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { InputError, messageOf } from '../errors.ts';
+import type { PassMiddleware } from '../runtime/pass.ts';
+import { recordingText } from './format.ts';
+import { pathOf, recordingTo } from './recorder.ts';
+
+/** Saves every pass below a folder, for its owner alone to read. A folder that will not do is refused at once. */
+export function recordingToFolder(folder: string): PassMiddleware {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    accessSync(folder, constants.W_OK);
+  } catch (cause) {
+    throw new InputError(
+      `cannot record to ${folder}: ${messageOf(cause)}; name a folder that you can write to`,
+      { cause },
+    );
+  }
+  let saved = 0;
+  return recordingTo({
+    keeps: 'all',
+    async save(recording) {
+      const path = `${join(folder, recording.function, ...pathOf(recording))}-${++saved}.json`;
+      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+      await writeFile(`${path}.part`, recordingText(recording), { mode: 0o600 });
+      await rename(`${path}.part`, path);
+      return path;
+    },
+  });
+}

@@ -1,0 +1,134 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { messageOf } from '../errors.ts';
+import { parseJson } from '../json.ts';
+import { describeKey } from '../queue/message.ts';
+import type { PassResult } from '../queue/work.ts';
+import type { PassMiddleware, PassRequest } from '../runtime/pass.ts';
+import type { Tap } from '../runtime/seam.ts';
+import { Stop } from '../runtime/stop.ts';
+import {
+  FORMAT,
+  RECORDING_VERSION,
+  type RecordedCall,
+  type RecordedValue,
+  type Recording,
+} from './format.ts';
+import { Handles } from './handles.ts';
+
+/** On an object, it has every pass over it kept, where otherwise only failed ones are. */
+export const RECORD = 'outboard.dev/record';
+
+export interface RecordingStore {
+  keeps: 'all' | 'failed or annotated';
+  /** Returns where it went. */
+  save(recording: Recording): Promise<string>;
+}
+
+/** Kept as text until someone wants the recording: most are thrown away. */
+type Snapshot<T> = Omit<T, 'input' | 'result'> & { input?: string; result?: string };
+
+class Recorder {
+  readonly #request: PassRequest;
+  readonly #startedAt: number;
+  readonly #handles = new Handles();
+  readonly #calls: Snapshot<RecordedCall>[] = [];
+  readonly #values: Snapshot<RecordedValue>[] = [];
+  #answers = 0;
+
+  constructor(request: PassRequest) {
+    this.#request = request;
+    this.#startedAt = request.now();
+  }
+
+  /** The tap is the outermost, so that it sees just what the reconciler does. */
+  get request(): PassRequest {
+    const { world, taps } = this.#request;
+    const credential: typeof world.credential = async (reference) => {
+      const value = await world.credential(reference);
+      this.#handles.note(Buffer.from(value));
+      return value;
+    };
+    return { ...this.#request, world: { ...world, credential }, taps: [this.#tap(), ...taps] };
+  }
+
+  /** For a loop over the cluster, the annotation counts on any object of its kind. */
+  get annotated(): boolean {
+    const { keyedBy, kind } = this.#request.operator.declaration;
+    const reads =
+      keyedBy === 'object'
+        ? this.#calls.slice(0, 1)
+        : this.#calls.filter(({ target }) => target.includes(`/${kind.plural}`));
+    return reads.some(({ result }) => result?.includes(`"${RECORD}":"true"`));
+  }
+
+  finish({ outcome }: PassResult): Recording {
+    const { operator, key, cause, settings } = this.#request;
+    const parsed = <T extends { input?: string; result?: string }>(each: T) => ({
+      ...each,
+      input: parseJson(each.input),
+      result: parseJson(each.result),
+    });
+    const content = { outcome, calls: this.#calls.map(parsed), values: this.#values.map(parsed) };
+    const names = JSON.stringify([this.#calls.map(({ target }) => target), settings]);
+    return {
+      format: FORMAT,
+      version: RECORDING_VERSION,
+      function: operator.declaration.name,
+      event: { key, cause, at: new Date(this.#startedAt).toISOString() },
+      settings,
+      ...this.#handles.scrubbed(content, names),
+    };
+  }
+
+  #tap(): Tap {
+    const handles = this.#handles;
+    return {
+      compute: ({ source, purpose, input }, next) => {
+        const result = next();
+        this.#values.push({ source, purpose, input: handles.sent(input), result: handles.received(result) });
+        return result;
+      },
+      call: async (operation, next) => {
+        const { system, target, words, input } = operation;
+        const call: Snapshot<RecordedCall> = { system, target, words, input: handles.sent(input) };
+        this.#calls.push(call);
+        try {
+          const result = await next(operation);
+          call.result = handles.received(result);
+          return result;
+        } catch (error) {
+          call.error = messageOf(error);
+          if (error instanceof Stop) call.stop = error.outcome;
+          throw error;
+        } finally {
+          // One answer per turn of the event loop, here and in replay, so that concurrent steps interleave alike.
+          await nextTurn();
+          call.answered = ++this.#answers;
+        }
+      },
+    };
+  }
+}
+
+/** Put it last. A recording that cannot be saved costs a warning, and never the pass. */
+export const recordingTo =
+  (store: RecordingStore): PassMiddleware =>
+  async (request, next) => {
+    const recorder = new Recorder(request);
+    const result = await next(recorder.request);
+    if (store.keeps !== 'all' && result.outcome.type !== 'failed' && !recorder.annotated) return result;
+    try {
+      const recording = await store.save(recorder.finish(result));
+      request.log[store.keeps === 'all' ? 'debug' : 'info']('pass recorded', { recording });
+    } catch (error) {
+      request.log.warn('could not save the recording', { error: messageOf(error) });
+    }
+    return result;
+  };
+
+/** `<cluster>/<namespace>/<name>/<time>-<outcome>`, in characters that any file system and S3 take. */
+export function pathOf({ event, outcome }: Recording): string[] {
+  const place = event.key.name ? describeKey(event.key).split('/') : [];
+  const steps = [event.key.cluster, ...place, `${event.at.replace(/[-:]/g, '')}-${outcome.type}`];
+  return steps.map((step) => step.replace(/[^\w.-]|^\./g, '_').slice(0, 100));
+}

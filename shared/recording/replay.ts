@@ -1,0 +1,171 @@
+import { clusterSettingsSchema, type ClusterSettings } from '../config/schema.ts';
+import { HOUR } from '../duration.ts';
+import { InputError } from '../errors.ts';
+import { parseJson, sameJson } from '../json.ts';
+import type { Outcome } from '../queue/outcome.ts';
+import type { Operator } from '../runtime/operator.ts';
+import { runPass } from '../runtime/pass.ts';
+import { CallFailed, type Computation, type Operation, type Tap, type World } from '../runtime/seam.ts';
+import { Stop } from '../runtime/stop.ts';
+import { Secret } from '../secret.ts';
+import { noMetrics, silentLog } from '../telemetry.ts';
+import type { RecordedCall, RecordedValue, Recording } from './format.ts';
+import { Handles } from './handles.ts';
+
+const OUT_OF_TIME = 'the pass ran out of time';
+
+/** The first point at which today's code does not do what was recorded. */
+export interface Difference {
+  summary: string;
+  recorded?: unknown;
+  replayed?: unknown;
+}
+
+export interface Replayed {
+  /** The calls that matched, in words. */
+  matched: string[];
+  difference?: Difference;
+}
+
+function groupBy<T>(items: readonly T[], idOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const group = groups.get(idOf(item)) ?? [];
+    groups.set(idOf(item), group);
+    group.push(item);
+  }
+  return groups;
+}
+
+const callId = ({ system, target }: { system: string; target: string }): string => `${system} ${target}`;
+const valueId = ({ source, purpose, input }: Omit<RecordedValue, 'result'>): string =>
+  JSON.stringify([source, purpose, input]);
+
+/** Answers a pass from a recording. It never lets a call through. */
+class Player implements Tap {
+  readonly matched: string[] = [];
+  difference: Difference | undefined;
+  /** The recorded calls that have not been made yet. */
+  readonly unmade: Set<RecordedCall>;
+  readonly #calls: Map<string, RecordedCall[]>;
+  readonly #values: Map<string, RecordedValue[]>;
+  readonly #handles = new Handles();
+  readonly #waiting: { order: number; answer(): void }[] = [];
+  #outOfTime = false;
+
+  constructor({ calls, values }: Recording) {
+    this.unmade = new Set(calls);
+    this.#calls = groupBy(calls, callId);
+    this.#values = groupBy(values, valueId);
+  }
+
+  async call<T>(operation: Operation<T>): Promise<T> {
+    if (this.difference) throw new CallFailed('the replay is over');
+    const input = parseJson(this.#handles.sent(operation.input));
+    const call = this.#calls.get(callId(operation))?.shift();
+    // The recorded pass was refused its calls from here on, before the recorder could see them.
+    if (!call && this.#outOfTime) throw new CallFailed(OUT_OF_TIME);
+    const nth = `call ${this.matched.length + 1}`;
+    if (!call) {
+      const [next] = this.unmade;
+      const instead = next ? `went on to "${next.words}"` : 'made no more calls';
+      const summary = `${nth}, "${operation.words}", is new; the recorded pass ${instead}`;
+      throw this.#differ({
+        summary,
+        recorded: next && { call: callId(next) },
+        replayed: { call: callId(operation) },
+      });
+    }
+    if (!sameJson(call.input, input))
+      throw this.#differ({
+        summary: `${nth}, "${operation.words}", sends something else`,
+        recorded: call.input,
+        replayed: input,
+      });
+
+    this.unmade.delete(call);
+    this.matched.push(operation.words);
+    await this.#turnOf(call);
+    if (call.stop) throw new Stop(call.stop);
+    if (call.error === undefined && call.answered !== undefined)
+      return this.#handles.revived(call.result) as T;
+    this.#outOfTime ||= call.error?.endsWith(OUT_OF_TIME) ?? true;
+    throw new CallFailed(call.error ?? OUT_OF_TIME);
+  }
+
+  compute<T>({ source, purpose, input }: Computation<T>, next: () => T): T {
+    const queue =
+      this.#values.get(valueId({ source, purpose, input: parseJson(this.#handles.sent(input)) })) ?? [];
+    // To look at the clock or a secret once more than before is no difference: the last answer holds.
+    const value = source !== 'random' && queue.length === 1 ? queue[0] : queue.shift();
+    if (value) return this.#handles.revived(value.result) as T;
+    if (source !== 'random' && !input?.some((each) => each instanceof Secret)) return next();
+    const what = source === 'random' ? 'draws a random value' : 'asks something of a secret';
+    throw this.#differ({
+      summary: `after call ${this.matched.length} it ${what} ("${purpose}") that the recorded pass did not`,
+    });
+  }
+
+  #differ(difference: Difference): CallFailed {
+    this.difference ??= difference;
+    return new CallFailed('the replay is over');
+  }
+
+  /** Of the calls under way, the one that was answered first goes first, each in a turn of the event loop. */
+  #turnOf({ answered = Infinity }: RecordedCall): Promise<void> {
+    setImmediate(() =>
+      this.#waiting
+        .sort((a, b) => a.order - b.order)
+        .shift()
+        ?.answer(),
+    );
+    return new Promise((answer) => this.#waiting.push({ order: answered, answer }));
+  }
+}
+
+/** Runs today's code on a recorded pass. It needs no cluster and opens no connection. */
+export async function replay(recording: Recording, operators: readonly Operator[]): Promise<Replayed> {
+  const operator = operators.find(({ declaration }) => declaration.name === recording.function);
+  if (!operator) {
+    const known = operators.map(({ declaration }) => declaration.name).join(', ');
+    throw new InputError(
+      `the recording is of the function "${recording.function}", which is not among ${known}`,
+    );
+  }
+  const player = new Player(recording);
+  const { key, cause, at } = recording.event;
+  const { outcome } = await runPass({
+    operator,
+    key,
+    cause,
+    // Parsed again for the defaults of settings that are newer than the recording.
+    settings:
+      clusterSettingsSchema.safeParse(recording.settings).data ?? (recording.settings as ClusterSettings),
+    world: {} as World,
+    taps: [player],
+    timeLimitMs: HOUR,
+    now: () => Date.parse(at),
+    random: Math.random,
+    log: silentLog,
+    metrics: noMetrics,
+  });
+  return {
+    matched: player.matched,
+    difference: player.difference ?? atTheEnd(player, recording.outcome, outcome),
+  };
+}
+
+function atTheEnd(
+  { unmade: [unmade] }: Player,
+  recorded: Outcome,
+  replayed: Outcome,
+): Difference | undefined {
+  if (unmade)
+    return {
+      summary: `the recorded call "${unmade.words}" is no longer made`,
+      recorded: { call: callId(unmade) },
+    };
+  return sameJson(recorded, replayed)
+    ? undefined
+    : { summary: 'the pass ends differently', recorded, replayed };
+}
