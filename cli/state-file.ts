@@ -46,7 +46,7 @@ export class TableWithStateFile extends MemoryTable {
   readonly #path: string;
   readonly #partition: string;
   readonly #log: Log;
-  #timer: NodeJS.Timeout | undefined;
+  #scheduled = false;
   #gapMs = SHORTEST_GAP_MS;
   #used = false;
   #warned = false;
@@ -66,15 +66,15 @@ export class TableWithStateFile extends MemoryTable {
   }
 
   override update(item: ItemId, fields: Item, expect?: Expectation): Promise<boolean> {
-    if (item.partition === this.#partition) {
-      this.#used = true;
-      this.#timer ??= setTimeout(() => this.#save(process.pid), this.#gapMs).unref();
+    if (item.partition === this.#partition && !this.#scheduled) {
+      this.#used = this.#scheduled = true;
+      setTimeout(() => this.#save(process.pid), this.#gapMs).unref();
     }
     return super.update(item, fields, expect);
   }
 
   #save(pid: number | undefined): void {
-    this.#timer = undefined;
+    this.#scheduled = false;
     const startedAt = performance.now();
     const state: State = {
       version: 1,
