@@ -17,6 +17,8 @@ export class StandInKubelet {
   readonly #byIp = new Map<string, Pod>();
   readonly #ips = new Map<string, string>();
 
+  readonly #starters: ((pod: Pod) => Promise<void>)[] = [];
+
   constructor(admin: Admin) {
     this.#admin = admin;
   }
@@ -44,6 +46,11 @@ export class StandInKubelet {
         ],
       },
     });
+  }
+
+  /** Runs before a pod becomes ready, maybe more than once. While it throws, the pod stays Pending. */
+  onStart(starter: (pod: Pod) => Promise<void>): void {
+    this.#starters.push(starter);
   }
 
   podAt(ip: string): Pod | undefined {
@@ -85,12 +92,27 @@ export class StandInKubelet {
     const { annotations, deletionTimestamp, uid } = pod.metadata;
     if (annotations?.[HOLD]) return;
     const ip = this.#addressOf(pod);
-    const starts = !deletionTimestamp && pod.status?.phase === 'Pending';
-    const write = deletionTimestamp
-      ? this.#admin.delete(pods, pod, { gracePeriodSeconds: 0, preconditions: { uid } })
-      : starts && this.#admin.patch(pods, pod, { metadata: { uid }, status: running(pod, ip) }, 'status');
-    // The next list retries it.
-    if (write) write.catch(() => {});
+    if (deletionTimestamp) {
+      // The next list retries it.
+      this.#admin.delete(pods, pod, { gracePeriodSeconds: 0, preconditions: { uid } }).catch(() => {});
+    } else if (pod.status?.phase === 'Pending') {
+      void this.#start(pod, ip);
+    }
+  }
+
+  async #start(pod: Pod, ip: string): Promise<void> {
+    const { name, namespace, uid } = pod.metadata;
+    while (!this.#stopped.signal.aborted) {
+      try {
+        for (const starter of this.#starters) await starter(pod);
+        await this.#admin.patch(pods, pod, { metadata: { uid }, status: running(pod, ip) }, 'status');
+        return;
+      } catch {
+        await sleep(250);
+        const live = await this.#admin.get(pods, name, namespace).catch(() => pod);
+        if (live?.metadata.uid !== uid) return;
+      }
+    }
   }
 
   /** From the range kept for benchmarks. Nothing dials it: the stand-in network answers by name. */

@@ -1,9 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { OutboardError } from '../shared/errors.ts';
+import { download, type Release } from './download.ts';
+import { COMPONENTS, CONTROL_PLANE, kubernetesReleases, micromambaRelease } from './releases.ts';
 
 /** Programs that are installed together. */
 export interface Toolset {
@@ -11,13 +14,16 @@ export interface Toolset {
   name: string;
   programs: readonly string[];
   condaPackages: readonly string[];
+  /** For a machine without conda. Without these, micromamba is downloaded instead. */
+  releases?: readonly Release[];
   /** Looked in before the cache and `PATH`. */
   folders?: readonly (string | undefined)[];
 }
 
 export const KUBERNETES: Toolset = {
   name: 'kubernetes',
-  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'],
+  programs: process.platform === 'darwin' ? CONTROL_PLANE : [...CONTROL_PLANE, ...COMPONENTS],
+  releases: kubernetesReleases(),
   condaPackages: ['etcd', 'kubernetes-server=1.34', 'kubernetes-client=1.34'],
   folders: [process.env.KUBEBUILDER_ASSETS],
 };
@@ -40,30 +46,69 @@ export function findProgram(program: string, folders: readonly (string | undefin
     });
 }
 
+/** Where a toolset's program is, if it is installed. */
+export const locate = (toolset: Toolset, program: string): string | undefined =>
+  findProgram(program, [...(toolset.folders ?? []), join(prefixOf(toolset), 'bin'), ...pathFolders()]);
+
+const prefixOf = ({ name }: Pick<Toolset, 'name'>): string => join(cacheFolder(), name);
+
 /** Finds a toolset, installing it into the cache if need be. Returns a lookup from program to path. */
 export async function ensurePrograms(
   toolset: Toolset,
   progress: (line: string) => void = console.error,
 ): Promise<(program: string) => string> {
-  const prefix = join(cacheFolder(), toolset.name);
-  const find = (program: string) =>
-    findProgram(program, [...(toolset.folders ?? []), join(prefix, 'bin'), ...pathFolders()]);
-  if (!toolset.programs.every(find)) await install(toolset, prefix, progress);
+  const installed = (): boolean => toolset.programs.every((program) => locate(toolset, program));
+  if (!installed()) await alone(async () => (installed() ? undefined : install(toolset, progress)));
   return (program) => {
-    const path = find(program);
-    if (!path) throw new OutboardError(`${program} is missing; delete ${prefix} and try again`);
+    const path = locate(toolset, program);
+    if (!path) throw new OutboardError(`${program} is missing; delete ${prefixOf(toolset)} and try again`);
     return path;
   };
 }
 
-async function install(toolset: Toolset, prefix: string, progress: (line: string) => void): Promise<void> {
-  const conda = ['micromamba', 'mamba', 'conda'].map((each) => findProgram(each)).find(Boolean);
-  if (!conda) throw new OutboardError(`install ${toolset.programs.join(', ')}, or micromamba to fetch them`);
-  progress(`Installing ${toolset.condaPackages.join(', ')} from conda-forge into ${prefix}...`);
+/** One installation at a time across processes. A lock whose process has died is taken over. */
+async function alone(run: () => Promise<void>): Promise<void> {
+  const lock = join(cacheFolder(), 'installing');
   mkdirSync(cacheFolder(), { recursive: true });
-  const verb = existsSync(join(prefix, 'conda-meta')) ? 'install' : 'create';
+  for (;;) {
+    try {
+      symlinkSync(String(process.pid), lock);
+      return await run().finally(() => rmSync(lock, { force: true }));
+    } catch (error) {
+      const { code, syscall } = error as NodeJS.ErrnoException;
+      if (code !== 'EEXIST' || syscall !== 'symlink') throw error;
+    }
+    await sleep(500);
+    try {
+      process.kill(Number(readlinkSync(lock)), 0);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ESRCH') rmSync(lock, { force: true });
+    }
+  }
+}
+
+async function install(toolset: Toolset, progress: (line: string) => void): Promise<void> {
+  if (process.platform === 'win32') throw new OutboardError('the sandbox needs Linux or macOS; use WSL');
+  const prefix = prefixOf(toolset);
+  const fetchInto = async (release: Release, bin: string): Promise<void> => {
+    progress(`Downloading ${release.url}...`);
+    await download(release, bin);
+  };
+  const ownBin = join(prefixOf({ name: 'micromamba' }), 'bin');
+  const conda = ['micromamba', 'mamba', 'conda']
+    .map((each) => findProgram(each, [...pathFolders(), ownBin]))
+    .find(Boolean);
+  // Downloads once begun are finished as downloads: conda refuses a folder that it did not make.
+  const isConda = existsSync(join(prefix, 'conda-meta'));
+  if (toolset.releases && (!conda || (existsSync(join(prefix, 'bin')) && !isConda))) {
+    for (const release of toolset.releases) await fetchInto(release, join(prefix, 'bin'));
+    return;
+  }
+  if (!conda) await fetchInto(micromambaRelease(), ownBin);
+
+  progress(`Installing ${toolset.condaPackages.join(', ')} from conda-forge into ${prefix}...`);
   const args = [
-    verb,
+    isConda ? 'install' : 'create',
     '-y',
     '-p',
     prefix,
@@ -72,6 +117,8 @@ async function install(toolset: Toolset, prefix: string, progress: (line: string
     'conda-forge',
     ...toolset.condaPackages,
   ];
-  const [code] = (await once(spawn(conda, args, { stdio: ['ignore', 2, 2] }), 'exit')) as [number | null];
-  if (code !== 0) throw new OutboardError(`${conda} could not install ${toolset.name}; its output says why`);
+  const installer = spawn(conda ?? join(ownBin, 'micromamba'), args, { stdio: ['ignore', 2, 2] });
+  const [code] = (await once(installer, 'exit')) as [number | null];
+  if (code !== 0)
+    throw new OutboardError(`could not install ${toolset.name} from conda-forge; the output above says why`);
 }

@@ -82,6 +82,10 @@ export interface KindDeclaration<Spec = unknown, Status = unknown> extends Commo
   columns: Column[];
   /** Added before the pass's first write, and removed once `finalize` is done. */
   finalizer?: string;
+  /** Whether this object has anything to clean up; all have, when left out. */
+  needsFinalizer?(object: Resource<Spec, Status>): boolean;
+  /** False leaves an object wholly alone, as one that belongs to another controller. Its spec is not parsed yet. */
+  manages?(object: Resource): boolean;
   /** Kinds that it controls by owner reference. */
   children: Watch[];
   references: Reference<Resource<Spec, Status>>[];

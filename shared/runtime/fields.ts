@@ -39,3 +39,18 @@ export const conditions = z
   .describe('The state of each part of the work.');
 
 export const observedGeneration = int64.optional().describe('The generation that the last pass saw.');
+
+const NOT_A_QUANTITY = 'must be a quantity, such as 500m or 2Gi';
+const quantities = z.record(
+  z.string(),
+  intOrString.refine(
+    (value) => /^[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/.test(String(value)),
+    NOT_A_QUANTITY,
+  ),
+);
+
+/** A container's resources. A bad quantity is caught here because the API server's complaint names no field. */
+export const resources = z.looseObject({
+  limits: quantities.optional().describe('The most that the container may use.'),
+  requests: quantities.optional().describe('What the container is sure to get.'),
+});

@@ -34,19 +34,24 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   const { kind, finalizer } = declaration;
   const { kube } = stages.context();
   const object = await kube.get(kind, key.name ?? '', key.namespace);
-  if (!object) return { outcome: done, gone: true };
+  if (!object || declaration.manages?.(object) === false) return { outcome: done, gone: true };
 
   const { annotations, deletionTimestamp, finalizers, generation } = object.metadata;
   if (annotations?.[PAUSED] === 'true')
     return { outcome: stalled('Paused', `remove the annotation ${PAUSED}`) };
   if (deletionTimestamp && !finalizers?.includes(finalizer ?? '')) return { outcome: done, gone: true };
 
-  const subject = new Subject(kind, object, finalizer, stages.trace);
+  const spec = declaration.spec.safeParse(object.spec ?? {});
+  const { needsFinalizer } = declaration;
+  const guarded =
+    !!deletionTimestamp ||
+    !needsFinalizer ||
+    (spec.success && needsFinalizer({ ...object, spec: spec.data }));
+  const subject = new Subject(kind, object, guarded ? finalizer : undefined, stages.trace);
   const context = stages.context(() => subject.ensureFinalizer(kube));
   const status = new StatusDraft<Fields>(object.status, generation, context.now);
   if ('observedGeneration' in declaration.status.shape) status.set({ observedGeneration: generation });
 
-  const spec = declaration.spec.safeParse(object.spec ?? {});
   const notices: Notice[] = [];
   const pass: Pass<unknown, unknown> = {
     ...context,
@@ -54,7 +59,10 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
     status,
     children: new Children(context, object),
     annotate: (changes, words) => subject.annotate(kube, changes, words),
-    patch: (patch, words) => subject.patch(context.kube, patch, words),
+    patch: async (patch, words) => {
+      await subject.ensureFinalizer(kube);
+      await subject.patch(kube, patch, words);
+    },
     saveStatus: async () => {
       await subject.ensureFinalizer(kube);
       await subject.saveStatus(kube, status.current);

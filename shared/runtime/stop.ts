@@ -1,5 +1,5 @@
 import { messageOf, OutboardError } from '../errors.ts';
-import { hasStatus } from '../kube/request.ts';
+import { KubeError } from '../kube/request.ts';
 import { done, failed, stalled, type Outcome, type Unfinished } from '../queue/outcome.ts';
 
 /** Ends a step, or the whole pass, from any depth, and says what comes next. */
@@ -12,10 +12,14 @@ export class Stop extends OutboardError {
   }
 }
 
+/** How server-side apply refuses an unknown field or a value of the wrong type. Its status for these is 500. */
+const UNREADABLE = /^failed to (create typed patch object|convert new object)|quantities must match/;
+
 /** What an error means for the queue. An object that the API server finds invalid stays so until it is edited. */
 export function outcomeOf(error: unknown, reason = 'ReconcileFailed'): Unfinished {
   if (error instanceof Stop) return error.outcome;
-  if (hasStatus(error, 422)) return stalled('InvalidSpec', error.message);
+  if (error instanceof KubeError && (error.status === 422 || UNREADABLE.test(error.message)))
+    return stalled('InvalidSpec', error.message);
   return failed(reason, messageOf(error));
 }
 

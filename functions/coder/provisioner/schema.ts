@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { conditions, embedded, int64, stringMap } from '../../../shared/runtime/fields.ts';
+import { conditions, int64, resources, stringMap } from '../../../shared/runtime/fields.ts';
 import { secretKeyRef, workloadFields, workloadStatus } from '../fields.ts';
 
 const optionalText = (description: string) => z.string().optional().describe(description);
@@ -39,7 +39,7 @@ export const spec = z
     tags: stringMap.optional().describe('Tags of the key, which route jobs. Changing them issues a new key.'),
     image: optionalText("Container image. The default is the control plane's."),
     ...workloadFields,
-    resources: embedded.optional().describe('Requests and limits of the container.'),
+    resources: resources.optional().describe('Requests and limits of the container.'),
     terminationGracePeriodSeconds: int64
       .min(0)
       .optional()
