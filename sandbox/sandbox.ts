@@ -10,7 +10,8 @@ import { ControlPlane } from './control-plane.ts';
 import { eventually } from './daemon.ts';
 import { StandInKubelet } from './kubelet.ts';
 import { StandInNetwork } from './network.ts';
-import { ensurePrograms, KUBERNETES } from './programs.ts';
+import { ensurePrograms, KUBERNETES, locate } from './programs.ts';
+import { COMPONENTS } from './releases.ts';
 
 export interface SandboxOptions {
   /** Installed before the controller manager starts, so that it collects their garbage from the first second. */
@@ -64,6 +65,12 @@ export class Sandbox {
       await sandbox.stop();
       throw error;
     }
+  }
+
+  /** Whether this machine has a controller manager and a scheduler. On macOS it may not. */
+  static async hasComponents(progress?: SandboxOptions['progress']): Promise<boolean> {
+    await ensurePrograms(KUBERNETES, progress);
+    return COMPONENTS.every((program) => locate(KUBERNETES, program));
   }
 
   get kubeconfig(): string {

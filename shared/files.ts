@@ -1,5 +1,11 @@
 import { readFileSync, statSync } from 'node:fs';
-import { LineCounter, parseAllDocuments } from 'yaml';
+import {
+  LineCounter,
+  parseAllDocuments,
+  type DocumentOptions,
+  type ParseOptions,
+  type SchemaOptions,
+} from 'yaml';
 import { InputError, messageOf } from './errors.ts';
 
 export const LARGEST_FILE_BYTES = 64 * 1024 * 1024;
@@ -30,10 +36,14 @@ export function readTextFile(path: string): string {
     if (statSync(path).size > LARGEST_FILE_BYTES) throw new InputError(`${path}: larger than 64 MiB`);
     return decodeText(readFileSync(path), path);
   } catch (error) {
-    if (error instanceof InputError) throw error;
-    const problem = FILE_PROBLEMS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
-    throw new InputError(`cannot read ${path}: ${problem}`, { cause: error });
+    throw fileError(path, error);
   }
+}
+
+export function fileError(path: string, error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  const problem = FILE_PROBLEMS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+  return new InputError(`cannot read ${path}: ${problem}`, { cause: error });
 }
 
 export interface YamlDocument {
@@ -43,10 +53,14 @@ export interface YamlDocument {
 }
 
 /** The documents that hold something. An error names the line and never quotes it: it may hold a secret. */
-export function parseYaml(text: string, name: string): YamlDocument[] {
+export function parseYaml(
+  text: string,
+  name: string,
+  options: ParseOptions & DocumentOptions & SchemaOptions = {},
+): YamlDocument[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
-  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
+  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, ...options });
   return [...documents].flatMap((document) => {
     const [error] = document.errors;
     if (error) throw new InputError(`${name}:${lineAt(error.pos[0])}: ${error.message}`);

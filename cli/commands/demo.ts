@@ -20,6 +20,9 @@ import { Embedded } from '../embedded.ts';
 import { inPackage } from '../package-root.ts';
 
 const SCENES = [coderScene, hetznerScene, instanceHaScene, kubeBindScene];
+const WITHOUT_COMPONENTS =
+  'Kubernetes publishes no controller manager or scheduler for this system, so no pod runs here. ' +
+  'The demo shows a Hetzner node, and leaves out Coder, autoscaling, InstanceHa and kube-bind.';
 const CONVERGE_WITHIN_MS = 4 * MINUTE;
 
 export const define: Define = (command) => {
@@ -31,13 +34,22 @@ export const define: Define = (command) => {
 async function demo({ once = false }: { once?: boolean }): Promise<void> {
   const signal = shutdownSignal();
   const crds = [...crdsOf(declarations), ...SCENES.flatMap((scene) => scene.crds ?? [])];
-  const sandbox = await Sandbox.start({ crds, progress: console.log, signal });
+  const whole = await Sandbox.hasComponents(console.log);
+  if (!whole) console.log(WITHOUT_COMPONENTS);
+  const shown = whole ? SCENES : [hetznerScene];
+  const sandbox = await Sandbox.start({
+    crds,
+    controllers: whole,
+    scheduler: whole,
+    progress: console.log,
+    signal,
+  });
   try {
     console.log('Starting the stand-ins for Coder and Hetzner...');
     const scenes: RunningScene[] = [];
-    for (const scene of SCENES) scenes.push(await scene.start(sandbox, console.log));
+    for (const scene of shown) scenes.push(await scene.start(sandbox, console.log));
     startOutboard(sandbox, scenes);
-    for (const file of SCENES.flatMap((scene) => scene.examples)) {
+    for (const file of shown.flatMap((scene) => scene.examples)) {
       console.log(`Applying examples/${file}`);
       await sandbox.admin.applyAll(readFileSync(inPackage('examples', file), 'utf8'));
     }

@@ -38,6 +38,7 @@ export function parseConfig(text: string, file: string, known: Known): Config {
   checkNames(['sweeps'], result.data.sweeps, sweeps);
   for (const [name, settings] of Object.entries(result.data.clusters)) {
     checkNames(['clusters', name, 'operators'], settings.operators ?? {}, families);
+    checkNames(['clusters', name, 'upstreamLeases'], settings.upstreamLeases ?? {}, families);
   }
   return result.data;
 }

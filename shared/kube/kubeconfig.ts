@@ -21,7 +21,7 @@ export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): KubeC
   const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
   if (files.length > 0) {
     return merge(
-      files.map((file) => ({ name: file, text: readKubeconfig(file) })),
+      files.map((file) => ({ name: file, text: readable(() => readTextFile(file)) })),
       context,
     );
   }
@@ -36,11 +36,11 @@ export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): KubeC
 /** A kubeconfig that was kept somewhere other than a file. `name` is for error messages. */
 export const parseKubeconfig = (text: string, name: string): KubeConfig => merge([{ name, text }]);
 
-function readKubeconfig(file: string): string {
+function readable<T>(read: () => T): T {
   try {
-    return readTextFile(file);
+    return read();
   } catch (cause) {
-    throw new InputError(`${messageOf(cause)}; pass --kubeconfig with a kubeconfig that you can read`, {
+    throw new InputError(`${messageOf(cause)}; pass --kubeconfig with a file that kubectl can use`, {
       cause,
     });
   }
@@ -50,7 +50,7 @@ function readKubeconfig(file: string): string {
 function merge(sources: { name: string; text: string }[], context?: string): KubeConfig {
   const names = sources.map((source) => source.name).join(', ');
   const documents = sources.map(({ name, text }) => {
-    const value = parseYaml(text, name)[0]?.value ?? {};
+    const value = readable(() => parseYaml(text, name))[0]?.value ?? {};
     if (!isFields(value)) throw new InputError(`${name} is not a kubeconfig; pass --kubeconfig with one`);
     return { value, folder: dirname(name) };
   });

@@ -372,7 +372,11 @@ describe.concurrent('the key', () => {
     const { pass, coderWrites } = await prepare();
     let overtaken;
     const overtake = {
-      call: async (operation, next) => (operation.writes && (await (overtaken ??= pass())), next(operation)),
+      async call(operation, next) {
+        if (operation.writes) overtaken ??= pass();
+        await overtaken;
+        return next(operation);
+      },
     };
 
     const { outcome } = await pass({ taps: [overtake] });
