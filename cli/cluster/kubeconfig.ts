@@ -1,0 +1,47 @@
+import { readFileSync } from 'node:fs';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { OutboardError } from '../../shared/errors.ts';
+import { secrets } from '../../shared/kube/kinds.ts';
+import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { hasStatus, objectPath } from '../../shared/kube/request.ts';
+import { connectTo } from '../command.ts';
+
+export interface KubeconfigOptions extends KubeconfigChoice {
+  namespace: string;
+  server?: string;
+}
+
+/** The current cluster's CA in base64. None means that the system's CAs vouch for it. */
+export function trustOf(config: KubeConfig): string | undefined {
+  const { caData, caFile } = config.getCurrentCluster() ?? {};
+  return caData ?? (caFile && readFileSync(caFile, 'base64'));
+}
+
+/** Prints a kubeconfig that holds the token of one of the chart's service accounts, and nothing of the user's. */
+export async function printKubeconfig(name: string, options: KubeconfigOptions): Promise<void> {
+  const { namespace } = options;
+  const path = objectPath(secrets, { name, namespace });
+  const { data } = await connectTo(options)
+    .json<{ data?: { token?: string } }>({ method: 'GET', path })
+    .catch((error: unknown) => (hasStatus(error, 404) ? { data: undefined } : Promise.reject(error)));
+  if (!data?.token) {
+    throw new OutboardError(
+      `there is no token in Secret ${namespace}/${name}; install the chart with functions.serviceAccounts=each`,
+    );
+  }
+  const own = loadKubeconfig(options);
+  const cluster = {
+    server: options.server ?? own.getCurrentCluster()?.server,
+    'tls-server-name': own.getCurrentCluster()?.tlsServerName,
+    'certificate-authority-data': trustOf(own),
+  };
+  const kubeconfig = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': name,
+    clusters: [{ name, cluster }],
+    users: [{ name, user: { token: Buffer.from(data.token, 'base64').toString() } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+  };
+  console.log(JSON.stringify(kubeconfig));
+}

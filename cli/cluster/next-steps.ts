@@ -1,0 +1,135 @@
+import type { Names } from '../../shared/aws/names.ts';
+import { forwarderOf, type EksAccess } from '../../shared/config/aws.ts';
+import type { SecretReference } from '../../shared/config/fields.ts';
+import type { ClusterSettings } from '../../shared/config/schema.ts';
+import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import type { Declaration } from '../../shared/runtime/declaration.ts';
+import { kubeFlags, sh, type Step } from './shell.ts';
+
+const RELEASE = 'outboard';
+const KEYS_SECRET = 'outboard-aws';
+
+export interface Addition {
+  cluster: string;
+  settings: ClusterSettings;
+  /** Of the operators that it uses. */
+  functions: readonly Pick<Declaration, 'name' | 'family'>[];
+  names: Names;
+  kube: KubeconfigChoice;
+  chart: string;
+  /** The operators whose CRDs the cluster lacks. */
+  withoutCrds: readonly string[];
+  /** Another Outboard that drives it now. */
+  driver?: string;
+}
+
+/** The commands that take a cluster from its new section to its first pass, in order. */
+export function nextSteps(addition: Addition): Step[] {
+  const { cluster, settings, names, kube, driver } = addition;
+  const stage = ['--stage', names.stage, '--region', names.region];
+  const steps: Step[] = [
+    {
+      title: 'Store the Hetzner token.',
+      commands: store(settings.hetzner.token, names, 'printf %s "$HCLOUD_TOKEN"'),
+    },
+    { title: 'Deploy.', commands: [sh`npx serverless deploy ${stage}`] },
+    { title: 'Let the forwarder sign in to AWS.', commands: signIn(addition) },
+    { title: 'Install the forwarder, and the rights of the functions.', commands: install(addition) },
+    {
+      title: 'Let the functions into the cluster.',
+      commands: settings.eks ? accessEntries(addition, settings.eks) : kubeconfigs(addition),
+    },
+    {
+      title: `Take over from ${driver}.`,
+      commands: driver ? [sh`outboard cluster take-over ${cluster} ${[...stage, ...kubeFlags(kube)]}`] : [],
+    },
+    { title: 'Check it all.', commands: [sh`outboard doctor ${stage}`] },
+  ].filter(({ commands }) => commands.length > 0);
+  const needsAccount = steps.some(({ commands }) => commands.some((each) => each.includes('$ACCOUNT')));
+  const account = 'ACCOUNT=$(aws sts get-caller-identity --query Account --output text)';
+  return needsAccount ? [{ title: 'Note the AWS account.', commands: [account] }, ...steps] : steps;
+}
+
+/** Through a pipe, so that the value shows in no process list. */
+function store(reference: SecretReference | undefined, { region }: Names, source: string): string[] {
+  if (!reference || !('ssm' in reference)) return [];
+  const put = sh`aws ssm put-parameter --region ${region} --name ${reference.ssm}`;
+  return [
+    `${source} | ${put} --type SecureString --tier Intelligent-Tiering --overwrite --value file:///dev/stdin`,
+  ];
+}
+
+const roleArn = ({ region }: Names, role: string): string => {
+  const partition = region.startsWith('cn-') ? 'aws-cn' : region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';
+  return `"arn:${partition}:iam::$ACCOUNT:role/${role}"`;
+};
+
+const eksFlags = (eks: EksAccess, names: Names): string[] => [
+  '--region',
+  eks.region ?? names.region,
+  '--cluster-name',
+  eks.name,
+];
+
+function signIn({ cluster, settings, names, kube }: Addition): string[] {
+  const { signIn, issuer = '', namespace, serviceAccount } = forwarderOf(settings);
+  const identity = names.forwarder(cluster);
+  if (signIn === 'web-identity') {
+    return [
+      '# Skip this if IAM knows the issuer already.',
+      sh`aws iam create-open-id-connect-provider --url ${issuer} --client-id-list sts.amazonaws.com`,
+    ];
+  }
+  if (signIn === 'pod-identity' && settings.eks) {
+    const eks = eksFlags(settings.eks, names);
+    const association = sh`aws eks create-pod-identity-association ${eks} --namespace ${namespace} --service-account ${serviceAccount}`;
+    return [
+      '# Skip the first if the cluster has that add-on.',
+      sh`aws eks create-addon ${eks} --addon-name eks-pod-identity-agent`,
+      `${association} --role-arn ${roleArn(names, identity)}`,
+    ];
+  }
+  const kubectl = sh`kubectl ${kubeFlags(kube)}`;
+  return [
+    `${kubectl} ${sh`create namespace ${namespace}`} --dry-run=client -o yaml | ${kubectl} apply -f -`,
+    [
+      sh`aws iam create-access-key --user-name ${identity} --query 'AccessKey.[AccessKeyId,SecretAccessKey]' --output text`,
+      String.raw`awk '{ print "AWS_ACCESS_KEY_ID=" $1; print "AWS_SECRET_ACCESS_KEY=" $2 }'`,
+      `${kubectl} ${sh`-n ${namespace} create secret generic ${KEYS_SECRET}`} --from-env-file /dev/stdin`,
+    ].join(' | '),
+  ];
+}
+
+function install({ cluster, settings, names, kube, chart, functions, withoutCrds }: Addition): string[] {
+  const { signIn, namespace } = forwarderOf(settings);
+  const families = [...new Set(functions.map(({ family }) => family))];
+  const allCrds = withoutCrds.length === families.length;
+  const values = [
+    `cluster=${cluster},bus=${names.bus},region=${names.region}`,
+    `operators={${families.join(',')}}`,
+    ...(settings.eks ? [] : ['functions.serviceAccounts=each']),
+    ...(signIn === 'keys' ? [`aws.keysSecret=${KEYS_SECRET}`] : []),
+  ].flatMap((value) => ['--set-string', value]);
+  const flags = [
+    ...kubeFlags(kube, '--kube-context'),
+    ...values,
+    ...(allCrds ? ['--set', 'crds.install=true'] : []),
+  ];
+  const helm = sh`helm upgrade --install ${RELEASE} ${chart} -n ${namespace} --create-namespace ${flags}`;
+  const role =
+    signIn === 'web-identity' ? ` --set aws.roleArn=${roleArn(names, names.forwarder(cluster))}` : '';
+  // The chart's CRDs would collide with those that another operator installed.
+  const someCrds = sh`outboard crds --operators ${withoutCrds.join(',')} | kubectl ${kubeFlags(kube)} apply --server-side -f -`;
+  return [...(allCrds || withoutCrds.length === 0 ? [] : [someCrds]), helm + role];
+}
+
+const accessEntries = ({ names, functions }: Addition, eks: EksAccess): string[] =>
+  functions.map(({ name, family }) => {
+    const entry = sh`aws eks create-access-entry ${eksFlags(eks, names)} --kubernetes-groups outboard:${family}`;
+    return `${entry} --principal-arn ${roleArn(names, names.role(name))}`;
+  });
+
+const kubeconfigs = ({ settings, names, kube }: Addition): string[] =>
+  Object.entries(settings.kubeconfigs ?? {}).flatMap(([family, reference]) =>
+    store(reference, names, sh`outboard cluster kubeconfig ${RELEASE}-${family} ${kubeFlags(kube)}`),
+  );

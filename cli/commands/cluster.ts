@@ -1,0 +1,55 @@
+import { Option, type Command } from 'commander';
+import { add } from '../cluster/add.ts';
+import { printKubeconfig } from '../cluster/kubeconfig.ts';
+import { takeOverForStage } from '../cluster/take-over.ts';
+import { withConfig, withExamples, withKubeconfig, withOutput, type Define } from '../command.ts';
+import { withStage } from '../stage.ts';
+
+export const define: Define = (command) => {
+  withExamples(command, 'outboard cluster add eu --context eu --stage prod');
+  const about = (name: string, summary: string, ...examples: string[]): Command =>
+    withConfig(withKubeconfig(withExamples(command.command(name), ...examples)))
+      .description(summary)
+      .argument('<name>', "the cluster's name in outboard.yaml");
+
+  withOutput(
+    withStage(
+      about(
+        'add',
+        "write a cluster's section of outboard.yaml, and print the remaining commands",
+        'outboard cluster add eu --context eu --stage prod --operators coder,hetzner=observe',
+      ),
+    ),
+    'text',
+    'json',
+  )
+    .option(
+      '--operators <list>',
+      'NAME or NAME=MODE, separated by commas (default: those whose CRDs it has, else all)',
+    )
+    .option('--eks <name>', 'its name in EKS (default: from the kubeconfig)')
+    .option('--issuer <url>', 'its service account issuer, for a forwarder that signs in by web identity')
+    .option('--hetzner-cluster-name <name>', "the name that marks its servers (default: the cluster's)")
+    .addOption(new Option('--offline', 'do not read the cluster').conflicts(['eks', 'repin']))
+    .option('--repin', "only pin an existing section to the kubeconfig's cluster")
+    .action(add);
+
+  withStage(
+    about(
+      'take-over',
+      'make a deployed stage the driver of a cluster, in place of another Outboard',
+      'outboard cluster take-over eu --context eu --stage prod',
+    ),
+  ).action(takeOverForStage);
+
+  withKubeconfig(
+    withExamples(command.command('kubeconfig'), 'outboard cluster kubeconfig outboard-coder --context eu'),
+  )
+    .description(
+      "print a kubeconfig for the functions, with the token of one of the chart's service accounts",
+    )
+    .argument('<account>', 'the service account')
+    .option('-n, --namespace <name>', "the chart's namespace", 'outboard')
+    .option('--server <url>', "the API server's address as seen from AWS (default: the kubeconfig's)")
+    .action(printKubeconfig);
+};
