@@ -1,4 +1,5 @@
-import type { BuildOptions, Plugin } from 'esbuild';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
+import type { Packaged } from '../shared/aws/packaged.ts';
 
 /**
  * `KubeConfig` imports every generated API class for `makeApiClient`, which we never call.
@@ -27,3 +28,15 @@ export const bundleOptions = {
   plugins: [withoutGeneratedClients],
   logLevel: 'warning',
 } satisfies BuildOptions;
+
+/** One function as one file. CommonJS, because `serverless invoke local` loads nothing else. */
+export async function bundleFunction(entry: string, outfile: string, packaged: Packaged): Promise<void> {
+  await build({
+    ...bundleOptions,
+    entryPoints: [entry],
+    outfile,
+    format: 'cjs',
+    target: 'node20',
+    define: { OUTBOARD_PACKAGED: JSON.stringify(packaged) },
+  });
+}

@@ -10,6 +10,8 @@ export interface Packaged {
   settingsDigest: string;
   /** What the function needs in each cluster. */
   rights: Right[];
+  /** Bundled for `serverless invoke local`. */
+  local: boolean;
 }
 
 declare const OUTBOARD_PACKAGED: Packaged | undefined;

@@ -1,0 +1,31 @@
+import { createHash } from 'node:crypto';
+import { kubeconfigOf } from '../../shared/config/aws.ts';
+import { modeOf, type Config } from '../../shared/config/schema.ts';
+import { canonical } from '../../shared/json.ts';
+import type { Declaration } from '../../shared/runtime/declaration.ts';
+import { credentialsOf } from './functions.ts';
+
+export const settingsDigest = (config: Config): string =>
+  createHash('sha256').update(JSON.stringify(canonical(config))).digest('hex').slice(0, 16);
+
+/** Settings that `outboard run` accepts and that cannot work in Lambda, each with its cure. */
+export function deploymentProblems(config: Config, declarations: readonly Declaration[]): string[] {
+  const families = [...new Set(declarations.map(({ family }) => family))];
+  return Object.entries(config.clusters).flatMap(([cluster, settings]) => {
+    const used = families.filter((family) => modeOf(settings, family) !== 'off');
+    const lockedOut = settings.eks ? [] : used.filter((family) => !kubeconfigOf(settings, family));
+    const unknown = Object.keys(settings.kubeconfigs ?? {}).filter((name) => !families.includes(name));
+    const variables = used
+      .flatMap((family) => credentialsOf(settings, family))
+      .flatMap((reference) => ('env' in reference ? [reference.env] : []));
+    return [
+      ...unknown.map((name) => `kubeconfigs has "${name}", which is no operator; choose from ${families.join(', ')}`),
+      ...(lockedOut.length > 0
+        ? [`${lockedOut.join(', ')} would have no way in; add "eks", or "kubeconfig: { ssm: NAME }"`]
+        : []),
+      ...[...new Set(variables)].map(
+        (name) => `{ env: ${name} } is not set in Lambda; store the value, and use { ssm: NAME } or { secretsManager: ID }`,
+      ),
+    ].map((problem) => `clusters.${cluster}: ${problem}`);
+  });
+}

@@ -1,0 +1,94 @@
+import type { Names } from '../../shared/aws/names.ts';
+import type { AwsSettings } from '../../shared/config/aws.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import { alarmResources } from './alarms.ts';
+import { arnOf, merge, type Resources } from './cloudformation.ts';
+import { dashboardResources } from './dashboard.ts';
+import type { Deployed } from './functions.ts';
+import { queueId, queueResources } from './queues.ts';
+import { forwarderIdentity, functionRole, roleId } from './roles.ts';
+
+const BATCH_SIZE = 10;
+/** Lambda's limit. */
+const LONGEST_DESCRIPTION = 256;
+
+/** All of a stage but the functions themselves, their log groups and their mappings, which Serverless adds. */
+export function stackOf(names: Names, config: Config, functions: readonly Deployed[]) {
+  return {
+    Resources: merge([
+      sharedResources(names, config.aws),
+      ...functions.flatMap((each) => [queueResources(names, each), functionRole(names, each, config.aws)]),
+      ...Object.entries(config.clusters).map(([cluster, access]) => forwarderIdentity(names, cluster, access)),
+      alarmResources(names, config, functions),
+      dashboardResources(names, Object.keys(config.clusters), functions),
+    ]),
+    Outputs: {
+      Bus: { Description: 'What each forwarder sends to', Value: arnOf('Bus') },
+      AlarmTopic: { Description: 'Subscribe to this to hear of alarms', Value: { Ref: 'AlarmTopic' } },
+    },
+  };
+}
+
+/** What a function's entry in `serverless.yml` leaves unsaid. */
+export const functionSettings = (names: Names, aws: AwsSettings, deployed: Deployed) => ({
+  name: names.function(deployed.name),
+  description: deployed.description.slice(0, LONGEST_DESCRIPTION),
+  timeout: deployed.timeoutSeconds,
+  role: arnOf(roleId(deployed.name)),
+  logRetentionInDays: aws.logRetentionDays,
+  ...(deployed.declaration && {
+    // A timer is a message to the function's own queue, which Lambda would stop after 16 as a loop.
+    recursiveLoop: 'Allow',
+    vpc: aws.vpc,
+  }),
+  events: [
+    {
+      sqs: {
+        arn: arnOf(queueId(deployed.name)),
+        batchSize: BATCH_SIZE,
+        functionResponseType: 'ReportBatchItemFailures',
+        maximumConcurrency: aws.concurrency,
+      },
+    },
+  ],
+});
+
+const sharedResources = (names: Names, aws: AwsSettings): Resources => ({
+  Bus: { Type: 'AWS::Events::EventBus', Properties: { Name: names.bus } },
+  Archive: {
+    Type: 'AWS::Events::Archive',
+    Properties: {
+      ArchiveName: names.archive,
+      SourceArn: arnOf('Bus'),
+      RetentionDays: aws.archiveDays,
+      // A replayed heartbeat would only mislead.
+      EventPattern: { 'detail-type': ['ObjectChanged', 'Resync'] },
+    },
+  },
+  Table: {
+    Type: 'AWS::DynamoDB::Table',
+    Properties: {
+      TableName: names.table,
+      BillingMode: 'PAY_PER_REQUEST',
+      AttributeDefinitions: ['partition', 'id'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+      KeySchema: [
+        { AttributeName: 'partition', KeyType: 'HASH' },
+        { AttributeName: 'id', KeyType: 'RANGE' },
+      ],
+      TimeToLiveSpecification: { AttributeName: 'expiresAt', Enabled: true },
+    },
+  },
+  Recordings: {
+    Type: 'AWS::S3::Bucket',
+    Properties: {
+      BucketName: { 'Fn::Sub': names.recordingsBucket('${AWS::AccountId}') },
+      PublicAccessBlockConfiguration: {
+        BlockPublicAcls: true,
+        BlockPublicPolicy: true,
+        IgnorePublicAcls: true,
+        RestrictPublicBuckets: true,
+      },
+      LifecycleConfiguration: { Rules: [{ Id: 'expire', Status: 'Enabled', ExpirationInDays: aws.recordingDays }] },
+    },
+  },
+});
