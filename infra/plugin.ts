@@ -6,6 +6,7 @@ import { CONFIG_FILE, loadConfig } from '../shared/config/load.ts';
 import { configSchema, sweepIntervalMs, type Config } from '../shared/config/schema.ts';
 import { describeIssues, InputError, OutboardError } from '../shared/errors.ts';
 import { parseYaml, readTextFile } from '../shared/files.ts';
+import { isFields, type Fields } from '../shared/json.ts';
 import { bundleFunction } from './bundle.ts';
 import { emptyRecordings } from './empty-recordings.ts';
 import { merged, rightsOf } from './rbac.ts';
@@ -79,7 +80,12 @@ export class OutboardPlugin {
         package: { patterns: [`${bundle}.cjs`] },
       };
       const rights = declaration ? merged(rightsOf(declaration)) : [];
-      const packaged = { settings, settingsDigest: settingsDigest(config), rights, local };
+      const packaged = {
+        settings: local ? withSampleCluster(settings) : settings,
+        settingsDigest: settingsDigest(config),
+        rights,
+        local,
+      };
       const inService = (path: string): string => join(this.#serverless.serviceDir, path);
       this.#bundlers.set(name, () =>
         bundleFunction(inService(handler.replace(/\.handler$/, '.ts')), inService(`${bundle}.cjs`), packaged),
@@ -94,12 +100,12 @@ export class OutboardPlugin {
   }
 
   /** `--param config=FILE` names another file, for a stage with settings of its own. */
-  #readSettings(): { file: string; settings: unknown; config: Config } {
+  #readSettings(): { file: string; settings: Fields; config: Config } {
     const named = this.#options.param?.find((each) => each.startsWith('config='))?.slice('config='.length);
     const file = named ?? CONFIG_FILE;
     const config = loadConfig(named, declarations);
     const settings = existsSync(file) ? parseYaml(readTextFile(file), file)[0]?.value : undefined;
-    return { file, settings: settings ?? {}, config };
+    return { file, settings: isFields(settings) ? settings : {}, config };
   }
 
   async #bundle(only?: string): Promise<void> {
@@ -116,9 +122,20 @@ export class OutboardPlugin {
   }
 }
 
+/** The events in `events/samples` come from a cluster of this name. */
+const withSampleCluster = (settings: Fields): Fields => ({
+  ...settings,
+  clusters: { sample: {}, ...(settings.clusters as Fields | null) },
+});
+
 /** A sweep's interval comes from `outboard.yaml`, else from `serverless.yml`, else from its declaration. */
 function scheduled(deployed: Deployed, listed: Record<string, FunctionEntry>, config: Config): Deployed {
-  const { data, error } = configSchema.safeParse({ sweeps: { ...listed[deployed.name]?.sweeps, ...config.sweeps } });
+  const { data, error } = configSchema.safeParse({
+    sweeps: { ...listed[deployed.name]?.sweeps, ...config.sweeps },
+  });
   if (!data) throw new InputError(`serverless.yml: functions.${deployed.name}.${describeIssues(error)}`);
-  return { ...deployed, sweeps: deployed.sweeps.map((sweep) => ({ ...sweep, everyMs: sweepIntervalMs(data, sweep) })) };
+  return {
+    ...deployed,
+    sweeps: deployed.sweeps.map((sweep) => ({ ...sweep, everyMs: sweepIntervalMs(data, sweep) })),
+  };
 }

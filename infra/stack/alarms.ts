@@ -155,6 +155,18 @@ function fleetAlarms(names: Names, { aws }: Config, functions: readonly Deployed
       series: ours('outboard_list_failures_total'),
       when: above('Sum', 0, HOUR_SECONDS, 2),
     },
+    {
+      kind: 'wrong-cluster',
+      meaning: 'A kubeconfig leads to another cluster than the one that was pinned.',
+      series: ours('outboard_passes_held_total', { reason: 'WrongCluster' }),
+      when: above('Sum', 0, 600),
+    },
+    {
+      kind: 'passing-too-often',
+      meaning: 'An object is woken so often that it is being slowed.',
+      series: ours('outboard_passes_held_total', { reason: 'PassingTooOften' }),
+      when: above('Sum', 0, 600),
+    },
     ...(buysServers(functions) ? [launches] : []),
   ];
 }

@@ -8,6 +8,8 @@ export interface Resource {
 export type Resources = Record<string, Resource>;
 
 export interface Statement {
+  /** `Allow`, when left out. */
+  Effect?: 'Deny';
   Action: string | string[];
   Resource?: unknown;
   Principal?: Fields;
@@ -16,9 +18,7 @@ export interface Statement {
 
 /** `coder-provisioner`, `Queue` gives `CoderProvisionerQueue`. */
 export const logicalId = (...words: string[]): string =>
-  words
-    .join('-')
-    .replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase());
+  words.join('-').replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase());
 
 /** Cluster names are the user's, and `a-1` must not get the id of `a1`. */
 export const clusterId = (cluster: string, suffix: string): string =>
@@ -36,4 +36,5 @@ export const allowing = (statements: readonly Statement[]) => ({
   Statement: statements.map((statement) => ({ Effect: 'Allow', ...statement })),
 });
 
-export const merge = (parts: readonly Resources[]): Resources => Object.fromEntries(parts.flatMap(Object.entries));
+export const merge = (parts: readonly Resources[]): Resources =>
+  Object.fromEntries(parts.flatMap(Object.entries));

@@ -9,12 +9,17 @@ const OUTCOMES = ['done', 'wait', 'stalled', 'failed'];
 /** Of CloudWatch's 24 columns. */
 const CHART_WIDTH = 8;
 
-export function dashboardResources(names: Names, clusters: readonly string[], functions: readonly Deployed[]): Resources {
+export function dashboardResources(
+  names: Names,
+  clusters: readonly string[],
+  functions: readonly Deployed[],
+): Resources {
   const { ours, lambda, deadLetters, oldestMessage } = seriesOf(names);
-  const perFunction = (series: (name: string) => Series): Series[] => functions.map(({ name }) => series(name));
-  const servers = (['karpenter_hetzner_server_create_total', 'karpenter_hetzner_server_delete_total'] as const).flatMap(
-    (name) => ['success', 'error'].map((result) => ours(name, { result })),
-  );
+  const perFunction = (series: (name: string) => Series): Series[] =>
+    functions.map(({ name }) => series(name));
+  const servers = (
+    ['karpenter_hetzner_server_create_total', 'karpenter_hetzner_server_delete_total'] as const
+  ).flatMap((name) => ['success', 'error'].map((result) => ours(name, { result })));
   const charts: Chart[] = [
     ['Passes', 'Sum', OUTCOMES.map((outcome) => ours('outboard_passes_total', { outcome }))],
     ['Pass duration, p99', 'p99', [ours('outboard_pass_duration_seconds')]],
@@ -24,7 +29,11 @@ export function dashboardResources(names: Names, clusters: readonly string[], fu
     ['Dead letters', 'Maximum', perFunction(deadLetters)],
     ['Invocations', 'Sum', perFunction((name) => lambda('Invocations', name))],
     ['Crashes and timeouts', 'Sum', perFunction((name) => lambda('Errors', name))],
-    ['Failed lists and messages set aside', 'Sum', [ours('outboard_list_failures_total'), ours('outboard_messages_set_aside_total')]],
+    [
+      'Failed lists and messages set aside',
+      'Sum',
+      [ours('outboard_list_failures_total'), ours('outboard_messages_set_aside_total')],
+    ],
     ['Servers', 'Sum', buysServers(functions) ? servers : []],
   ];
   const widgets = charts
@@ -37,7 +46,11 @@ export function dashboardResources(names: Names, clusters: readonly string[], fu
         stat,
         region: names.region,
         period: 300,
-        metrics: series.map(({ namespace, name, dimensions }) => [namespace, name, ...Object.entries(dimensions).flat()]),
+        metrics: series.map(({ namespace, name, dimensions }) => [
+          namespace,
+          name,
+          ...Object.entries(dimensions).flat(),
+        ]),
       },
     }));
   return {

@@ -2,14 +2,25 @@ import { sourceOf } from '../../events/names.ts';
 import { HEARTBEAT_PARTITION } from '../../shared/aws/heartbeats.ts';
 import type { Names } from '../../shared/aws/names.ts';
 import { forwarderOf, type Access, type AwsSettings } from '../../shared/config/aws.ts';
-import { allowing, arn, arnOf, clusterId, logicalId, type Resources, type Statement } from './cloudformation.ts';
+import { pinPath } from '../../shared/safety/deployed.ts';
+import {
+  allowing,
+  arn,
+  arnOf,
+  clusterId,
+  logicalId,
+  type Resources,
+  type Statement,
+} from './cloudformation.ts';
 import type { Deployed } from './functions.ts';
 import { deadLetterId, queueId } from './queues.ts';
 
 export const roleId = (name: string): string => logicalId(name, 'Role');
 export const forwarderId = (cluster: string): string => clusterId(cluster, 'Forwarder');
 
-const inline = (statements: Statement[]) => [{ PolicyName: 'outboard', PolicyDocument: allowing(statements) }];
+const inline = (statements: Statement[]) => [
+  { PolicyName: 'outboard', PolicyDocument: allowing(statements) },
+];
 
 export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings): Resources {
   const { name } = deployed;
@@ -18,8 +29,14 @@ export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings)
       Action: ['logs:CreateLogStream', 'logs:PutLogEvents'],
       Resource: arn('logs', `log-group:/aws/lambda/${names.function(name)}:*`),
     },
-    { Action: ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'], Resource: arnOf(queueId(name)) },
-    { Action: ['sqs:SendMessage', 'sqs:GetQueueUrl'], Resource: [queueId(name), deadLetterId(name)].map(arnOf) },
+    {
+      Action: ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'],
+      Resource: arnOf(queueId(name)),
+    },
+    {
+      Action: ['sqs:SendMessage', 'sqs:GetQueueUrl'],
+      Resource: [queueId(name), deadLetterId(name)].map(arnOf),
+    },
     ...(deployed.declaration ? operatorStatements(names, deployed, aws) : [KEEP_HEARTBEATS]),
   ];
   return {
@@ -27,7 +44,9 @@ export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings)
       Type: 'AWS::IAM::Role',
       Properties: {
         RoleName: names.role(name),
-        AssumeRolePolicyDocument: allowing([{ Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' }]),
+        AssumeRolePolicyDocument: allowing([
+          { Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' },
+        ]),
         Policies: inline(statements),
       },
     },
@@ -56,9 +75,12 @@ const JOIN_VPC: Statement = {
 
 function operatorStatements(names: Names, { name, credentials }: Deployed, aws: AwsSettings): Statement[] {
   const parameters = new Set(credentials.flatMap((each) => ('ssm' in each ? [each.ssm] : [])));
-  const secrets = new Set(credentials.flatMap((each) => ('secretsManager' in each ? [each.secretsManager] : [])));
+  const secrets = new Set(
+    credentials.flatMap((each) => ('secretsManager' in each ? [each.secretsManager] : [])),
+  );
   const onEach = (Action: string, Resource: unknown[], Condition?: Statement['Condition']): Statement[] =>
     Resource.length > 0 ? [{ Action, Resource, Condition }] : [];
+  const pins = parameterArn(`${pinPath(names)}/*`);
   const stores = ['ssm', 'secretsmanager'].map((service) => `${service}.${names.region}.amazonaws.com`);
   return [
     { Action: ['dynamodb:GetItem', 'dynamodb:UpdateItem', 'dynamodb:Query'], Resource: arnOf('Table') },
@@ -66,6 +88,13 @@ function operatorStatements(names: Names, { name, credentials }: Deployed, aws: 
     {
       Action: ['ssm:GetParameter', 'ssm:GetParameters', 'ssm:GetParametersByPath'],
       Resource: [names.pausePath, `${names.pausePath}/*`].map(parameterArn),
+    },
+    { Action: ['ssm:GetParameter', 'ssm:PutParameter'], Resource: pins },
+    {
+      Effect: 'Deny',
+      Action: 'ssm:PutParameter',
+      Resource: pins,
+      Condition: { StringEquals: { 'ssm:Overwrite': 'true' } },
     },
     ...onEach('ssm:GetParameter', [...parameters].map(parameterArn)),
     ...onEach('secretsmanager:GetSecretValue', [...secrets].map(secretArn)),
@@ -79,7 +108,8 @@ const parameterArn = (name: string): unknown =>
   name.startsWith('arn:') ? name : arn('ssm', `parameter/${name.replace(/^\/|:.*$/g, '')}`);
 
 /** Secrets Manager ends each ARN with six random characters. A `*` would match longer names too. */
-const secretArn = (id: string): unknown => (id.startsWith('arn:') ? id : arn('secretsmanager', `secret:${id}-??????`));
+const secretArn = (id: string): unknown =>
+  id.startsWith('arn:') ? id : arn('secretsmanager', `secret:${id}-??????`);
 
 /** A cluster's identity in AWS. It may put events on the bus, with its own `source` and no other. */
 export function forwarderIdentity(names: Names, cluster: string, access: Access): Resources {
@@ -105,7 +135,9 @@ export function forwarderIdentity(names: Names, cluster: string, access: Access)
           Properties: { RoleName: name, AssumeRolePolicyDocument: allowing([trust]), Policies },
         },
       }
-    : { [`${forwarderId(cluster)}User`]: { Type: 'AWS::IAM::User', Properties: { UserName: name, Policies } } };
+    : {
+        [`${forwarderId(cluster)}User`]: { Type: 'AWS::IAM::User', Properties: { UserName: name, Policies } },
+      };
 }
 
 /** Undefined for keys, which belong to a user. */

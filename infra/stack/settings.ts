@@ -6,7 +6,10 @@ import type { Declaration } from '../../shared/runtime/declaration.ts';
 import { credentialsOf } from './functions.ts';
 
 export const settingsDigest = (config: Config): string =>
-  createHash('sha256').update(JSON.stringify(canonical(config))).digest('hex').slice(0, 16);
+  createHash('sha256')
+    .update(JSON.stringify(canonical(config)))
+    .digest('hex')
+    .slice(0, 16);
 
 /** Settings that `outboard run` accepts and that cannot work in Lambda, each with its cure. */
 export function deploymentProblems(config: Config, declarations: readonly Declaration[]): string[] {
@@ -19,12 +22,15 @@ export function deploymentProblems(config: Config, declarations: readonly Declar
       .flatMap((family) => credentialsOf(settings, family))
       .flatMap((reference) => ('env' in reference ? [reference.env] : []));
     return [
-      ...unknown.map((name) => `kubeconfigs has "${name}", which is no operator; choose from ${families.join(', ')}`),
+      ...unknown.map(
+        (name) => `kubeconfigs has "${name}", which is no operator; choose from ${families.join(', ')}`,
+      ),
       ...(lockedOut.length > 0
         ? [`${lockedOut.join(', ')} would have no way in; add "eks", or "kubeconfig: { ssm: NAME }"`]
         : []),
       ...[...new Set(variables)].map(
-        (name) => `{ env: ${name} } is not set in Lambda; store the value, and use { ssm: NAME } or { secretsManager: ID }`,
+        (name) =>
+          `{ env: ${name} } is not set in Lambda; store the value, and use { ssm: NAME } or { secretsManager: ID }`,
       ),
     ].map((problem) => `clusters.${cluster}: ${problem}`);
   });

@@ -18,7 +18,9 @@ export function stackOf(names: Names, config: Config, functions: readonly Deploy
     Resources: merge([
       sharedResources(names, config.aws),
       ...functions.flatMap((each) => [queueResources(names, each), functionRole(names, each, config.aws)]),
-      ...Object.entries(config.clusters).map(([cluster, access]) => forwarderIdentity(names, cluster, access)),
+      ...Object.entries(config.clusters).map(([cluster, access]) =>
+        forwarderIdentity(names, cluster, access),
+      ),
       alarmResources(names, config, functions),
       dashboardResources(names, Object.keys(config.clusters), functions),
     ]),
@@ -70,7 +72,10 @@ const sharedResources = (names: Names, aws: AwsSettings): Resources => ({
     Properties: {
       TableName: names.table,
       BillingMode: 'PAY_PER_REQUEST',
-      AttributeDefinitions: ['partition', 'id'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+      AttributeDefinitions: ['partition', 'id'].map((AttributeName) => ({
+        AttributeName,
+        AttributeType: 'S',
+      })),
       KeySchema: [
         { AttributeName: 'partition', KeyType: 'HASH' },
         { AttributeName: 'id', KeyType: 'RANGE' },
@@ -88,7 +93,9 @@ const sharedResources = (names: Names, aws: AwsSettings): Resources => ({
         IgnorePublicAcls: true,
         RestrictPublicBuckets: true,
       },
-      LifecycleConfiguration: { Rules: [{ Id: 'expire', Status: 'Enabled', ExpirationInDays: aws.recordingDays }] },
+      LifecycleConfiguration: {
+        Rules: [{ Id: 'expire', Status: 'Enabled', ExpirationInDays: aws.recordingDays }],
+      },
     },
   },
 });

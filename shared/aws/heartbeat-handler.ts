@@ -43,7 +43,10 @@ async function note({ config, table, queue, log, metrics }: Services, body: stri
   if (!event) return setAside('malformed', describeIssues(error));
   const cluster = clusterOf(event);
   if (!settingsOf(config, cluster)) {
-    return setAside('unknown-cluster', `cluster ${JSON.stringify(cluster.slice(0, 80))} is not in outboard.yaml`);
+    return setAside(
+      'unknown-cluster',
+      `cluster ${JSON.stringify(cluster.slice(0, 80))} is not in outboard.yaml`,
+    );
   }
   const at = Math.min(event.time ?? Infinity, Date.now());
   // A late or redriven heartbeat says nothing about now, and must not hide a newer one.

@@ -9,7 +9,10 @@ export const HEARTBEAT_PARTITION = 'heartbeats';
 export const SILENT_AFTER_MS = 5 * MINUTE;
 const HEARTBEAT_VERSION = 1;
 
-export const HEARTBEAT_PATTERN: Pattern = { source: [{ prefix: SOURCE_PREFIX }], 'detail-type': ['Heartbeat'] };
+export const HEARTBEAT_PATTERN: Pattern = {
+  source: [{ prefix: SOURCE_PREFIX }],
+  'detail-type': ['Heartbeat'],
+};
 
 const itemSchema = z.object({ at: z.number(), ready: z.number().transform(Boolean) });
 /** `at` is in epoch milliseconds; `ready` says that every watch was live. */
@@ -20,6 +23,8 @@ export async function saveHeartbeat(table: Table, cluster: string, { at, ready }
   await table.update({ partition: HEARTBEAT_PARTITION, id: cluster }, fields);
 }
 
-export async function lastHeartbeat(table: Table, cluster: string): Promise<Heartbeat | undefined> {
-  return itemSchema.safeParse(await table.get({ partition: HEARTBEAT_PARTITION, id: cluster })).data;
+/** By cluster. */
+export async function lastHeartbeats(table: Table): Promise<Map<string, Heartbeat | undefined>> {
+  const items = [...(await table.list(HEARTBEAT_PARTITION))];
+  return new Map(items.map(([cluster, item]) => [cluster, itemSchema.safeParse(item).data]));
 }

@@ -1,19 +1,18 @@
-import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { settingsOf, type Config } from '../config/schema.ts';
-import { isFields } from '../json.ts';
+import type { Context, SQSEvent } from 'aws-lambda';
+import { settingsOf } from '../config/schema.ts';
 import type { Connection } from '../kube/connection.ts';
-import { structuredLog } from '../logger.ts';
 import { createHandler } from '../runtime/handler.ts';
 import type { Operator } from '../runtime/operator.ts';
 import type { Platform } from '../runtime/platform.ts';
+import { asBatch } from './batch.ts';
 import { connectFromAws, CredentialCache } from './clusters.ts';
-import { Deployment } from './deployment.ts';
-import { CloudWatchMetrics } from './metrics.ts';
+import { invokeLocally } from './invoke-local.ts';
 import { deployedMiddleware } from './middleware.ts';
-import { readPackaged } from './packaged.ts';
-import { probe, probeRequestSchema, type ProbeReply } from './probe.ts';
+import { probeRequestSchema, type ProbeReply } from './probe-format.ts';
+import { probe } from './probe.ts';
+import { servicesOf, type Services } from './services.ts';
 
-type LambdaHandler = (event: unknown, context: Context) => Promise<SQSBatchResponse | ProbeReply>;
+type LambdaHandler = (event: unknown, context: Context) => Promise<unknown>;
 
 /** An operator as a Lambda function. Nothing is read or built until the first invocation. */
 export function lambdaHandler(operator: Operator): LambdaHandler {
@@ -22,49 +21,43 @@ export function lambdaHandler(operator: Operator): LambdaHandler {
 }
 
 function start(operator: Operator): LambdaHandler {
-  const { config, rights, settingsDigest } = readPackaged();
-  const platform = deployedPlatform(operator, config);
+  const services = servicesOf(operator.declaration.name);
+  const platform = platformOf(operator, services);
+  if (services.local) return (event, context) => invokeLocally(operator, platform, event, context);
+
   const handleBatch = createHandler(operator, platform);
+  const answer = async (cluster: string): Promise<ProbeReply> => ({
+    settingsDigest: services.settingsDigest,
+    checks: await probe({ ...services, operator, platform, cluster }),
+  });
   return async (event, context) => {
+    const asked = probeRequestSchema.safeParse(event).data?.probe;
     try {
-      const asked = probeRequestSchema.safeParse(event).data?.probe;
-      if (asked) return { settingsDigest, checks: await probe(operator, platform, asked.cluster, rights) };
-      return await handleBatch(asBatch(event), context);
+      return await (asked ? answer(asked.cluster) : handleBatch(asBatch(event) as SQSEvent, context));
     } finally {
-      platform.metrics.flush();
+      services.metrics.flush();
     }
   };
 }
 
-/** `serverless invoke` sends one bare event, such as those in `events/samples`. */
-const asBatch = (event: unknown): SQSEvent =>
-  (isFields(event) && !('Records' in event)
-    ? { Records: [{ messageId: 'invoked', body: JSON.stringify(event) }] }
-    : event) as SQSEvent;
-
-function deployedPlatform(
-  { declaration }: Operator,
-  config: Config,
-): Platform & { metrics: CloudWatchMetrics } {
-  const deployment = new Deployment();
-  const { region, metricNamespace } = deployment.names;
-  const credentials = new CredentialCache();
+function platformOf({ declaration: { family } }: Operator, services: Services): Platform {
+  const { config, queue, table, log, metrics, deployment } = services;
+  const caller = { family, region: deployment.names.region, credentials: new CredentialCache() };
   const connections = new Map<string, Connection>();
   return {
     config,
-    queue: deployment.queue(declaration.name),
-    table: deployment.table,
+    queue,
+    table,
+    log,
+    metrics,
     connect(cluster) {
-      const caller = { family: declaration.family, region, credentials };
       const connection =
         connections.get(cluster) ?? connectFromAws(cluster, settingsOf(config, cluster) ?? {}, caller);
       connections.set(cluster, connection);
       return connection;
     },
-    credential: (reference) => credentials.read(reference),
+    credential: (reference) => caller.credentials.read(reference),
     middleware: deployedMiddleware(deployment),
     now: Date.now,
-    log: structuredLog(),
-    metrics: new CloudWatchMetrics(metricNamespace, config.aws.metrics),
   };
 }

@@ -7,6 +7,7 @@ export const ESSENTIAL_METRICS = {
   outboard_passes_total: ['outcome'],
   outboard_pass_duration_seconds: [],
   outboard_failing_for_seconds: [],
+  outboard_passes_held_total: ['reason'],
   outboard_list_failures_total: [],
   outboard_messages_set_aside_total: [],
   outboard_heartbeats_total: ['cluster'],

@@ -1,5 +1,4 @@
-import * as z from 'zod';
-import { settingsOf } from '../config/schema.ts';
+import { modeOf, settingsOf, type ClusterSettings } from '../config/schema.ts';
 import { messageOf } from '../errors.ts';
 import type { Connection } from '../kube/connection.ts';
 import { collectionPath } from '../kube/request.ts';
@@ -8,33 +7,28 @@ import type { Right } from '../runtime/declaration.ts';
 import type { Check, Operator } from '../runtime/operator.ts';
 import type { Platform } from '../runtime/platform.ts';
 import { Seam } from '../runtime/seam.ts';
+import { deployedDriver, deployedPins, pinPath } from '../safety/deployed.ts';
+import { pinHold, type Pins } from '../safety/pin.ts';
+import { driverHold, readRecord } from '../safety/record.ts';
+import { upstreamHold } from '../safety/upstream.ts';
+import { readStoredCredential } from './credentials.ts';
+import { isMissing, type Deployment } from './deployment.ts';
 
-const PROBE_VERSION = 1;
 const CALL_TIMEOUT_MS = 10_000;
 const OUTSIDE_TIMEOUT_MS = 20_000;
 const MOST_NAMED = 8;
 
-/** The input of a direct invocation by `outboard doctor`. No queue delivers it. */
-export const probeRequestSchema = z.object({
-  schemaVersion: z.literal(PROBE_VERSION),
-  probe: z.object({ cluster: z.string() }),
-});
-
-export const probeRequest = (cluster: string) => ({ schemaVersion: PROBE_VERSION, probe: { cluster } });
-
-export const probeReplySchema = z.object({
-  settingsDigest: z.string(),
-  checks: z.array(z.object({ name: z.string(), problem: z.string().optional() })),
-});
-export type ProbeReply = z.infer<typeof probeReplySchema>;
+interface Subject {
+  operator: Operator;
+  platform: Platform;
+  deployment: Deployment;
+  cluster: string;
+  rights: readonly Right[];
+}
 
 /** Tests, from where the function runs, all that it needs for one cluster. It changes nothing. */
-export async function probe(
-  operator: Operator,
-  platform: Platform,
-  cluster: string,
-  rights: readonly Right[],
-): Promise<Check[]> {
+export async function probe(subject: Subject): Promise<Check[]> {
+  const { operator, platform, cluster, rights } = subject;
   const settings = settingsOf(platform.config, cluster);
   if (!settings) {
     return [
@@ -47,19 +41,52 @@ export async function probe(
   });
   if (reached.problem) return [reached];
 
+  const checks = await Promise.all([
+    check('CRD', () => missingCrd(connection, operator)),
+    check('rights', () => missingRights(connection, rights, operator.declaration.family)),
+    check('guards', () => holdOf(subject, settings, connection)),
+    probeOutside(subject, settings, connection),
+  ]);
+  return [reached, ...checks.flat()];
+}
+
+async function probeOutside(
+  { operator, platform, cluster }: Subject,
+  settings: ClusterSettings,
+  connection: Connection,
+): Promise<Check[]> {
   const trace = { echoes: [], changes: [], retryAfterMs: 0 };
   const seam = new Seam({ ...platform, connection }, [], trace);
   const context = createContext({ ...platform, cluster, settings, random: Math.random }, seam, trace);
   const timer = setTimeout(() => seam.abort('no answer in time'), OUTSIDE_TIMEOUT_MS);
-  const [crd, allowed, outside = []] = await Promise.all([
-    check('CRD', () => missingCrd(connection, operator)),
-    check('rights', () => missingRights(connection, rights, operator.declaration.family)),
-    operator
-      .probe?.(context)
-      .catch((error: unknown) => [{ name: 'outside systems', problem: messageOf(error) }]),
-  ]);
-  clearTimeout(timer);
-  return [reached, crd, allowed, ...outside];
+  try {
+    return (await operator.probe?.(context)) ?? [];
+  } catch (error) {
+    return [{ name: 'outside systems', problem: messageOf(error) }];
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** What the gate would say, without the pin and the claim that it makes on first sight. */
+async function holdOf(
+  { operator, deployment, cluster }: Subject,
+  settings: ClusterSettings,
+  connection: Connection,
+) {
+  const { family } = operator.declaration;
+  const pins: Pins = {
+    ...deployedPins(deployment),
+    pin: (name, seen) =>
+      readStoredCredential({ ssm: `${pinPath(deployment.names)}/${name}` }).catch((error: Error) =>
+        isMissing(error.cause) ? seen : Promise.reject(error),
+      ),
+  };
+  const wrong = await pinHold(connection, { ...settings, cluster }, pins);
+  if (wrong || modeOf(settings, family) !== 'active') return wrong?.message;
+  const record = await readRecord(connection);
+  const other = record.driver && driverHold(record, await deployedDriver(deployment, cluster));
+  return (other || (await upstreamHold(connection, settings, family, Date.now)))?.message;
 }
 
 const check = async (name: string, findProblem: () => Promise<string | void>): Promise<Check> => ({

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  GetQueueAttributesCommand,
   GetQueueUrlCommand,
   SendMessageBatchCommand,
   SendMessageCommand,
@@ -27,6 +28,8 @@ const sendable = (text: string): string =>
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 
+export type Depth = Record<'waiting' | 'running' | 'timers' | 'deadLetters', number>;
+
 export class SqsQueue implements Queue {
   readonly putBackMs = 1000;
   readonly #client: SQSClient;
@@ -46,6 +49,19 @@ export class SqsQueue implements Queue {
 
   deadLetterUrl(): Promise<string> {
     return this.#urlOf(this.#deadLetterName);
+  }
+
+  /** SQS's own counts are approximate, and lag by up to a minute. */
+  async depth(): Promise<Depth> {
+    const [own, dead] = await Promise.all(
+      [this.url(), this.deadLetterUrl()].map((url) => this.#attributes(url)),
+    );
+    return {
+      waiting: Number(own?.ApproximateNumberOfMessages ?? 0),
+      running: Number(own?.ApproximateNumberOfMessagesNotVisible ?? 0),
+      timers: Number(own?.ApproximateNumberOfMessagesDelayed ?? 0),
+      deadLetters: Number(dead?.ApproximateNumberOfMessages ?? 0),
+    };
   }
 
   async send(messages: readonly Outgoing[]): Promise<void> {
@@ -86,6 +102,11 @@ export class SqsQueue implements Queue {
     await sleep(FIRST_RETRY_MS * 2 ** (tries - 1));
     const refused = Entries.filter(({ Id }) => Failed.some((each) => each.Id === Id));
     return this.#sendBatch(QueueUrl, refused, tries + 1);
+  }
+
+  async #attributes(url: Promise<string>) {
+    const command = new GetQueueAttributesCommand({ QueueUrl: await url, AttributeNames: ['All'] });
+    return (await this.#client.send(command)).Attributes;
   }
 
   async #urlOf(QueueName: string): Promise<string> {

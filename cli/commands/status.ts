@@ -1,0 +1,15 @@
+import { withExamples, type Define } from '../command.ts';
+import { fleetOf, withFleetOptions, type FleetOptions } from '../fleet/fleet.ts';
+import { statusLines } from '../fleet/status-text.ts';
+import { readStatus } from '../fleet/status.ts';
+
+export const define: Define = (command) => {
+  withFleetOptions(withExamples(command, 'outboard status --stage prod --region eu-central-1')).action(
+    async (options: FleetOptions) => {
+      const status = await readStatus(fleetOf(options), Date.now());
+      console.log(
+        options.output === 'json' ? JSON.stringify(status, null, 2) : statusLines(status).join('\n'),
+      );
+    },
+  );
+};

@@ -1,0 +1,166 @@
+import { DescribeEventBusCommand, DescribeRuleCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import pLimit from 'p-limit';
+import { declarations } from '../../functions/declarations.ts';
+import { clustersUsing, type Deployed } from '../../infra/stack/functions.ts';
+import { deploymentProblems, settingsDigest } from '../../infra/stack/settings.ts';
+import { lastHeartbeats, type Heartbeat } from '../../shared/aws/heartbeats.ts';
+import { probeReplySchema, probeRequest, type ProbeReply } from '../../shared/aws/probe-format.ts';
+import { timestamp } from '../../shared/duration.ts';
+import { messageOf, OutboardError } from '../../shared/errors.ts';
+import { parseJson } from '../../shared/json.ts';
+import type { Check } from '../../shared/runtime/operator.ts';
+import { stageFlags } from '../../shared/safety/deployed.ts';
+import { forwarderState, type Fleet } from './fleet.ts';
+
+/** A new account may run only ten functions at once, and the fleet needs some of them. */
+const PROBES_AT_ONCE = 4;
+const PROBE_TIMEOUT_MS = 70_000;
+
+export interface Finding extends Check {
+  /** `settings`, `stage`, a function, `cluster NAME`, or a function in a cluster. */
+  subject: string;
+}
+
+const finding = async (
+  subject: string,
+  name: string,
+  findProblem: () => Promise<string | void>,
+): Promise<Finding> => ({
+  subject,
+  name,
+  problem: (await findProblem().catch(messageOf)) ?? undefined,
+});
+
+/** Checks a stage from the settings to each function's view of each cluster. It changes nothing. */
+export class Doctor {
+  readonly #fleet: Fleet;
+  readonly #events: EventBridgeClient;
+  readonly #lambda: LambdaClient;
+  readonly #flags: string;
+  readonly #limit = pLimit(PROBES_AT_ONCE);
+  readonly #digests = new Set<string>();
+
+  constructor(fleet: Fleet) {
+    const { clientConfig } = fleet.deployment;
+    const requestHandler = { ...clientConfig.requestHandler, requestTimeout: PROBE_TIMEOUT_MS };
+    this.#fleet = fleet;
+    this.#events = new EventBridgeClient(clientConfig);
+    this.#lambda = new LambdaClient({ ...clientConfig, requestHandler });
+    this.#flags = stageFlags(fleet.deployment);
+  }
+
+  async examine(): Promise<Finding[]> {
+    const { deployment, functions, clusters } = this.#fleet;
+    const settings = this.#settings();
+    const bus = await finding('stage', 'bus', async () => {
+      const command = new DescribeEventBusCommand({ Name: deployment.names.bus });
+      await this.#events.send(command).catch(deployment.explain('find the bus'));
+    });
+    // Every other check would fail for the same reason.
+    if (bus.problem) return [...settings, bus];
+
+    const heartbeats = lastHeartbeats(deployment.table).catch(deployment.explain('read the table'));
+    const rest = await Promise.all([
+      finding('stage', 'table', async () => void (await heartbeats)),
+      ...functions.map((each) => this.#plumbing(each)),
+      ...clusters.flatMap((cluster) => [
+        finding(`cluster ${cluster}`, 'heartbeat', async () =>
+          this.#silence(cluster, (await heartbeats).get(cluster)),
+        ),
+        ...functions.map((each) => this.#probe(each, cluster)),
+      ]),
+    ]);
+    return [...settings, ...this.#staleness(), bus, ...rest.flat()];
+  }
+
+  #settings(): Finding[] {
+    const { config, clusters } = this.#fleet;
+    const problems = deploymentProblems(config, declarations);
+    if (clusters.length === 0 || Object.keys(config.clusters).length === 0) {
+      problems.push('no cluster is set; run `outboard cluster add NAME`, or name the settings with --config');
+    }
+    const found = problems.map((problem) => ({ subject: 'settings', name: 'content', problem }));
+    return found.length > 0 ? found : [{ subject: 'settings', name: 'content' }];
+  }
+
+  #staleness(): Finding[] {
+    if (this.#digests.size === 0) return [];
+    const stale = [...this.#digests].some((digest) => digest !== settingsDigest(this.#fleet.config));
+    const problem = stale
+      ? `the functions run with other settings; run \`npx serverless deploy ${this.#flags}\``
+      : undefined;
+    return [{ subject: 'settings', name: 'deployed', problem }];
+  }
+
+  #plumbing({ name, sweeps }: Deployed): Promise<Finding[]> {
+    const { deployment } = this.#fleet;
+    const { names } = deployment;
+    const rules = [
+      { Name: names.rule(name), EventBusName: names.bus },
+      ...sweeps.map((sweep) => ({ Name: names.rule(name, sweep.name), EventBusName: 'default' })),
+    ];
+    return Promise.all([
+      finding(name, 'rules', async () => {
+        for (const rule of rules) {
+          const { State } = await this.#events
+            .send(new DescribeRuleCommand(rule))
+            .catch(deployment.explain(`find rule ${rule.Name}`));
+          const cure = `aws events enable-rule --name ${rule.Name} --event-bus-name ${rule.EventBusName}`;
+          if (State === 'DISABLED') throw new OutboardError(`a rule is disabled; run \`${cure}\``);
+        }
+      }),
+      finding(name, 'queues', async () => {
+        const { deadLetters } = await deployment
+          .queue(name)
+          .depth()
+          .catch(deployment.explain('find the queues'));
+        const cure = `mend the cause (docs/alarms.md), then run \`outboard replay --dead-letters ${this.#flags}\``;
+        return deadLetters > 0 ? `${deadLetters} in the dead-letter queue; ${cure}` : undefined;
+      }),
+    ]);
+  }
+
+  #silence(cluster: string, heartbeat: Heartbeat | undefined): string | undefined {
+    const logs = "read the forwarder's log";
+    switch (forwarderState(heartbeat, Date.now())) {
+      case 'live':
+        return undefined;
+      case 'not watching':
+        return `the forwarder runs, but a watch is failing; ${logs}`;
+      case 'silent':
+        return `none since ${timestamp(heartbeat?.at ?? 0)}; ${logs}`;
+      case 'never heard':
+        return `none yet; install the chart as \`outboard cluster add ${cluster}\` prints, or ${logs}`;
+    }
+  }
+
+  async #probe({ name, declaration }: Deployed, cluster: string): Promise<Finding[]> {
+    const users = declaration ? clustersUsing(this.#fleet.config, declaration.family) : [];
+    if (!users.some(([each]) => each === cluster)) return [];
+    const subject = `${name} in ${cluster}`;
+    try {
+      const reply = await this.#limit(() => this.#invoke(name, cluster));
+      this.#digests.add(reply.settingsDigest);
+      return reply.checks.map((check) => ({ subject, ...check }));
+    } catch (error) {
+      return [{ subject, name: 'invocation', problem: messageOf(error) }];
+    }
+  }
+
+  async #invoke(name: string, cluster: string): Promise<ProbeReply> {
+    const { deployment } = this.#fleet;
+    const input = {
+      FunctionName: deployment.names.function(name),
+      Payload: JSON.stringify(probeRequest(cluster)),
+    };
+    const { Payload } = await this.#lambda
+      .send(new InvokeCommand(input))
+      .catch(deployment.explain(`invoke ${name}`));
+    const text = Payload?.transformToString() ?? '';
+    const reply = probeReplySchema.safeParse(parseJson(text)).data;
+    if (reply) return reply;
+    const cure = `npx serverless logs -f ${name} ${this.#flags}`;
+    throw new OutboardError(`the function answered ${text.slice(0, 200)}; see \`${cure}\``);
+  }
+}
