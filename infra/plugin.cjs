@@ -1,2 +1,4 @@
 // Serverless loads plugins with `require`, which knows no TypeScript.
-module.exports = require('tsx/cjs/api').require('./plugin.ts', __filename).OutboardPlugin;
+const unregister = require('tsx/cjs/api').register();
+module.exports = require('./plugin.ts').OutboardPlugin;
+unregister();

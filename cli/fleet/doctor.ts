@@ -62,7 +62,7 @@ export class Doctor {
 
     const heartbeats = lastHeartbeats(deployment.table).catch(deployment.explain('read the table'));
     const rest = await Promise.all([
-      finding('stage', 'table', async () => void (await heartbeats)),
+      finding('stage', 'table', () => heartbeats.then(() => undefined)),
       ...functions.map((each) => this.#plumbing(each)),
       ...clusters.flatMap((cluster) => [
         finding(`cluster ${cluster}`, 'heartbeat', async () =>
