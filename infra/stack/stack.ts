@@ -36,7 +36,8 @@ export const functionSettings = (names: Names, aws: AwsSettings, deployed: Deplo
   name: names.function(deployed.name),
   description: deployed.description.slice(0, LONGEST_DESCRIPTION),
   timeout: deployed.timeoutSeconds,
-  role: arnOf(roleId(deployed.name)),
+  // Given `Fn::GetAtt`, Serverless adds a redundant `DependsOn`, which cfn-lint refuses.
+  role: { 'Fn::Sub': `\${${roleId(deployed.name)}.Arn}` },
   logRetentionInDays: aws.logRetentionDays,
   ...(deployed.declaration && {
     // A timer is a message to the function's own queue, which Lambda would stop after 16 as a loop.
