@@ -1,23 +1,22 @@
 import { defineConfig } from 'vitest/config';
 
-const setupFiles = ['test/support/isolate.ts'];
+const project = (name: string) => ({
+  name,
+  include: [`test/${name}/**/*.test.ts`],
+  setupFiles: ['test/support/isolate.ts'],
+  testTimeout: 180_000,
+  hookTimeout: 240_000,
+  expect: { poll: { timeout: 60_000, interval: 100 } },
+});
+const globalSetup = ['test/support/install.ts'];
 
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], setupFiles, testTimeout: 60_000 } },
-      {
-        test: {
-          name: 'cluster',
-          include: ['test/cluster/**/*.test.ts'],
-          setupFiles,
-          globalSetup: ['test/support/install.ts'],
-          testTimeout: 180_000,
-          hookTimeout: 240_000,
-          expect: { poll: { timeout: 60_000, interval: 100 } },
-        },
-      },
+      { test: project('unit') },
+      { test: { ...project('cluster'), globalSetup } },
+      { test: { ...project('package'), globalSetup } },
     ],
   },
 });

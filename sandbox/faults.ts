@@ -3,7 +3,8 @@ import type { Operator } from '../shared/runtime/operator.ts';
 import type { PassMiddleware } from '../shared/runtime/pass.ts';
 import { CallFailed, type Operation, type Tap } from '../shared/runtime/seam.ts';
 
-export const FAULTS = ['stop before', 'stop after', '409', '429', '500', 'lost reply'] as const;
+/** For `stale read`, a whole other pass over the same key runs just before the call, as after a lost lease. */
+export const FAULTS = ['stop before', 'stop after', '409', '429', '500', 'lost reply', 'stale read'] as const;
 export type Fault = (typeof FAULTS)[number];
 
 /** A call, named so that the same one in another case has the same name. */
@@ -25,11 +26,11 @@ export function injectFaults(
 ): PassMiddleware {
   return (request, next) => {
     if (request.operator.declaration.name !== target.declaration.name) return next(request);
-    return next({ ...request, taps: [...request.taps, faultTap(choose)] });
+    return next({ ...request, taps: [...request.taps, faultTap(choose, () => next(request))] });
   };
 }
 
-function faultTap(choose: (site: CallSite) => Fault | undefined): Tap {
+function faultTap(choose: (site: CallSite) => Fault | undefined, overtake: () => Promise<unknown>): Tap {
   const seen = new Map<string, number>();
   let stopped = false;
   return {
@@ -39,7 +40,8 @@ function faultTap(choose: (site: CallSite) => Fault | undefined): Tap {
       const shape = shapeOf(operation);
       seen.set(shape, (seen.get(shape) ?? 0) + 1);
       const fault = choose({ name: `${shape} #${seen.get(shape)}`, writes: operation.writes });
-      if (!fault) return next(operation);
+      if (fault === 'stale read') await overtake();
+      if (!fault || fault === 'stale read') return next(operation);
 
       stopped = fault === 'stop before' || fault === 'stop after';
       if (fault === 'stop after' || fault === 'lost reply') await next(operation);

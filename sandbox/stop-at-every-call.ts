@@ -42,8 +42,10 @@ export async function stopAtEveryCall(rig: Rig, options: FaultOptions = {}): Pro
       (index: number): Strikes =>
       (step, site) =>
         site.name === chosen(step)[index]?.name;
+    // The other pass finishes the step, so only the first strike finds work: make it the first write.
+    const inTurn: Strikes = (_, site) => fault !== 'stale read' || site.writes;
     return [
-      [fault, () => true],
+      [fault, inTurn],
       ...Array.from({ length }, (_, index): [Fault, Strikes] => [fault, single(index)]),
     ];
   });
