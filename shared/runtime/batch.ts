@@ -13,7 +13,7 @@ import { Kube } from './kube.ts';
 import type { Operator } from './operator.ts';
 import { runWithMiddleware } from './pass.ts';
 import type { Platform } from './platform.ts';
-import { describeChange, echoOf, routeChange, selectFor } from './routes.ts';
+import { describeChange, echoOf, namespaceToList, routeChange, selectFor } from './routes.ts';
 import { Seam, type World } from './seam.ts';
 import { together } from './stop.ts';
 
@@ -100,11 +100,7 @@ export class Batch {
 
     let objects: Resource[] | undefined;
     try {
-      objects = await this.#list(
-        declaration,
-        cluster,
-        declaration.kind.namespaced ? change?.namespace : undefined,
-      );
+      objects = await this.#list(declaration, cluster, namespaceToList(declaration, change));
     } catch (error) {
       const tries = (message.tries ?? 0) + 1;
       const fields = { function: declaration.name, cluster, cause, error: messageOf(error) };

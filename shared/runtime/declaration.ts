@@ -33,6 +33,8 @@ export const watch = <Seen extends KubeObject>(
 export interface Reference<T = Resource> extends Watch {
   /** Whether this object of ours uses the changed one. It costs one list per namespace and batch. */
   usedBy?(object: T, change: Change, settings: ClusterSettings): boolean;
+  /** Whether objects in other namespaces may use the changed one, so that finding them takes a list of all. */
+  usedAcrossNamespaces?(change: Change): boolean;
   /** For when the change itself names the objects to wake. */
   keys?(change: Change): Omit<Key, 'cluster'>[];
 }

@@ -38,6 +38,18 @@ export function routeChange(declaration: Declaration, change: Change): { keys: P
 const referencesTo = ({ references }: KindDeclaration, change: Change) =>
   references.filter(({ kind }) => sameKind(kind, change));
 
+/** Where the users of a changed object can be; undefined for anywhere. */
+export function namespaceToList(
+  declaration: KindDeclaration,
+  change: Change | undefined,
+): string | undefined {
+  if (!change || !declaration.kind.namespaced) return undefined;
+  const anywhere = referencesTo(declaration, change).some((reference) =>
+    reference.usedAcrossNamespaces?.(change),
+  );
+  return anywhere ? undefined : change.namespace;
+}
+
 /** Which of the listed objects a fan-out wakes. */
 export function selectFor(
   declaration: KindDeclaration,
