@@ -1,3 +1,4 @@
 import type { Declaration } from '../../shared/runtime/declaration.ts';
+import { request } from './request/declaration.ts';
 
-export const declarations: Declaration[] = [];
+export const declarations: Declaration[] = [request];

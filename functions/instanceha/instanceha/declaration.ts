@@ -1,0 +1,142 @@
+import {
+  configMaps,
+  deployments,
+  pods,
+  roleBindings,
+  roles,
+  secrets,
+  serviceAccounts,
+  services,
+} from '../../../shared/kube/kinds.ts';
+import { controllerOf, namespacedKind, type Kind } from '../../../shared/kube/types.ts';
+import { declareKind, watch, type Reference, type Resource } from '../../../shared/runtime/declaration.ts';
+import type { PassOf } from '../../../shared/runtime/operator.ts';
+import { isTrue } from '../../../shared/runtime/status.ts';
+import { NETWORK_STATUS, networkDefinitions, nodeSets, topologies } from '../companions.ts';
+import { DEFAULT_METRICS_SECRET, HMAC_SUFFIX, IMAGE_CONFIG_MAP, namesFor } from './names.ts';
+import { spec, status, type Spec, type Status } from './schema.ts';
+
+export type InstanceHa = Resource<Spec, Status>;
+
+const kind = namespacedKind('instanceha.openstack.org/v1beta1', 'InstanceHa');
+
+/** What the agent may do. We must hold these rights to grant them. */
+export const AGENT_RULES = [
+  {
+    apiGroups: ['security.openshift.io'],
+    resourceNames: ['anyuid'],
+    resources: ['securitycontextconstraints'],
+    verbs: ['use'],
+  },
+  { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch'] },
+  { apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] },
+];
+
+/** Someone else's object that has a child's name. Its deletion ends the clash. */
+const namesake = (
+  of: Kind,
+  child: keyof ReturnType<typeof namesFor>,
+  likely: RegExp,
+): Reference<InstanceHa> => ({
+  kind: of,
+  view: (object) =>
+    (likely.test(object.metadata.name) && controllerOf(object)?.kind !== kind.kind) || undefined,
+  usedBy: ({ metadata }, { name, deleted }) => !!deleted && name === namesFor(metadata.name)[child],
+});
+
+export const instanceHa = declareKind({
+  name: 'instanceha',
+  family: 'instanceha',
+  description: 'The agent that fences dead OpenStack compute hosts, with its inputs and its heartbeat key.',
+  kind,
+  spec,
+  status,
+  columns: [
+    { name: 'Status', type: 'string', jsonPath: '.status.conditions[0].status' },
+    { name: 'Message', type: 'string', jsonPath: '.status.conditions[0].message' },
+  ],
+  finalizer: 'openstack.org/instanceha',
+  children: [
+    watch(serviceAccounts),
+    watch(roles),
+    watch(roleBindings),
+    watch(configMaps),
+    watch(secrets),
+    watch(services),
+    watch(deployments, {
+      view: ({ status }) => [
+        status?.observedGeneration,
+        status?.replicas,
+        status?.updatedReplicas,
+        status?.readyReplicas,
+      ],
+    }),
+  ],
+  references: [
+    {
+      kind: configMaps,
+      usedBy: ({ metadata, spec }, { name }, settings) =>
+        [
+          spec.openStackConfigMap,
+          spec.instanceHaConfigMap,
+          settings.instanceha.agentConfigMap,
+          IMAGE_CONFIG_MAP,
+          namesFor(metadata.name).script,
+        ].includes(name),
+    },
+    {
+      kind: secrets,
+      usedBy: ({ metadata, spec }, { name }) =>
+        [
+          spec.openStackConfigSecret,
+          spec.fencingSecret,
+          spec.auth?.applicationCredentialSecret,
+          spec.caBundleSecretName,
+          spec.metricsTLS.secretName || DEFAULT_METRICS_SECRET,
+          namesFor(metadata.name).hmacSecret,
+        ].includes(name),
+    },
+    {
+      ...watch(topologies, { view: ({ metadata }) => metadata.generation }),
+      usedBy: ({ spec }, { name }) => spec.topologyRef?.name === name,
+    },
+    {
+      ...watch(networkDefinitions, { view: ({ spec }) => spec?.config ?? '' }),
+      usedBy: ({ spec }, { name }) => !!spec.networkAttachments?.includes(name),
+    },
+    {
+      ...watch(nodeSets, {
+        view: ({ status }) =>
+          Object.entries(status?.secretHashes ?? {}).filter(([name]) => name.endsWith(HMAC_SUFFIX)),
+      }),
+      // Not only those that say they are waiting: one may be about to save that.
+      usedBy: () => true,
+    },
+    {
+      ...watch(pods, {
+        labelSelector: 'service',
+        view: ({ metadata }) => metadata.annotations?.[NETWORK_STATUS],
+      }),
+      usedBy: ({ metadata, spec }, { name }) =>
+        !!spec.networkAttachments?.length && name.startsWith(`${metadata.name}-`),
+    },
+    {
+      // Another InstanceHa may have let go of the cloud that this one is waiting for.
+      kind,
+      usedBy: (object, { name, deleted }) =>
+        name !== object.metadata.name && (!!deleted || !isTrue(object, 'InputReady')),
+    },
+    namesake(serviceAccounts, 'serviceAccount', /^instanceha-/),
+    namesake(roles, 'role', /^instanceha-/),
+    namesake(roleBindings, 'roleBinding', /^instanceha-/),
+    namesake(services, 'service', /-metrics$/),
+    namesake(deployments, 'deployment', /^[^.]+$/),
+  ],
+  rights: [
+    ...AGENT_RULES,
+    { apiGroups: ['topology.openstack.org'], resources: [topologies.plural], verbs: ['list', 'patch'] },
+    { apiGroups: ['dataplane.openstack.org'], resources: [nodeSets.plural], verbs: ['list'] },
+  ],
+});
+
+export type Pass = PassOf<typeof instanceHa>;

@@ -1,0 +1,68 @@
+import { SECOND } from '../../../shared/duration.ts';
+import { configMaps, deployments, pods } from '../../../shared/kube/kinds.ts';
+import { controllerOf, controls } from '../../../shared/kube/types.ts';
+import { wait } from '../../../shared/queue/outcome.ts';
+import type { Problem } from './conditions.ts';
+import type { Pass } from './declaration.ts';
+import { IMAGE_CONFIG_MAP, namesFor } from './names.ts';
+import { podTemplateFor, type PodInputs } from './pod.ts';
+import { Blocked } from './report.ts';
+
+export type Deployment = NonNullable<typeof deployments.shape>;
+
+export const BUILT_IN_IMAGE = 'quay.io/podified-antelope-centos9/openstack-openstackclient:current-podified';
+const IN_PROGRESS = 'Deployment in progress';
+
+export function variableOf(deployment: Deployment, name: string): string | undefined {
+  const agent = deployment.spec?.template.spec?.containers.find((each) => each.name === 'instanceha');
+  const value = agent?.env?.find((each) => each.name === name)?.value;
+  return typeof value === 'string' ? value : undefined;
+}
+
+export async function chooseImage({ kube, object, settings }: Pass): Promise<string> {
+  if (object.spec.containerImage) return object.spec.containerImage;
+  const images = await kube.get(configMaps, IMAGE_CONFIG_MAP, object.metadata.namespace);
+  return images?.data?.['instanceha-image'] || settings.instanceha.defaultImage || BUILT_IN_IMAGE;
+}
+
+export async function applyDeployment(pass: Pass, live: Deployment | undefined, inputs: PodInputs) {
+  if (await makeWay(pass, live))
+    throw new Blocked('Info', wait(SECOND, 'ReplacingDeployment', IN_PROGRESS, 10 * SECOND));
+  const template = podTemplateFor(pass.object, inputs);
+  const manifest = {
+    metadata: { name: pass.object.metadata.name },
+    // Two agents must not overlap.
+    spec: {
+      replicas: 1,
+      strategy: { type: 'Recreate' },
+      selector: { matchLabels: template.metadata.labels },
+      template,
+    },
+  };
+  return pass.children.apply(deployments, manifest, { live: live ?? null });
+}
+
+/** Deletes a Deployment with the selector of an older release. True until it and its agent are gone. */
+async function makeWay({ kube, object }: Pass, live: Deployment | undefined): Promise<boolean> {
+  const { name, namespace } = object.metadata;
+  if (!live) {
+    const labelSelector = `service,service!=${name}`;
+    const fieldSelector = `spec.serviceAccountName=${namesFor(name).serviceAccount},status.phase=Running`;
+    const left = await kube.list(pods, { namespace, labelSelector, fieldSelector, metadataOnly: true });
+    return left.some((pod) => controllerOf(pod)?.name.startsWith(`${name}-`));
+  }
+  if (!controls(object, live)) return false;
+  if (live.metadata.deletionTimestamp) return true;
+  if (live.spec?.selector.matchLabels?.service === name) return false;
+  await kube.delete(deployments, live, {
+    words: `delete Deployment ${namespace}/${name}, whose selector is outdated`,
+  });
+  return true;
+}
+
+export function readinessOf({ metadata, spec, status }: Deployment): true | Problem {
+  const counts = [status?.replicas, status?.readyReplicas, status?.updatedReplicas];
+  const rolledOut =
+    status?.observedGeneration === metadata.generation && counts.every((count) => count === spec?.replicas);
+  return rolledOut || { severity: 'Info', message: IN_PROGRESS };
+}

@@ -1,0 +1,93 @@
+import { OutboardError } from '../../../shared/errors.ts';
+import { sameJson } from '../../../shared/json.ts';
+import { clusterRoles, roleBindings, secrets, serviceAccounts } from '../../../shared/kube/kinds.ts';
+import { hasStatus } from '../../../shared/kube/request.ts';
+import { ensure } from '../../../shared/runtime/ensure.ts';
+import { together } from '../../../shared/runtime/stop.ts';
+import type { Secret } from '../../../shared/secret.ts';
+import { clusterBindings, type ClusterBinding, type SecretKeyRef } from '../companions.ts';
+import { CONSUMER_RULES, type Pass } from './declaration.ts';
+import { AUTHOR, BINDER, BINDING, IDENTITY, KUBECONFIG, PRETTY_NAME } from './names.ts';
+
+const TOKEN_TYPE = 'kubernetes.io/service-account-token';
+const TOKEN_ACCOUNT = 'kubernetes.io/service-account.name';
+
+export interface Consumer {
+  namespace: string;
+  /** Where the konnector looks for its kubeconfig. */
+  kubeconfigRef: SecretKeyRef;
+  /** Unset until Kubernetes' token controller has filled the Secret in. */
+  issued?: { token: Secret; ca: Secret };
+}
+
+export const kubeconfigRefOf = (binding: ClusterBinding | undefined): SecretKeyRef => ({
+  name: binding?.spec?.kubeconfigSecretRef?.name || KUBECONFIG.name,
+  key: binding?.spec?.kubeconfigSecretRef?.key || KUBECONFIG.key,
+});
+
+/** Fills the consumer's namespace. The request owns none of it, so deleting a request revokes nothing. */
+export async function provision(pass: Pass, identity: string, namespace: string): Promise<Consumer> {
+  const [binding, issued] = await together([
+    ensureBinding(pass, identity, namespace),
+    issueToken(pass, namespace),
+    grantRights(pass, namespace),
+  ]);
+  return { namespace, kubeconfigRef: kubeconfigRefOf(binding), issued };
+}
+
+async function ensureBinding({ kube, object, settings }: Pass, identity: string, namespace: string) {
+  const { author, clusterIdentity } = object.spec;
+  const annotations = {
+    [IDENTITY]: identity,
+    ...(author && { [AUTHOR]: author }),
+    [PRETTY_NAME]: clusterIdentity.prettyName || object.metadata.name,
+  };
+  try {
+    return await ensure(kube, clusterBindings, {
+      metadata: { name: BINDING, namespace, annotations },
+      spec: { providerPrettyName: settings['kube-bind'].prettyName, kubeconfigSecretRef: KUBECONFIG },
+    });
+  } catch (error) {
+    // A namespace that is missing is reported with a reason; a kind that is missing has none.
+    if (!hasStatus(error, 404) || error.reason) throw error;
+    throw new OutboardError("the cluster does not serve ClusterBindings; install kube-bind's CRDs");
+  }
+}
+
+async function issueToken(pass: Pass, namespace: string): Promise<Consumer['issued']> {
+  // In this order: the token controller deletes a token Secret whose account does not exist.
+  await ensure(pass.kube, serviceAccounts, { metadata: { name: BINDER, namespace } });
+  const { type, metadata, data } = await ensure(pass.kube, secrets, {
+    metadata: { name: BINDER, namespace, annotations: { [TOKEN_ACCOUNT]: BINDER } },
+    type: TOKEN_TYPE,
+  });
+  if (type !== TOKEN_TYPE || metadata.annotations?.[TOKEN_ACCOUNT] !== BINDER)
+    throw new OutboardError(
+      `Secret ${namespace}/${BINDER} is not a token of ServiceAccount ${BINDER}; delete it`,
+    );
+  const [token, ca] = [pass.secrets.usable(data?.token), pass.secrets.usable(data?.['ca.crt'])];
+  return token && ca && { token, ca };
+}
+
+/** The order of verbs means nothing, and upstream's backend may be looking after the same role. */
+const normalised = (rules: readonly { verbs: string[] }[]) =>
+  rules.map((rule) => ({ ...rule, verbs: rule.verbs.toSorted() }));
+
+/** A RoleBinding and never a ClusterRoleBinding, which would show the consumer every Secret in the cluster. */
+async function grantRights({ kube }: Pass, namespace: string): Promise<void> {
+  const rules = CONSUMER_RULES;
+  const role = await ensure(kube, clusterRoles, { metadata: { name: BINDER }, rules });
+  if (!sameJson(normalised(role.rules ?? []), normalised(rules)))
+    await kube.patch(clusterRoles, role, { rules });
+
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: BINDER };
+  const subjects = [{ kind: 'ServiceAccount', name: BINDER, namespace }];
+  const binding = await ensure(kube, roleBindings, {
+    metadata: { name: BINDER, namespace },
+    roleRef,
+    subjects,
+  });
+  if (!sameJson(binding.roleRef, roleRef))
+    throw new OutboardError(`RoleBinding ${namespace}/${BINDER} binds another role; delete it`);
+  if (!sameJson(binding.subjects, subjects)) await kube.patch(roleBindings, binding, { subjects });
+}

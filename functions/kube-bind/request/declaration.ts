@@ -1,0 +1,96 @@
+import { MINUTE } from '../../../shared/duration.ts';
+import { namespaces, secrets } from '../../../shared/kube/kinds.ts';
+import { namespacedKind } from '../../../shared/kube/types.ts';
+import { declareKind, watch, type Resource, type Right } from '../../../shared/runtime/declaration.ts';
+import type { PassOf } from '../../../shared/runtime/operator.ts';
+import { API_VERSION } from '../companions.ts';
+import { expiryOf } from './expiry.ts';
+import { BINDER, CLAIM, IDENTITY, KUBECONFIG } from './names.ts';
+import { isFinal, spec, status, type Spec, type Status } from './schema.ts';
+
+export type Request = Resource<Spec, Status>;
+
+const GROUP = 'kube-bind.io';
+const RBAC = 'rbac.authorization.k8s.io';
+const SWEEP_MS = 5 * MINUTE;
+
+const rule = (group: string, resource: string, verbs: string): Right => ({
+  apiGroups: [group],
+  resources: [resource],
+  verbs: verbs.split(' '),
+});
+
+/** What a consumer may do in its own namespace. We must hold these rights to grant them. */
+export const CONSUMER_RULES = [
+  rule(GROUP, 'apiserviceexportrequests', 'create delete patch update get list watch'),
+  rule('', 'namespaces', 'get'),
+  rule('', 'secrets', 'get watch list'),
+  rule(GROUP, 'clusterbindings', 'get watch list'),
+  rule(GROUP, 'clusterbindings/status', 'get patch update'),
+  rule(GROUP, 'apiserviceexports', 'get watch list'),
+  rule(GROUP, 'apiserviceexports/status', 'get patch update'),
+  rule(GROUP, 'apiservicenamespaces', 'create delete patch update get list watch'),
+  rule(GROUP, 'boundschemas', 'get list watch'),
+  rule(GROUP, 'boundschemas/status', 'get list patch update'),
+];
+
+const isCredential = ({ name }: { name: string }): boolean => name === BINDER || name === KUBECONFIG.name;
+
+/** A request that is under way may not have saved its consumer namespace yet. */
+const mayUse = ({ status }: Request, consumer: string | undefined): boolean =>
+  status?.namespace ? status.namespace === consumer : !isFinal(status);
+
+export const request = declareKind({
+  name: 'kube-bind-request',
+  family: 'kube-bind',
+  description: "A kube-bind consumer's namespace on this cluster, and a kubeconfig for it.",
+  kind: namespacedKind(API_VERSION, 'BindableResourcesRequest'),
+  categories: ['kube-bindings'],
+  spec,
+  status,
+  columns: [
+    { name: 'Template', type: 'string', jsonPath: '.spec.templateRef.name' },
+    { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
+  ],
+  children: [watch(secrets)],
+  references: [
+    {
+      kind: secrets,
+      usedBy: (object, change) =>
+        (isCredential(change) && mayUse(object, change.namespace)) ||
+        // A response in a Secret that the request does not own.
+        (change.namespace === object.metadata.namespace &&
+          change.name === object.status?.kubeconfigSecretRef?.name),
+    },
+    {
+      ...watch(namespaces, {
+        view: ({ metadata: { annotations, deletionTimestamp } }) =>
+          annotations?.[IDENTITY] && [annotations[CLAIM], deletionTimestamp],
+      }),
+      usedBy: (object, { name }) => mayUse(object, name),
+    },
+  ],
+  sweeps: [
+    {
+      name: 'request-expiry',
+      everyMs: SWEEP_MS,
+      // Also those due before the next sweep: their pass sets a timer, so that a lost one costs no delay.
+      wakes: ({ spec, status }, nowMs) => (expiryOf(spec, status) ?? Infinity) <= nowMs + SWEEP_MS,
+    },
+  ],
+  rights: [
+    ...CONSUMER_RULES,
+    rule(GROUP, 'bindableresourcesrequests', 'delete'),
+    rule(GROUP, 'apiserviceexporttemplates', 'get'),
+    rule(GROUP, 'clusterbindings', 'create'),
+    rule('', 'namespaces', 'list create patch'),
+    rule('', 'serviceaccounts', 'get create'),
+    // A create cannot be limited to a name.
+    ...['clusterroles', 'rolebindings'].flatMap((resource) => [
+      rule(RBAC, resource, 'create'),
+      { ...rule(RBAC, resource, 'get patch'), resourceNames: [BINDER] },
+    ]),
+  ],
+});
+
+export type Pass = PassOf<typeof request>;
