@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { messageOf, OutboardError } from '../shared/errors.ts';
 import type { Connection } from '../shared/kube/connection.ts';
 import { leases } from '../shared/kube/kinds.ts';
 import { SERVICE_ACCOUNT_DIR } from '../shared/kube/kubeconfig.ts';
 import { collectionPath, hasStatus, objectPath } from '../shared/kube/request.ts';
 import type { Observer } from './ports.ts';
-import { sleep, within } from './retry.ts';
+import { problemOf, sleep, within } from './retry.ts';
 
 type Lease = NonNullable<typeof leases.shape>;
 type StopWork = () => void | Promise<void>;
@@ -37,7 +36,7 @@ export function leaseNamespace(): string {
 function explained(error: unknown, lease: string): unknown {
   if (!hasStatus(error, 404)) return error;
   const cure = 'set POD_NAMESPACE to a namespace that exists';
-  return new OutboardError(`cannot create ${lease}: ${error.message}; ${cure}`, { cause: error });
+  return new Error(`cannot create ${lease}: ${error.message}; ${cure}`, { cause: error });
 }
 
 /** Leader election by Lease. Expiry is judged by how long we have seen it unchanged, so clocks need not agree. */
@@ -72,7 +71,7 @@ export class Election {
         (error: unknown) => {
           if (signal.aborted) return undefined;
           if (first && !hasStatus(error, 429, 500, 503, 504)) throw explained(error, lease);
-          this.#say('warn', `cannot reach ${lease}: ${messageOf(error)}`);
+          this.#say('warn', `cannot reach ${lease}: ${problemOf(error)}`);
           return undefined;
         },
       );

@@ -1,8 +1,7 @@
 import { SCHEMA_VERSION } from '../events/names.ts';
 import type { ClusterEvent } from '../events/schema.ts';
-import { messageOf } from '../shared/errors.ts';
 import type { Bus, Observer } from './ports.ts';
-import { retryDelayMs, sleep } from './retry.ts';
+import { problemOf, retryDelayMs, sleep } from './retry.ts';
 
 const BATCH_SIZE = 10;
 const MOST_CALLS = 8;
@@ -65,7 +64,7 @@ export class Outbox {
   async #put(batch: ClusterEvent[]): Promise<ClusterEvent[]> {
     const { log, metrics } = this.#observer;
     const refused = await this.#bus.put(batch).catch((error: unknown) => {
-      const problem = messageOf(error);
+      const problem = problemOf(error);
       if (problem !== this.#lastProblem) log.warn('could not publish; trying again', { error: problem });
       this.#lastProblem = problem;
       return batch;

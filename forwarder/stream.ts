@@ -1,8 +1,7 @@
-import { messageOf } from '../shared/errors.ts';
 import type { Connection } from '../shared/kube/connection.ts';
 import { hasStatus, KubeError } from '../shared/kube/request.ts';
 import { currentVersion, openWatch, type Selection, type WatchEvent } from '../shared/kube/watch.ts';
-import { retryDelayMs, sleep, within } from './retry.ts';
+import { problemOf, retryDelayMs, sleep, within } from './retry.ts';
 
 export type StreamState =
   | { name: 'live' }
@@ -32,10 +31,6 @@ export type StreamTiming = typeof STREAM_TIMING;
 
 /** A watch that lasted this long counts as having worked. */
 const HEALTHY_MS = 10_000;
-
-/** Node says only "aborted" of a reply that broke off, whichever side ended it. */
-const problemOf = (error: unknown): string =>
-  messageOf(error) === 'aborted' ? 'the connection broke off or fell silent; reconnecting' : messageOf(error);
 
 /** Keeps one watch going until the signal fires. It holds a resource version and nothing else. */
 export async function follow(

@@ -38,15 +38,20 @@ async function forward(options: Options): Promise<void> {
   });
   const [log, metrics] = [structuredLog(), new PrometheusMetrics()];
   await serve({
-    // Per bus, so that a canary stage can watch the same cluster.
-    leaseName: `outboard-forwarder-${options.bus
-      .replace(/^.*\//, '')
-      .toLowerCase()
-      .replace(/[^a-z0-9]+/g, '-')}`.replace(/-$/, ''),
+    leaseName: leaseNameFor(options.bus),
     connection,
     healthAddress: options.healthAddress,
     log,
     metrics,
     start: () => new Forwarder({ cluster, connection, watches, bus, log, metrics }).start(),
   });
+}
+
+/** One per bus, so that a canary stage can watch the same cluster. */
+function leaseNameFor(bus: string): string {
+  const name = bus
+    .replace(/^.*\//, '')
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-');
+  return `outboard-forwarder-${name}`.slice(0, 253).replace(/-+$/, '');
 }
