@@ -41,7 +41,7 @@ export class Stepper {
     const worker = { functionName: 'test', table, queue: this.queue, now, random: () => 0.5, token };
     return work({ ...worker, deadline: now() + 60_000 }, message, async () => {
       this.passes.push({ at: this.now, cause: message.cause });
-      return { outcome: done, echoes: [], changes: [], ...(await pass()) };
+      return { outcome: done, echoes: [], changes: [], ...(await Promise.resolve(pass())) };
     });
   }
 

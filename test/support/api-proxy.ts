@@ -37,7 +37,7 @@ export class ApiProxy {
   }
 
   /** A copy of a sandbox's kubeconfig that leads here, with other credentials if they are given. */
-  kubeconfig(original = this.#sandbox.kubeconfig, user = undefined) {
+  kubeconfig(original = this.#sandbox.kubeconfig, user) {
     const config = JSON.parse(readFileSync(original, 'utf8'));
     config.clusters[0].cluster.server = `https://127.0.0.1:${this.port}`;
     config.users[0].user = user ?? config.users[0].user;

@@ -1,34 +1,31 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
+import { execFileSync } from 'node:child_process';
+import { resolve } from 'node:path';
 import { eventually } from '../../sandbox/daemon.ts';
-
-const BUILT_CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+import { startProgram } from './cli.ts';
 
 /** A long-running program, as a process of its own. It ends with ours at the latest. */
 export class Service {
-  output = '';
   /** Resolves to the exit code. */
   exited;
   #child;
+  #printed;
 
-  constructor(program, args, { env, cwd } = {}) {
-    this.#child = spawn(program, args, {
-      cwd,
-      env: { ...process.env, ...env },
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
-    for (const stream of [this.#child.stdout, this.#child.stderr])
-      stream.on('data', (text) => (this.output = (this.output + text).slice(-100_000)));
-    const kill = () => this.#child.kill('SIGKILL');
+  constructor(program, args, options) {
+    const { child, output, exited } = startProgram(program, args, options);
+    [this.#child, this.#printed] = [child, output];
+    const kill = () => child.kill('SIGKILL');
     process.on('exit', kill);
-    this.exited = once(this.#child, 'close').then(([code]) => (process.off('exit', kill), code));
+    this.exited = exited.then(({ code }) => (process.off('exit', kill), code));
+  }
+
+  get output() {
+    return this.#printed.stdout + this.#printed.stderr;
   }
 
   /** The built CLI. With `profileFolder`, it leaves a CPU profile there when it ends. */
   static outboard(args, { profileFolder, ...options } = {}) {
     const profiling = profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${profileFolder}`] : [];
-    return new Service(process.execPath, [...profiling, BUILT_CLI, ...args], options);
+    return new Service(process.execPath, [...profiling, resolve('dist/cli/main.js'), ...args], options);
   }
 
   /** Polls until `check` holds, and fails at once if the program ends first. */
