@@ -7,7 +7,7 @@ import { fanOut } from '../shared/runtime/inbox.ts';
 import { NOTICE_MS } from '../shared/safety/recent.ts';
 
 /** The queues of a stage. Operators that no cluster uses have none. */
-async function deployedFunctions(deployment: Deployment) {
+export async function deployedFunctions(deployment: Deployment) {
   const found = await Promise.all(
     declarations.map((declaration) =>
       deployment

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { declarations } from '../functions/declarations.ts';
 import { checkClusterName } from '../shared/config/fields.ts';
 import { hetznerFromEnvironment } from '../shared/config/hetzner.ts';
+import { instanceHaFromEnvironment } from '../shared/config/instanceha.ts';
 import { CONFIG_FILE, loadConfig } from '../shared/config/load.ts';
 import {
   clusterSettingsSchema,
@@ -33,7 +34,8 @@ export function localConfig(options: { config?: string; cluster?: string }): Loc
     throw new InputError(`the settings have no cluster "${cluster}"; ${choices}`);
 
   const hetzner = { ...hetznerFromEnvironment(process.env), ...written?.hetzner };
-  const parsed = clusterSettingsSchema.safeParse({ ...written, hetzner });
+  const instanceha = { ...instanceHaFromEnvironment(process.env), ...written?.instanceha };
+  const parsed = clusterSettingsSchema.safeParse({ ...written, hetzner, instanceha });
   if (!parsed.success) throw new InputError(`in the environment: ${describeIssues(parsed.error)}`);
   return {
     cluster,

@@ -7,10 +7,9 @@ import { describeIssues, InputError } from '../../shared/errors.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { readClusterUid } from '../../shared/safety/pin.ts';
 import { chooseOperators, connectTo } from '../command.ts';
-import { inPackage } from '../package-root.ts';
 import { nextSteps } from './next-steps.ts';
 import { SettingsFile } from './settings-file.ts';
-import { nearby, printSteps, type Step } from './shell.ts';
+import { printSteps, type Step } from './shell.ts';
 import { survey, type Survey } from './survey.ts';
 
 export interface AddOptions extends KubeconfigChoice, StageChoice {
@@ -19,6 +18,7 @@ export interface AddOptions extends KubeconfigChoice, StageChoice {
   eks?: string;
   issuer?: string;
   hetznerClusterName?: string;
+  image?: string;
   repin?: boolean;
   offline?: boolean;
   output: string;
@@ -65,7 +65,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
     functions: declarations.filter(({ family }) => families.includes(family)),
     names,
     kube: { kubeconfig: options.kubeconfig, context: seen?.context },
-    chart: nearby(inPackage('infra', 'chart')),
+    image: options.image,
     withoutCrds: seen ? families.filter((family) => !seen.installed.includes(family)) : [],
     driver: seen?.driver,
   });

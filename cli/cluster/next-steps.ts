@@ -1,12 +1,15 @@
+import packageJson from '../../package.json' with { type: 'json' };
 import type { Names } from '../../shared/aws/names.ts';
 import { forwarderOf, type EksAccess } from '../../shared/config/aws.ts';
 import type { SecretReference } from '../../shared/config/fields.ts';
 import type { ClusterSettings } from '../../shared/config/schema.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import type { Declaration } from '../../shared/runtime/declaration.ts';
-import { kubeFlags, sh, type Step } from './shell.ts';
+import { inPackage } from '../package-root.ts';
+import { kubeFlags, nearby, quoted, sh, type Step } from './shell.ts';
 
 const RELEASE = 'outboard';
+const IMAGE = '"${IMAGE:?}"';
 const KEYS_SECRET = 'outboard-aws';
 
 export interface Addition {
@@ -16,7 +19,8 @@ export interface Addition {
   functions: readonly Pick<Declaration, 'name' | 'family'>[];
   names: Names;
   kube: KubeconfigChoice;
-  chart: string;
+  /** The repository of a published image. */
+  image?: string;
   /** The operators whose CRDs the cluster lacks. */
   withoutCrds: readonly string[];
   /** Another Outboard that drives it now. */
@@ -25,12 +29,17 @@ export interface Addition {
 
 /** The commands that take a cluster from its new section to its first pass, in order. */
 export function nextSteps(addition: Addition): Step[] {
-  const { cluster, settings, names, kube, driver } = addition;
+  const { cluster, settings, names, kube, driver, image } = addition;
   const stage = ['--stage', names.stage, '--region', names.region];
   const steps: Step[] = [
     {
       title: 'Store the Hetzner token.',
       commands: store(settings.hetzner.token, names, 'printf %s "$HCLOUD_TOKEN"'),
+    },
+    {
+      title:
+        'Build the image, once for the fleet. First set IMAGE to a repository that the cluster can pull from.',
+      commands: image ? [] : [buildImage()],
     },
     { title: 'Deploy.', commands: [sh`npx serverless deploy ${stage}`] },
     { title: 'Let the forwarder sign in to AWS.', commands: signIn(addition) },
@@ -49,6 +58,9 @@ export function nextSteps(addition: Addition): Step[] {
   const account = 'ACCOUNT=$(aws sts get-caller-identity --query Account --output text)';
   return needsAccount ? [{ title: 'Note the AWS account.', commands: [account] }, ...steps] : steps;
 }
+
+const buildImage = (): string =>
+  `docker buildx build --push --platform linux/amd64,linux/arm64 -f infra/Dockerfile -t ${IMAGE}:${packageJson.version} .`;
 
 /** Through a pipe, so that the value shows in no process list. */
 function store(reference: SecretReference | undefined, { region }: Names, source: string): string[] {
@@ -100,7 +112,7 @@ function signIn({ cluster, settings, names, kube }: Addition): string[] {
   ];
 }
 
-function install({ cluster, settings, names, kube, chart, functions, withoutCrds }: Addition): string[] {
+function install({ cluster, settings, names, kube, image, functions, withoutCrds }: Addition): string[] {
   const { signIn, namespace } = forwarderOf(settings);
   const families = [...new Set(functions.map(({ family }) => family))];
   const allCrds = withoutCrds.length === families.length;
@@ -115,12 +127,15 @@ function install({ cluster, settings, names, kube, chart, functions, withoutCrds
     ...values,
     ...(allCrds ? ['--set', 'crds.install=true'] : []),
   ];
-  const helm = sh`helm upgrade --install ${RELEASE} ${chart} -n ${namespace} --create-namespace ${flags}`;
+  const helm = sh`helm upgrade --install ${RELEASE} ${nearby(inPackage('infra', 'chart'))} -n ${namespace} --create-namespace ${flags}`;
   const role =
     signIn === 'web-identity' ? ` --set aws.roleArn=${roleArn(names, names.forwarder(cluster))}` : '';
   // The chart's CRDs would collide with those that another operator installed.
   const someCrds = sh`outboard crds --operators ${withoutCrds.join(',')} | kubectl ${kubeFlags(kube)} apply --server-side -f -`;
-  return [...(allCrds || withoutCrds.length === 0 ? [] : [someCrds]), helm + role];
+  return [
+    ...(allCrds || withoutCrds.length === 0 ? [] : [someCrds]),
+    `${helm} --set image.repository=${image ? quoted(image) : IMAGE}${role}`,
+  ];
 }
 
 const accessEntries = ({ names, functions }: Addition, eks: EksAccess): string[] =>

@@ -61,6 +61,10 @@ spec:
             # The node's own role is never what is meant.
             - name: AWS_EC2_METADATA_DISABLED
               value: 'true'
+            {{- if $run }}
+            - name: XDG_STATE_HOME
+              value: /var/lib/outboard
+            {{- end }}
             {{- with .Values.region }}
             - name: AWS_REGION
               value: {{ quote . }}
@@ -110,6 +114,7 @@ spec:
           volumeMounts:
             {{- if $run }}
             - { name: settings, mountPath: /etc/outboard, readOnly: true }
+            - { name: state, mountPath: /var/lib/outboard }
             {{- end }}
             {{- if .Values.aws.roleArn }}
             - { name: aws-token, mountPath: /var/run/secrets/aws, readOnly: true }
@@ -119,6 +124,8 @@ spec:
         - name: settings
           configMap:
             name: {{ $name }}-settings
+        - name: state
+          emptyDir: {}
         {{- end }}
         {{- if .Values.aws.roleArn }}
         - name: aws-token
