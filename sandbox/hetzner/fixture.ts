@@ -1,15 +1,25 @@
+import { HOUR, timestamp } from '../../shared/duration.ts';
 import type { Fields } from '../../shared/json.ts';
 import type { Document } from '../admin.ts';
 import type { Sandbox } from '../sandbox.ts';
 import { StandInMachines } from './machines.ts';
-import { NETWORK_ID } from './project.ts';
+import { NETWORK_ID, type Project } from './project.ts';
 import { StandInHetzner } from './server.ts';
+
+const running = new WeakMap<Sandbox, ReturnType<typeof startHetzner>>();
+
+/** The sandbox's one stand-in Hetzner, which all scenes and scenarios share. */
+export function supplyHetzner(sandbox: Sandbox): ReturnType<typeof startHetzner> {
+  const supplied = running.get(sandbox) ?? startHetzner(sandbox);
+  running.set(sandbox, supplied);
+  return supplied;
+}
 
 /**
  * Starts a stand-in Hetzner whose servers join this sandbox, at once unless `project.bootMs` is set.
  * `settings` and `credentials` point Outboard at it.
  */
-export async function supplyHetzner(sandbox: Sandbox, clusterName = 'sandbox') {
+export async function startHetzner(sandbox: Sandbox, clusterName = 'sandbox') {
   const hetzner = await new StandInHetzner().start();
   const machines = new StandInMachines(sandbox.admin, hetzner.project);
   machines.start();
@@ -58,4 +68,26 @@ export const claimManifest = (
   kind: 'NodeClaim',
   metadata: { name, ...metadata },
   spec: { nodeClassRef: classReference(className), requirements: [], ...spec },
+});
+
+/** Puts a server in the project behind Outboard's back, as old as `ageMs`. */
+export function plantServer(project: Project, name: string, labels: Record<string, string>, ageMs = HOUR) {
+  const order = {
+    name,
+    labels,
+    server_type: 'cx23',
+    image: '2404',
+    location: 'nbg1',
+    networks: [NETWORK_ID],
+  };
+  const { server } = project.createServer(order);
+  server.created = timestamp(project.now() - ageMs);
+  return server;
+}
+
+/** The labels that a launch gives a server. */
+export const launchLabels = (claim: string, cluster = 'sandbox'): Record<string, string> => ({
+  'karpenter.sh/managed-by': 'karpenter',
+  'karpenter.sh/cluster': cluster,
+  'karpenter.sh/nodeclaim': claim,
 });

@@ -49,3 +49,7 @@ export const status = z
   })
   .describe('What the last check found.');
 export type Status = z.infer<typeof status>;
+
+/** Hetzner attaches firewalls to a public interface only. */
+export const firewallsOf = ({ firewallIDs = [], enablePublicIPv4, enablePublicIPv6 }: Spec): number[] =>
+  enablePublicIPv4 || enablePublicIPv6 ? firewallIDs : [];

@@ -1,0 +1,139 @@
+import { MINUTE, SECOND } from '../../shared/duration.ts';
+import { succeeded } from '../../shared/http.ts';
+import { nodes, persistentVolumeClaims, pods, volumeAttachments } from '../../shared/kube/kinds.ts';
+import { hasStatus, KubeError } from '../../shared/kube/request.ts';
+import type { Context } from '../../shared/runtime/context.ts';
+import { together } from '../../shared/runtime/stop.ts';
+import type { Node } from './kinds.ts';
+import { DISRUPTED_TAINT, sameTaint, TERMINATION_FINALIZER } from './labels.ts';
+import * as pod from './pods.ts';
+import type { Pod } from './pods.ts';
+
+const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
+const CRITICAL = new Set(['system-cluster-critical', 'system-node-critical']);
+const STUCK_AFTER_MS = MINUTE;
+
+export interface DrainStep {
+  /** All that the drain still waits for. */
+  remaining: Pod[];
+  evict: Pod[];
+  /** Those of the current wave that ask not to be disrupted. */
+  held: Pod[];
+  /** Those that must go now to end by the deadline, with `graceSeconds`. */
+  force: Pod[];
+  graceSeconds: number;
+  /** When the deadline next forces a pod out. */
+  nextDueMs: number;
+}
+
+const endOf = ({ metadata }: Pod): number => Date.parse(metadata.deletionTimestamp ?? '');
+
+const isIgnored = (each: Pod, nowMs: number): boolean =>
+  pod.isFinished(each) ||
+  pod.isStaticPod(each) ||
+  pod.tolerates(each.spec?.tolerations, DISRUPTED_TAINT) ||
+  nowMs > endOf(each) + STUCK_AFTER_MS;
+
+const waveOf = (each: Pod): number =>
+  (CRITICAL.has(each.spec?.priorityClassName ?? '') ? 2 : 0) + (pod.isDaemonPod(each) ? 1 : 0);
+
+/** What to do now about a node's pods. Without a deadline, pass `Infinity`. */
+export function planDrain(onNode: readonly Pod[], nowMs: number, deadlineMs: number): DrainStep {
+  const remaining = onNode.filter((each) => !isIgnored(each, nowMs));
+  const graceSeconds = Math.max(1, Math.floor((deadlineMs - nowMs) / SECOND));
+  const dueMs = (each: Pod): number => deadlineMs - (each.spec?.terminationGracePeriodSeconds ?? 30) * SECOND;
+  const force = remaining.filter((each) =>
+    pod.isTerminating(each)
+      ? endOf(each) > deadlineMs && (each.metadata.deletionGracePeriodSeconds ?? Infinity) > graceSeconds
+      : nowMs > dueMs(each),
+  );
+  const running = remaining.filter((each) => !pod.isTerminating(each) && !force.includes(each));
+  const wave = Math.min(...remaining.map(waveOf));
+  const next = running.filter((each) => waveOf(each) === wave);
+  return {
+    remaining,
+    evict: next.filter((each) => !pod.isProtected(each, nowMs)),
+    held: next.filter((each) => pod.isProtected(each, nowMs)),
+    force,
+    graceSeconds,
+    nextDueMs: Math.min(...running.map(dueMs)),
+  };
+}
+
+export interface DrainProgress extends Pick<DrainStep, 'remaining' | 'nextDueMs'> {
+  /** Why a pod could not be asked to leave. */
+  obstacle?: string;
+  onNode: Pod[];
+}
+
+/** Closes the node to new pods, and takes the drain one step on. */
+export async function drain(context: Context, node: Node, deadlineMs: number): Promise<DrainProgress> {
+  await cordon(context, node);
+  const onNode = await context.kube.list(pods, { fieldSelector: `spec.nodeName=${node.metadata.name}` });
+  const step = planDrain(onNode, context.now(), deadlineMs);
+  const options = { gracePeriodSeconds: step.graceSeconds };
+  await together(step.force.map((each) => context.kube.delete(pods, each, options)));
+  const refusals = await together(step.evict.map((each) => evict(context, each)));
+  const holds = step.held.map((each) => `pod ${pod.podName(each)} has the annotation ${pod.DO_NOT_DISRUPT}`);
+  return { ...step, onNode, obstacle: [...refusals, ...holds].find(Boolean) };
+}
+
+async function cordon({ kube }: Context, node: Node): Promise<void> {
+  const taints = node.spec?.taints ?? [];
+  const tainted = taints.some((each) => sameTaint(each, DISRUPTED_TAINT));
+  if (tainted && node.metadata.labels?.[NO_LOAD_BALANCERS] !== undefined) return;
+  const patch = {
+    metadata: { labels: { [NO_LOAD_BALANCERS]: 'karpenter' } },
+    spec: { taints: tainted ? taints : [...taints, DISRUPTED_TAINT] },
+  };
+  await kube.patch(nodes, node, patch, { words: `close Node ${node.metadata.name} to new pods and traffic` });
+}
+
+/** Returns the refusal, if there is one. */
+async function evict({ kube }: Context, each: Pod): Promise<string | undefined> {
+  const { name, namespace, uid } = each.metadata;
+  const body = {
+    apiVersion: 'policy/v1',
+    kind: 'Eviction',
+    metadata: { name, namespace },
+    deleteOptions: { preconditions: { uid } },
+  };
+  const call = { verb: 'create', kind: pods, namespace, name, subresource: 'eviction', body } as const;
+  const reply = await kube.send(call, { words: `evict pod ${pod.podName(each)}` });
+  if (succeeded(reply) || reply.status === 404 || reply.status === 409) return undefined;
+  return `pod ${pod.podName(each)} was not evicted: ${new KubeError(reply).message}`;
+}
+
+/** The volumes still attached to a drained node, but for those of pods that stay to the end. */
+export async function attachedVolumes({ kube }: Context, node: Node, onNode: readonly Pod[]) {
+  const attached = (await kube.list(volumeAttachments))
+    .filter(({ spec }) => spec.nodeName === node.metadata.name)
+    .flatMap(({ spec }) => spec.source.persistentVolumeName ?? []);
+  if (attached.length === 0) return [];
+  const staying = onNode.filter((each) => !pod.isFinished(each));
+  const reads = staying.flatMap(({ metadata, spec }) =>
+    (spec?.volumes ?? []).flatMap(({ name, persistentVolumeClaim, ephemeral }) => {
+      const claimName = ephemeral ? `${metadata.name}-${name}` : persistentVolumeClaim?.claimName;
+      return claimName ? [kube.get(persistentVolumeClaims, claimName, metadata.namespace)] : [];
+    }),
+  );
+  const exempt = new Set((await together(reads)).map((claim) => claim?.spec?.volumeName));
+  return attached.filter((name) => !exempt.has(name));
+}
+
+/** For a Node whose server is gone. Returns whether the Node is gone too. */
+export async function removeNode({ kube }: Context, node: Node): Promise<boolean> {
+  const { name, uid, deletionTimestamp } = node.metadata;
+  if (!deletionTimestamp) await kube.delete(nodes, node);
+  const latest = await kube.get(nodes, name);
+  if (latest?.metadata.uid !== uid) return true;
+  const { finalizers = [] } = latest.metadata;
+  const others = finalizers.filter((each) => each !== TERMINATION_FINALIZER);
+  if (others.length === finalizers.length) return false;
+  try {
+    await kube.patch(nodes, latest, { metadata: { finalizers: others } }, { words: `release Node ${name}` });
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
+  return others.length === 0;
+}

@@ -1,0 +1,106 @@
+import { nodes } from '../../../shared/kube/kinds.ts';
+import { learn } from '../catalogue.ts';
+import { affirm } from '../conditions.ts';
+import { isNodeReady, nodeClasses, type Node, type NodeClaim } from '../kinds.ts';
+import * as key from '../labels.ts';
+import { recordRegistration } from '../node-pool/registrations.ts';
+import { describeTaint } from '../pods.ts';
+import { parseResources, type Resources } from '../quantity.ts';
+import type { Pass } from './steps.ts';
+
+/** Makes the Node the claim's, in one write. Returns the Node as it then is. */
+export async function register(pass: Pass, found: Node): Promise<Node> {
+  const { name } = found.metadata;
+  let node = found;
+  // Only once: a second time would bring back startup taints that have been removed.
+  if (!found.metadata.labels?.[key.REGISTERED]) {
+    const words = `register Node ${name} for its claim`;
+    node = await pass.kube.patch(nodes, found, registrationPatch(pass.object, found), { words });
+    if (!found.spec?.taints?.some((each) => key.sameTaint(each, key.UNREGISTERED_TAINT))) {
+      const cure = `have the kubelet register with the taint ${describeTaint(key.UNREGISTERED_TAINT)}`;
+      pass.event('Warning', 'UnregisteredTaintMissing', `pods could land before the claim's taints; ${cure}`);
+    }
+  }
+  if (pass.status.find('Registered')?.status !== 'True') await recordRegistration(pass, pass.object);
+  pass.status.set({ nodeName: name });
+  affirm(pass.status, 'Registered');
+  return node;
+}
+
+export function registrationPatch({ apiVersion, kind, metadata, spec }: NodeClaim, node: Node) {
+  const { name, uid, labels = {}, annotations = {} } = metadata;
+  const { finalizers = [], ownerReferences = [], labels: had = {} } = node.metadata;
+  const wanted =
+    had[key.DO_NOT_SYNC_TAINTS] === 'true' ? [] : [...(spec.taints ?? []), ...(spec.startupTaints ?? [])];
+  const taints = [...(node.spec?.taints ?? []), ...wanted].filter(
+    (taint, index, all) =>
+      !key.sameTaint(taint, key.UNREGISTERED_TAINT) &&
+      all.findIndex((each) => key.sameTaint(each, taint)) === index,
+  );
+  return {
+    metadata: {
+      // The cloud controller manager puts a datacenter in both zone labels, and our zones are locations.
+      labels: { ...labels, [key.BETA_ZONE]: labels[key.ZONE], [key.REGISTERED]: 'true' },
+      annotations: Object.fromEntries(
+        Object.entries(annotations).filter(([each]) => !each.startsWith('outboard.dev/')),
+      ),
+      finalizers: [...new Set([...finalizers, key.TERMINATION_FINALIZER])],
+      ownerReferences: [
+        ...ownerReferences.filter((owner) => owner.uid !== uid),
+        { apiVersion, kind, name, uid, blockOwnerDeletion: true },
+      ],
+    },
+    spec: { taints },
+  };
+}
+
+/** The reason and message for which the Node cannot take the claim's pods yet. */
+export function whyUninitialized({ spec }: NodeClaim, node: Node): [string, string] | undefined {
+  const taints = node.spec?.taints ?? [];
+  const startup = taints.find((taint) => spec.startupTaints?.some((each) => key.sameTaint(each, taint)));
+  const ephemeral = taints.find(key.isEphemeralTaint);
+  const allocatable = parseResources(node.status?.allocatable);
+  const missing = requested(spec).find((name) => !allocatable[name]);
+  if (!isNodeReady(node)) return ['NodeNotReady', 'the Node is not Ready'];
+  if (startup) return ['StartupTaintsExist', `the Node still has the taint ${describeTaint(startup)}`];
+  if (ephemeral)
+    return ['KnownEphemeralTaintsExist', `the Node still has the taint ${describeTaint(ephemeral)}`];
+  return missing ? ['ResourceNotRegistered', `the Node reports no allocatable ${missing}`] : undefined;
+}
+
+const requested = ({ resources }: NodeClaim['spec']): string[] =>
+  Object.entries(parseResources(resources?.requests)).flatMap(([name, amount]) => (amount > 0 ? [name] : []));
+
+export async function initialize(pass: Pass, node: Node): Promise<void> {
+  const { status, object, kube } = pass;
+  const labelled = !!node.metadata.labels?.[key.INITIALIZED];
+  const already = status.find('Initialized')?.status === 'True';
+  const obstacle = labelled ? undefined : whyUninitialized(object, node);
+  if (obstacle) return already ? undefined : status.condition('Initialized', 'Unknown', ...obstacle);
+  if (!labelled) {
+    // Before the label: from then on the planner judges this Node by what it reports, and may buy another.
+    const nodeClass = await kube.get(nodeClasses, object.spec.nodeClassRef.name);
+    const type = object.metadata.labels?.[key.INSTANCE_TYPE];
+    if (nodeClass && type) await learn(pass, nodeClass, { [type]: reportedBy(node) });
+    const patch = { metadata: { labels: { [key.INITIALIZED]: 'true' } } };
+    await kube.patch(nodes, node, patch, { words: `mark Node ${node.metadata.name} as initialized` });
+  }
+  affirm(status, 'Initialized');
+  checkConsistency(pass, node);
+}
+
+/** Of what a Node can allocate, the part that its server type decides. */
+export const reportedBy = (node: Pick<Node, 'status'>): Resources =>
+  Object.fromEntries(
+    Object.entries(parseResources(node.status?.allocatable)).filter(
+      ([name, amount]) => amount > 0 && ['cpu', 'memory', 'ephemeral-storage', 'pods'].includes(name),
+    ),
+  );
+
+function checkConsistency({ status, object }: Pass, node: Node): void {
+  const [expected, actual] = [parseResources(status.current.capacity), parseResources(node.status?.capacity)];
+  const short = requested(object.spec).find((name) => (actual[name] ?? 0) < 0.9 * (expected[name] ?? 0));
+  if (!short) return affirm(status, 'ConsistentStateFound');
+  const message = `the Node has under 90% of the ${short} that its server type advertises`;
+  status.condition('ConsistentStateFound', false, 'ConsistencyCheckFailed', message);
+}

@@ -1,0 +1,141 @@
+import * as z from 'zod';
+import { MINUTE, SECOND } from '../../../shared/duration.ts';
+import { messageOf } from '../../../shared/errors.ts';
+import { combine, done, stalled, wait, type Outcome } from '../../../shared/queue/outcome.ts';
+import type { Context } from '../../../shared/runtime/context.ts';
+import { defineOperator, type Check, type PassOf } from '../../../shared/runtime/operator.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
+import { Hetzner } from '../api/client.ts';
+import { outcomeOfCall, REFUSED } from '../api/errors.ts';
+import { serverTypesOf } from '../catalogue.ts';
+import { affirm, concludeReady } from '../conditions.ts';
+import { malformedLabel, serverLabelProblem } from '../server-labels.ts';
+import { listServers } from '../servers.ts';
+import { nodeClass } from './declaration.ts';
+import { resolveImages } from './images.ts';
+import { firewallsOf } from './schema.ts';
+import { userDataOf } from './user-data.ts';
+
+type Pass = PassOf<typeof nodeClass>;
+
+/** `failsAs` is the reason if the lookup itself fails. `run` throws a `fault` for what it finds wrong. */
+type Lookup = { failsAs: string; run(): Promise<unknown> };
+
+const CHECKS = ['NetworkReady', 'ResourcesReady', 'UserDataReady', 'ImagesReady'];
+
+const fault = (reason: string, message: string): Stop => new Stop(stalled(reason, message));
+
+async function reconcile(pass: Pass): Promise<Outcome> {
+  const { spec, metadata } = pass.object;
+  const ready = pass.status.find('Ready');
+  // Launches wait for a class that has no verdict, so only a repeated check can be put off.
+  const routine = ready?.status !== 'Unknown' && ready?.observedGeneration === metadata.generation;
+  const hetzner = new Hetzner(pass, routine ? 'routine' : 'urgent');
+  if (!routine) warnOfIdleFirewalls(pass);
+
+  const resources: Lookup[] = [
+    { failsAs: 'InvalidLabels', run: async () => checkLabels(pass) },
+    ...(spec.firewallIDs ?? []).map((id) => exists(hetzner, 'Firewall', 'firewalls', id)),
+    ...(spec.sshKeyIDs ?? []).map((id) => exists(hetzner, 'SSHKey', 'ssh_keys', id)),
+    { failsAs: 'LocationCheckFailed', run: () => checkLocations(pass, hetzner) },
+  ];
+  return combine(
+    await check(pass, 'NetworkReady', exists(hetzner, 'Network', 'networks', spec.networkID)),
+    await check(pass, 'ResourcesReady', ...resources),
+    await check(pass, 'UserDataReady', { failsAs: 'UserDataCheckFailed', run: () => userDataOf(pass, spec) }),
+    await check(pass, 'ImagesReady', { failsAs: 'ImageCheckFailed', run: () => findImages(pass, hetzner) }),
+  );
+}
+
+/** Sets one condition from its lookups. The first problem wins, and is reported when it is new. */
+async function check(pass: Pass, type: string, ...lookups: Lookup[]): Promise<Outcome> {
+  for (const { failsAs, run } of lookups) {
+    try {
+      await run();
+    } catch (error) {
+      const outcome = outcomeOfCall(error, failsAs);
+      if (outcome.reason === 'RateLimited' && isCurrent(pass, type)) return outcome;
+      const { message } = outcome;
+      const isFault = outcome.type === 'stalled';
+      const reason = isFault ? outcome.reason : failsAs;
+      const isNew = pass.status.find(type)?.reason !== reason;
+      pass.status.condition(type, isFault ? false : 'Unknown', reason, message);
+      // A refused token fails every check, and is reported once for all of them.
+      if (isNew && outcome.reason !== REFUSED) pass.event('Warning', reason, message);
+      else if (isNew && type === 'NetworkReady') pass.event('Warning', REFUSED, message);
+      return outcome.type === 'failed' ? wait(5 * SECOND, reason, message, 5 * MINUTE) : outcome;
+    }
+  }
+  affirm(pass.status, type);
+  return done;
+}
+
+const isCurrent = ({ status, object }: Pass, type: string): boolean =>
+  status.find(type)?.observedGeneration === object.metadata.generation;
+
+const exists = (hetzner: Hetzner, noun: string, collection: string, id: number): Lookup => ({
+  failsAs: `${noun}CheckFailed`,
+  async run() {
+    const field = collection.slice(0, -1);
+    const subject = `${field.replace('ssh_', 'SSH ')} ${id}`;
+    const request = { path: `/${collection}/${id}`, words: `read ${subject}` };
+    if (!(await hetzner.find(request, z.object({ [field]: z.object({ id: z.int() }) }))))
+      throw fault(`${noun}NotFound`, `the Hetzner project has no ${subject}; correct the ID`);
+  },
+});
+
+function checkLabels({ object }: Pass): void {
+  const problem = serverLabelProblem(object.spec.labels);
+  if (problem) throw fault('InvalidLabels', `spec.labels: ${problem}`);
+}
+
+async function checkLocations({ object }: Pass, hetzner: Hetzner): Promise<void> {
+  const types = await serverTypesOf(hetzner);
+  const known = new Set(types.flatMap(({ prices }) => prices.map(({ location }) => location)));
+  const unknown = object.spec.locations.find((each) => !known.has(each));
+  if (unknown === undefined) return;
+  const choices = [...known].sort().join(', ');
+  throw fault('LocationNotFound', `Hetzner has no location "${unknown}"; use one of ${choices}`);
+}
+
+/** A failed lookup keeps the previous images. */
+async function findImages({ object, status }: Pass, hetzner: Hetzner): Promise<void> {
+  const { imageSelector } = object.spec;
+  const malformed = malformedLabel(imageSelector.selector);
+  const images = malformed ? [] : await resolveImages(hetzner, imageSelector);
+  status.set({ resolvedImages: images.length > 0 ? images : undefined });
+  if (images.length > 0) return;
+  const wanted = [imageSelector.family, imageSelector.version].filter(Boolean).join(' and ');
+  const labelled = imageSelector.selector ? " and with the selector's labels" : '';
+  const missing = `no available image has a description naming ${wanted}${labelled}`;
+  throw fault('ImageResolutionFailed', `spec.imageSelector: ${malformed ?? missing}`);
+}
+
+function warnOfIdleFirewalls({ object: { spec }, status, event }: Pass): void {
+  if (
+    status.find('Ready')?.status === 'Unknown' ||
+    firewallsOf(spec).length === (spec.firewallIDs ?? []).length
+  )
+    return;
+  event('Warning', 'FirewallsIgnored', 'firewalls need a public interface, and this class enables none');
+}
+
+async function probe(context: Context): Promise<Check[]> {
+  try {
+    const hetzner = new Hetzner(context, 'urgent');
+    const { length } = await listServers(hetzner);
+    return [{ name: `Hetzner token (servers of ${hetzner.account.clusterName}: ${length})` }];
+  } catch (error) {
+    return [{ name: 'Hetzner token', problem: messageOf(error) }];
+  }
+}
+
+export const nodeClassOperator = defineOperator(nodeClass, {
+  reconcile,
+  probe,
+  conclude({ status }, outcome) {
+    const unchecked = outcome.type !== 'done' && ['InvalidSpec', 'NotConfigured'].includes(outcome.reason);
+    if (unchecked) status.summarize(outcome);
+    else concludeReady(status, CHECKS);
+  },
+});
