@@ -1,17 +1,18 @@
-import { networkDefinitions, nodeSets, topologies } from '../../functions/instanceha/companions.ts';
-import { instanceHa } from '../../functions/instanceha/instanceha/declaration.ts';
-import type { Status } from '../../functions/instanceha/instanceha/schema.ts';
-import { sameKind } from '../../shared/kube/types.ts';
+import { namespacedKind } from '../../shared/kube/types.ts';
 import { companionCrd } from '../companion-crd.ts';
 import type { Scene } from './scene.ts';
 
 export const instanceHaScene: Scene = {
-  crds: [topologies, nodeSets, networkDefinitions].map(companionCrd),
+  crds: [
+    namespacedKind('topology.openstack.org/v1beta1', 'Topology', 'topologies'),
+    namespacedKind('dataplane.openstack.org/v1beta1', 'OpenStackDataPlaneNodeSet'),
+    namespacedKind('k8s.cni.cncf.io/v1', 'NetworkAttachmentDefinition', 'network-attachment-definitions'),
+  ].map(companionCrd),
   examples: ['instanceha.yaml'],
   start: async () => ({
     detail(object) {
-      const { status } = object as { status?: Status };
-      return sameKind(object, instanceHa.kind)
+      const { status } = object as { status?: { heartbeatHMACSecret?: string } };
+      return object.kind === 'InstanceHa'
         ? `heartbeat key in Secret ${status?.heartbeatHMACSecret}`
         : undefined;
     },

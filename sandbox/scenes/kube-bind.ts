@@ -1,17 +1,20 @@
-import { clusterBindings, exportRequests, templates } from '../../functions/kube-bind/companions.ts';
-import { request } from '../../functions/kube-bind/request/declaration.ts';
-import type { Status } from '../../functions/kube-bind/request/schema.ts';
-import { sameKind } from '../../shared/kube/types.ts';
+import { clusterKind, namespacedKind } from '../../shared/kube/types.ts';
 import { companionCrd } from '../companion-crd.ts';
 import type { Scene } from './scene.ts';
 
+const API_VERSION = 'kube-bind.io/v1alpha2';
+
 export const kubeBindScene: Scene = {
-  crds: [clusterBindings, templates, exportRequests].map(companionCrd),
+  crds: [
+    namespacedKind(API_VERSION, 'ClusterBinding'),
+    namespacedKind(API_VERSION, 'APIServiceExportRequest'),
+    clusterKind(API_VERSION, 'APIServiceExportTemplate'),
+  ].map(companionCrd),
   examples: ['kube-bind.yaml'],
   start: async () => ({
     detail(object) {
-      const { status } = object as { status?: Status };
-      return sameKind(object, request.kind) ? `kubeconfig for namespace ${status?.namespace}` : undefined;
+      const { status } = object as { status?: { namespace?: string } };
+      return object.apiVersion === API_VERSION ? `kubeconfig for namespace ${status?.namespace}` : undefined;
     },
   }),
 };

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
 import { ROTATE } from '../../functions/instanceha/instanceha/hmac.ts';
 import { instanceHaOperator } from '../../functions/instanceha/instanceha/reconciler.ts';
 import { configMaps, deployments, secrets } from '../../shared/kube/kinds.ts';
@@ -12,6 +14,22 @@ export const inputsFor = (namespace) => ({
   'fencing-secret': [secrets, { 'fencing.yaml': `passwd: fencing-${namespace}-marker` }],
   'instanceha-agent': [configMaps, { 'instanceha.py': 'print("agent")\r\n\té {{ .x }}' }],
 });
+
+/** The spec that `goTemplate` belongs to, and the further Secrets that it needs. */
+export const FULL_SPEC = {
+  containerImage: 'example.com/agent:1',
+  nodeSelector: { 'kubernetes.io/os': 'linux' },
+  auth: { applicationCredentialSecret: 'credential' },
+  caBundleSecretName: 'ca',
+};
+export const OPTIONAL_SECRETS = {
+  credential: { AC_ID: 'id', AC_SECRET: 'secret' },
+  ca: { 'tls-ca-bundle.pem': 'bundle' },
+  'cert-instanceha-metrics': { 'tls.crt': 'certificate', 'tls.key': 'key' },
+};
+
+export const goTemplate = () =>
+  parse(readFileSync(new URL('instanceha-template.yaml', import.meta.url), 'utf8'));
 
 /** Short ways to act on one InstanceHa and what is around it. */
 export function instanceHaIn(admin, namespace, name = 'ha') {
@@ -32,6 +50,9 @@ export function instanceHaIn(admin, namespace, name = 'ha') {
     async supply(...except) {
       for (const [input, [of, entries]] of Object.entries(inputsFor(namespace)))
         if (!except.includes(input)) await put(of, input, entries);
+    },
+    async supplyOptional() {
+      for (const [input, entries] of Object.entries(OPTIONAL_SECRETS)) await put(secrets, input, entries);
     },
     create: (spec = {}) => admin.create(kind, { metadata, spec }),
     read: () => get(kind, name),

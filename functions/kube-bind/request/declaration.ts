@@ -56,6 +56,7 @@ export const request = declareKind({
   references: [
     {
       kind: secrets,
+      usedAcrossNamespaces: isCredential,
       usedBy: (object, change) =>
         (isCredential(change) && mayUse(object, change.namespace)) ||
         // A response in a Secret that the request does not own.
