@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describeIssues, InputError } from '../errors.ts';
 import { parseYaml, readTextFile } from '../files.ts';
-import { configSchema, type Config } from './schema.ts';
+import { configSchema, type ClusterSettings, type Config } from './schema.ts';
 
 export const CONFIG_FILE = 'outboard.yaml';
 
@@ -37,8 +37,21 @@ export function parseConfig(text: string, file: string, known: Known): Config {
   const families = known.map((each) => each.family);
   checkNames(['sweeps'], result.data.sweeps, sweeps);
   for (const [name, settings] of Object.entries(result.data.clusters)) {
-    checkNames(['clusters', name, 'operators'], settings.operators ?? {}, families);
-    checkNames(['clusters', name, 'upstreamLeases'], settings.upstreamLeases ?? {}, families);
+    for (const field of ['operators', 'upstreamLeases', 'kubeconfigs'] as const) {
+      checkNames(['clusters', name, field], settings[field] ?? {}, families);
+    }
+    const twin = Object.entries(result.data.clusters).find(([, other]) =>
+      sharesServers(settings, other),
+    )?.[0];
+    if (twin !== undefined && twin !== name) {
+      const path = ['clusters', name, 'hetzner', 'clusterName'];
+      const problem = `cluster ${twin} has the same one, so each would delete the other's servers; change one`;
+      throw mistake(path, `${path.join('.')}: ${problem}, or give each its own hetzner.project`);
+    }
   }
   return result.data;
 }
+
+/** Two tokens may lead to one project, so only different `project` names prove that they do not. */
+const sharesServers = ({ hetzner: a }: ClusterSettings, { hetzner: b }: ClusterSettings): boolean =>
+  !!a.clusterName && a.clusterName === b.clusterName && (!a.project || !b.project || a.project === b.project);

@@ -41,6 +41,10 @@ describe('a mistake', () => {
     ['clusters:\n  Prod: {}\n', /:2: clusters.Prod: a cluster name is/],
     ['sweeps:\n  resync: 60\n', /:2: sweeps.resync: must be a duration with a unit/],
     ['sweeps:\n  resync: 90s\n', /whole number of minutes/],
+    [
+      'clusters:\n  a: {hetzner: {clusterName: x}}\n  b: {hetzner: {clusterName: x}}\n',
+      /:3: .*delete the other's servers/,
+    ],
     ['version: 2\n', /:1: version: must be 1/],
     ['clusters:\n\tprod: {}\n', /^outboard.yaml:2: Tabs/],
     ['version: 1\n---\nversion: 1\n', /:3: a second document/],
