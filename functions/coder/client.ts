@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { describeIssues, OutboardError } from '../../shared/errors.ts';
-import type { Reply } from '../../shared/http.ts';
+import { sendHttp, type Reply } from '../../shared/http.ts';
 import { isFields } from '../../shared/json.ts';
 import { services } from '../../shared/kube/kinds.ts';
-import { isAddressable, isKubeStatus, KubeError, objectPath } from '../../shared/kube/request.ts';
+import { isAddressable, isKubeStatus, KubeError, objectPath, type KubeRequest } from '../../shared/kube/request.ts';
 import { expose } from '../../shared/runtime/conceal.ts';
 import type { Context } from '../../shared/runtime/context.ts';
+import type { Io } from '../../shared/runtime/seam.ts';
 import { Secret } from '../../shared/secret.ts';
 
 /** A Coder behind a Service, reached through the API server's proxy. */
@@ -13,6 +14,13 @@ export interface CoderAddress {
   namespace: string;
   service: string;
   port: number;
+  /** The default is `http`. */
+  scheme?: 'http' | 'https';
+}
+
+/** A Coder at a host that the installer allows, which is dialled directly. */
+export interface DirectAddress {
+  origin: string;
 }
 
 export interface CoderRequest {
@@ -60,10 +68,10 @@ export const coderSaid = (error: unknown, ...statuses: number[]): error is Coder
 
 export class CoderClient {
   readonly #context: Context;
-  readonly #address: CoderAddress;
-  readonly #token: Secret;
+  readonly #address: CoderAddress | DirectAddress;
+  readonly #token: Secret | undefined;
 
-  constructor(context: Context, address: CoderAddress, token: Secret) {
+  constructor(context: Context, address: CoderAddress | DirectAddress, token?: Secret) {
     this.#context = context;
     this.#address = address;
     this.#token = token;
@@ -89,18 +97,19 @@ export class CoderClient {
 
   #send(request: CoderRequest): Promise<Reply> {
     const { method, body, words, reveals, assume } = request;
-    const { namespace, service, port } = this.#address;
+    const address = this.#address;
     // The proxy decodes the path once more, so such a name could reach another route.
     const unsafe = request.path.find((segment) => !isAddressable(segment));
     if (unsafe !== undefined)
       throw new OutboardError(`could not ${words}: "${unsafe}" cannot be a name in Coder`);
     const route = `/api/v2/${request.path.map(encodeURIComponent).join('/')}`;
-    const path = `${objectPath(services, { namespace, name: `http:${service}:${port}` })}/proxy${route}`;
-    const credentials = Object.entries(request.credentials ?? { 'coder-session-token': this.#token });
+    const place = 'origin' in address ? address.origin : `${address.namespace}/${address.service}`;
+    const session = this.#token && { 'coder-session-token': this.#token };
+    const credentials = Object.entries(request.credentials ?? session ?? {});
 
     return this.#context.call<Reply>({
       system: 'coder',
-      target: `${method} ${namespace}/${service}${route}`,
+      target: `${method} ${place}${route}`,
       input: { body, credentials: Object.fromEntries(credentials) },
       writes: method !== 'GET',
       words,
@@ -109,7 +118,7 @@ export class CoderClient {
       async run(io) {
         const headers = Object.fromEntries(credentials.map(([name, value]) => [name, io.reveal(value)]));
         if (request.bypassRateLimit) headers['x-coder-bypass-ratelimit'] = 'true';
-        const reply = await io.connection.send({ method, path, headers, body: expose(body, io) }, io.signal);
+        const reply = await deliver(io, address, { method, path: route, headers, body: expose(body, io) });
         if (reveals && isFields(reply.body) && typeof reply.body[reveals] === 'string') {
           reply.body[reveals] = new Secret(reply.body[reveals]);
         }
@@ -117,4 +126,16 @@ export class CoderClient {
       },
     });
   }
+}
+
+async function deliver(io: Io, address: CoderAddress | DirectAddress, request: KubeRequest): Promise<Reply> {
+  if ('origin' in address) {
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers = { ...request.headers, ...(body && { 'content-type': 'application/json' }) };
+    const url = new URL(request.path, address.origin);
+    return (await sendHttp(url, { method: request.method, headers, body, signal: io.signal })).reply;
+  }
+  const { namespace, service, port, scheme = 'http' } = address;
+  const proxy = objectPath(services, { namespace, name: `${scheme}:${service}:${port}` });
+  return io.connection.send({ ...request, path: `${proxy}/proxy${request.path}` }, io.signal);
 }

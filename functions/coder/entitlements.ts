@@ -11,6 +11,8 @@ const entitlementsSchema = z.object({
   trial: z.boolean().optional(),
 });
 
+export type Entitlements = z.infer<typeof entitlementsSchema>;
+
 export const getEntitlements = (coder: CoderClient) =>
   coder.request(
     { method: 'GET', path: ['entitlements'], words: "read Coder's entitlements", bypassRateLimit: true },

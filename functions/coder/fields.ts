@@ -1,9 +1,11 @@
 import * as z from 'zod';
+import type { Column } from '../../shared/runtime/declaration.ts';
 import {
   embedded,
   envVar,
   int32,
   observedGeneration,
+  stringMap,
   text,
   type EnvVar,
 } from '../../shared/runtime/fields.ts';
@@ -12,6 +14,17 @@ export const secretKeyRef = z.object({
   name: z.string().describe('Name of a Secret in the same namespace.'),
   key: z.string().optional().describe('Entry in that Secret.'),
 });
+
+export const optionalText = (description: string) => z.string().optional().describe(description);
+
+export const serviceField = z
+  .object({
+    type: optionalText('Type of the Service. The default is ClusterIP.'),
+    port: int32.min(0).max(65535).optional().describe('Its port. The default is 80.'),
+    annotations: stringMap.optional().describe('Its annotations.'),
+  })
+  .optional()
+  .describe('The Service in front of the pods.');
 
 /** The spec fields that all three kinds pass to their Deployment. */
 export const workloadFields = {
@@ -26,6 +39,12 @@ export const workloadStatus = {
   readyReplicas: int32.optional().describe('Ready pods of the Deployment.'),
   phase: z.string().optional().describe('Ready while at least one pod is, else Pending.'),
 };
+
+export const workloadColumns: Column[] = [
+  { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
+  { name: 'Replicas', type: 'integer', jsonPath: '.status.readyReplicas' },
+  { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+];
 
 export const readinessOf = (deployment?: { status?: { readyReplicas?: number } }) => {
   const readyReplicas = deployment?.status?.readyReplicas || undefined;

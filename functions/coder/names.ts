@@ -7,6 +7,13 @@ export function h32(data: string | Buffer): string {
   return (hash >>> 0).toString(16).padStart(8, '0');
 }
 
+/** The same in 64 bits. */
+export function h64(text: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(16).padStart(16, '0');
+}
+
 /** `prefix + name + suffix`, with the name cut and hashed if that is longer than `max`. */
 export function fit(prefix: string, name: string, suffix: string, max: number): string {
   const whole = prefix + name + suffix;

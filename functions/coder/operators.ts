@@ -1,4 +1,6 @@
 import type { Operator } from '../../shared/runtime/operator.ts';
+import { controlPlaneOperator } from './control-plane/reconciler.ts';
 import { provisionerOperator } from './provisioner/reconciler.ts';
+import { workspaceProxyOperator } from './workspace-proxy/reconciler.ts';
 
-export const operators: Operator[] = [provisionerOperator];
+export const operators: Operator[] = [controlPlaneOperator, provisionerOperator, workspaceProxyOperator];

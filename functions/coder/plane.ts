@@ -7,6 +7,8 @@ export type Plane = Resource<
   { image?: string; service?: { port?: number }; tls?: { secretNames?: string[] } } | undefined,
   {
     url?: string;
+    phase?: string;
+    licenseTier?: string;
     operatorAccessReady?: boolean;
     operatorTokenSecretRef?: { name?: string; key?: string };
     entitlementsLastChecked?: string;
@@ -17,7 +19,7 @@ export type Plane = Resource<
 export const planes = namespacedKind<Plane>('coder.com/v1alpha1', 'CoderControlPlane');
 
 /** The Service's plain port. The certificate behind an `https` URL rarely covers the Service's name. */
-export function addressOf({ metadata, spec }: Plane): CoderAddress {
+export function addressOf({ metadata, spec }: Pick<Plane, 'metadata' | 'spec'>): CoderAddress {
   const port = spec?.service?.port || 80;
   const takenByTls = port === 443 && !!spec?.tls?.secretNames?.length;
   return { namespace: metadata.namespace ?? '', service: metadata.name, port: takenByTls ? 80 : port };

@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { StandInServer, type StandInRequest, type StandInResponse } from '../http.ts';
 import { KeyStore } from './keys.ts';
+import { LicenseStore } from './licenses.ts';
+import { ProxyStore } from './proxies.ts';
 import { refuse, ROUTE_NOT_FOUND } from './replies.ts';
 
+export type Role = 'owner' | 'admin' | 'member';
 type Entitlement = 'entitled' | 'grace_period' | 'not_entitled';
 
 /** A stand-in for one Coder deployment. It follows Coder's HTTP contract and runs nothing. */
@@ -10,16 +13,22 @@ export class StandInCoder extends StandInServer {
   /** The first is the default one. */
   readonly organizations = [{ id: randomUUID() as string, name: 'coder' }];
   readonly keys = new KeyStore();
+  readonly licenses = new LicenseStore();
+  readonly proxies = new ProxyStore();
   /** Session tokens, by the role of their user. */
-  readonly tokens = new Map<string, 'owner' | 'admin' | 'member'>();
+  readonly tokens = new Map<string, Role>();
+  /** What it is entitled to, besides what uploaded licences grant. */
   features: Record<string, Entitlement> = { external_provisioner_daemons: 'entitled' };
   /** Requests a minute for each path and caller. */
   rateLimit = 512;
   readonly #windows = new Map<string, { resetAt: number; used: number }>();
 
-  protected answer(request: StandInRequest): StandInResponse {
+  /** Asked about a token that is not in `tokens`. */
+  lookUpToken: (token: string) => Promise<Role | undefined> = async () => undefined;
+
+  protected async answer(request: StandInRequest): Promise<StandInResponse> {
     const token = String(request.headers['coder-session-token'] ?? '');
-    const role = this.tokens.get(token);
+    const role = this.tokens.get(token) ?? (token ? await this.lookUpToken(token) : undefined);
     const bypasses = request.headers['x-coder-bypass-ratelimit'] === 'true';
     if (bypasses && role && role !== 'owner')
       return { status: 428, body: 'only owners may bypass the rate limit' };
@@ -36,8 +45,13 @@ export class StandInCoder extends StandInServer {
     if (first === 'entitlements') return { status: 200, body: this.#entitlements() };
     if (first === 'provisionerkeys')
       return this.keys.describe(String(request.headers['coder-provisioner-daemon-key'] ?? ''));
-    if (first !== 'organizations') return ROUTE_NOT_FOUND;
+    if (!['organizations', 'licenses', 'workspaceproxies'].includes(first ?? '')) return ROUTE_NOT_FOUND;
     if (!role) return refuse(401, 'The session token is missing, wrong or expired.');
+    if (first === 'licenses') return role === 'owner' ? this.licenses.answer(request) : refuse(403, 'Forbidden.');
+    if (first === 'workspaceproxies') {
+      if (!this.#has('workspace_proxy')) return refuse(403, 'Workspace Proxy is a Premium feature. Contact sales!');
+      return role === 'owner' ? this.proxies.answer(request, second) : refuse(403, 'Forbidden.');
+    }
 
     const organization =
       second === 'default'
@@ -46,14 +60,22 @@ export class StandInCoder extends StandInServer {
     if (!organization) return refuse(404, 'No such organization.');
     if (third === undefined) return { status: 200, body: organization };
     if (third !== 'provisionerkeys') return ROUTE_NOT_FOUND;
-    if ((this.features.external_provisioner_daemons ?? 'not_entitled') === 'not_entitled') {
+    if (!this.#has('external_provisioner_daemons')) {
       return refuse(403, 'External Provisioner Daemons is a Premium feature. Contact sales!');
     }
     return role === 'member' ? refuse(403, 'Forbidden.') : this.keys.answer(request, organization.id, fourth);
   }
 
+  #allFeatures(): Record<string, Entitlement> {
+    return { ...this.features, ...Object.fromEntries(this.licenses.features.map((name) => [name, 'entitled'])) };
+  }
+
+  #has(feature: string): boolean {
+    return (this.#allFeatures()[feature] ?? 'not_entitled') !== 'not_entitled';
+  }
+
   #entitlements() {
-    const features = Object.entries(this.features).map(
+    const features = Object.entries(this.#allFeatures()).map(
       ([name, entitlement]) => [name, { entitlement, enabled: entitlement !== 'not_entitled' }] as const,
     );
     return {

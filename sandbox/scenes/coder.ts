@@ -1,14 +1,20 @@
-import { namespaces } from '../../shared/kube/kinds.ts';
-import { supplyControlPlane } from '../coder/fixture.ts';
-import { planeCrd } from '../coder/plane-crd.ts';
+import type { Resource } from '../../shared/runtime/declaration.ts';
+import { StandInImages } from '../coder/images.ts';
 import type { Scene } from './scene.ts';
 
+type Shown = Partial<Record<'licenseTier' | 'provisionerKeyName', string>> & { readyReplicas?: number; registered?: boolean };
+
 export const coderScene: Scene = {
-  crds: [planeCrd],
   examples: ['coder.yaml'],
-  async start(sandbox) {
-    await sandbox.admin.apply(namespaces, { metadata: { name: 'coder' } });
-    await supplyControlPlane(sandbox, 'coder');
-    return {};
+  async start(sandbox, progress) {
+    await StandInImages.start(sandbox, progress);
+    return {
+      detail({ apiVersion, status }: Partial<Resource>) {
+        if (!apiVersion?.startsWith('coder.com/')) return undefined;
+        const { readyReplicas = 0, licenseTier, provisionerKeyName, registered } = (status ?? {}) as Shown;
+        const facts = [licenseTier && `licence: ${licenseTier}`, provisionerKeyName && `key: ${provisionerKeyName}`, registered && 'registered'];
+        return [`${readyReplicas} ready`, ...facts].filter(Boolean).join(', ');
+      },
+    };
   },
 };

@@ -1,3 +1,24 @@
 import * as z from 'zod';
 
-export const coderSettings = z.strictObject({});
+const OWN = '{namespace}';
+
+const namespacePatterns = z
+  .array(
+    z
+      .string()
+      .regex(/^([a-z0-9*-]|\{namespace\})+$/, `must be a namespace's name, in which * and ${OWN} may appear`),
+  )
+  .default([]);
+
+/** Both lists are of namespaces besides the object's own, which is always allowed. */
+export const coderSettings = z.strictObject({
+  /** Where a control plane may be given rights to run workspaces. */
+  workspaceNamespaces: namespacePatterns,
+  /** Whose Services may be reached, as a database or as a proxy's Coder. */
+  serviceNamespaces: namespacePatterns,
+});
+
+/** Whether an object in `own` may use `other`. In a pattern `*` is any text and `{namespace}` is `own`. */
+export const isAllowedNamespace = (patterns: readonly string[], own: string, other: string): boolean =>
+  other === own ||
+  patterns.some((pattern) => new RegExp(`^${pattern.replaceAll(OWN, own).replaceAll('*', '.*')}$`).test(other));

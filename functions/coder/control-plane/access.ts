@@ -1,0 +1,130 @@
+import { randomInt } from 'node:crypto';
+import * as z from 'zod';
+import { HOUR, MINUTE, SECOND } from '../../../shared/duration.ts';
+import { secrets } from '../../../shared/kube/kinds.ts';
+import { done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
+import type { PassOf } from '../../../shared/runtime/operator.ts';
+import { attempt, Stop } from '../../../shared/runtime/stop.ts';
+import type { Secret } from '../../../shared/secret.ts';
+import { CoderClient, coderSaid } from '../client.ts';
+import { readEntry, refuseUnwritable, writeEntry, type Entry } from '../entries.ts';
+import { addressOf } from '../plane.ts';
+import type { OperatorAccount } from '../postgres/operator-account.ts';
+import { USERNAME } from '../postgres/statements.ts';
+import { databaseTrouble } from '../postgres/trouble.ts';
+import type { ContainerView } from './container.ts';
+import { accountIn, NO_DATABASE_URL, readDatabaseUrl } from './database.ts';
+import type { controlPlane } from './declaration.ts';
+import { tokenRefOf } from './inputs.ts';
+import { labelsOf } from './manifests.ts';
+
+type Pass = PassOf<typeof controlPlane>;
+
+export const ACCESS_READY = 'OperatorAccessReady';
+/** Written before each token is: it says that there may be one to revoke, and stops a second pass from racing. */
+export const TOKEN_ISSUED = 'outboard.dev/operator-token';
+
+/** A token lasts a year. */
+const RENEW_WITH_MS_LEFT = 90 * 24 * HOUR;
+/** How long a look into the database is good for. It bounds how late a new organization is joined. */
+const TRUSTED_FOR_MS = HOUR;
+const ALPHABET = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
+
+const randomText = (length: number): string => Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
+
+export interface Access {
+  outcome: Outcome;
+  /** Unset if we have no token, or only one that is known to be bad. */
+  token?: Secret;
+}
+
+/** Trouble with the database is reported, but takes away no token that may well be good. */
+export async function settleAccess(pass: Pass, container: ContainerView): Promise<Access> {
+  const { object, status } = pass;
+  const ref = tokenRefOf(object.metadata.name, object.spec);
+  let token: Secret | undefined;
+  const offer = (offered: Secret | undefined): void => {
+    token = offered;
+    status.set({ operatorAccessReady: offered && true, operatorTokenSecretRef: offered && ref });
+  };
+
+  const outcome = await attempt(() =>
+    status.step(ACCESS_READY, { ok: 'OperatorAccessReady', failed: 'TokenNotIssued' }, async () => {
+      const stored = await readEntry(pass, object.metadata.namespace, ref);
+      const before = object.status?.operatorTokenSecretRef?.name;
+      const verdict = await askCoder(pass, stored.value);
+      // Under a new Secret name, the token in the old one serves until the next is issued.
+      const moving = before !== undefined && before !== ref.name;
+      const believed = verdict === 'accepted' || (verdict === 'unknown' && object.status?.operatorAccessReady);
+      if (!moving) offer(believed ? stored.value : undefined);
+
+      const settled = await settleToken(pass, container, stored, { refused: verdict === 'refused', onDead: () => moving || offer(undefined) });
+      if (moving) await pass.children.remove(secrets, before);
+      offer(settled);
+    }),
+  );
+  // Coder then runs a database of its own, which is no fault.
+  return { token, outcome: outcome.type === 'stalled' && outcome.reason === NO_DATABASE_URL ? done : outcome };
+}
+
+/** The entitlements need no token, so it takes another route to learn whether ours works. */
+async function askCoder(pass: Pass, token: Secret | undefined): Promise<'accepted' | 'refused' | 'unknown'> {
+  if (!token || pass.status.current.phase !== 'Ready') return 'unknown';
+  const coder = new CoderClient(pass, addressOf(pass.object), token);
+  const words = 'check the operator token with Coder';
+  try {
+    await coder.request({ method: 'GET', path: ['organizations', 'default'], words }, 200, z.object({ id: z.string() }));
+    return 'accepted';
+  } catch (error) {
+    return coderSaid(error, 401) ? 'refused' : 'unknown';
+  }
+}
+
+/** Goes to the database only when the token is missing, refused, or was last seen there too long ago. */
+async function settleToken(
+  pass: Pass,
+  container: ContainerView,
+  stored: Entry,
+  { refused, onDead }: { refused: boolean; onDead(): void },
+): Promise<Secret> {
+  const { object, cache } = pass;
+  const url = await readDatabaseUrl(pass, container);
+  const seen = { name: `operator-token/v1/${object.metadata.uid}`, schema: z.string(), lifetimeMs: TRUSTED_FOR_MS };
+  const fingerprint = (token: Secret): string => pass.secrets.digest([token, url]);
+  const troubled = pass.status.find(ACCESS_READY)?.status === 'False';
+  if (stored.value && !refused && !troubled && (await cache.get(seen)) === fingerprint(stored.value)) return stored.value;
+
+  const account = await accountIn(pass, object, container, url);
+  const standing = await account.inspect(stored.value);
+  const leftMs = (standing.expiresAt ?? 0) - pass.now();
+  if (leftMs <= 0) onDead();
+  if (standing.nameTaken) {
+    const message = `a person's account in Coder is named ${USERNAME}; rename that account`;
+    throw new Stop(wait(30 * SECOND, 'UsernameTaken', message, 10 * MINUTE));
+  }
+  if (!standing.hasOrganization)
+    throw databaseTrouble('DatabaseNotMigrated', 'the database has no organization yet; Coder makes one when it starts');
+
+  const kept = leftMs > RENEW_WITH_MS_LEFT ? stored.value : undefined;
+  if (kept && !standing.rightsInPlace) await account.grantRights();
+  else if (kept && refused) {
+    const message = 'Coder refuses a token that is in the database; check that its pods use that database';
+    throw new Stop(wait(2 * SECOND, 'TokenRefused', message, 2 * MINUTE));
+  }
+  const token = kept ?? (await issue(pass, account, stored, onDead));
+  await cache.set(seen, fingerprint(token));
+  return token;
+}
+
+/** A stop between the commit and the Secret leaves a token that matches no row, so the next pass issues again. */
+async function issue(pass: Pass, account: OperatorAccount, stored: Entry, onDead: () => void): Promise<Secret> {
+  refuseUnwritable(pass, stored);
+  const record = JSON.stringify({ version: 1, at: pass.now() });
+  await pass.annotate({ [TOKEN_ISSUED]: record }, 'record that an operator token is being issued');
+  const token = pass.secrets.generate('operator token', () => `${randomText(10)}-${randomText(22)}`);
+  await account.issue(token);
+  onDead();
+  await writeEntry(pass, stored, token, { labels: labelsOf(pass.object.metadata.name) });
+  pass.event('Normal', 'OperatorTokenIssued', `Wrote a new operator token to Secret ${stored.ref.name}`);
+  return token;
+}

@@ -1,0 +1,66 @@
+import { configMaps, deployments, ingresses, roleBindings, roles, secrets, serviceAccounts, services } from '../../../shared/kube/kinds.ts';
+import { namespacedKind } from '../../../shared/kube/types.ts';
+import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
+import { ENTITLEMENTS_SWEEP } from '../entitlements.ts';
+import { workloadColumns } from '../fields.ts';
+import { planes } from '../plane.ts';
+import { configMapsUsedBy, secretsUsedBy } from './inputs.ts';
+import { spec, status } from './schema.ts';
+
+export const httpRoutes = namespacedKind('gateway.networking.k8s.io/v1', 'HTTPRoute');
+
+const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
+
+/**
+ * What Coder needs to run workspaces. We hold these rights in order to grant them, and never ask for
+ * `escalate` or `bind`: the API server then refuses any `extraRules` beyond what the installer gave us.
+ */
+export const WORKSPACE_RULES = {
+  pods: { apiGroups: [''], resources: ['pods'], verbs },
+  claims: { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs },
+  deployments: { apiGroups: ['apps'], resources: ['deployments'], verbs },
+};
+
+export const controlPlane = declareKind({
+  name: 'coder-control-plane',
+  family: 'coder',
+  description: 'A Coder server, with its workspace rights, an operator token and a licence.',
+  kind: planes,
+  spec,
+  status,
+  columns: [...workloadColumns, { name: 'Licence', type: 'string', jsonPath: '.status.licenseTier' }],
+  finalizer: 'coder.com/workspace-rbac-cleanup',
+  children: [
+    watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
+    watch(services),
+    watch(ingresses),
+    watch(httpRoutes),
+    watch(serviceAccounts),
+    watch(roles),
+    watch(roleBindings),
+    watch(secrets),
+  ],
+  references: [
+    { kind: secrets, usedBy: ({ metadata, spec }, { name }) => secretsUsedBy(metadata.name, spec).includes(name) },
+    { kind: configMaps, usedBy: ({ spec }, { name }) => configMapsUsedBy(spec).includes(name) },
+  ],
+  sweeps: [
+    {
+      ...ENTITLEMENTS_SWEEP,
+      // Also for what no watch reports: Roles in other namespaces, and the Gateway API being installed.
+      wakes: ({ spec, status }) =>
+        (status?.phase === 'Ready' && !!status.operatorAccessReady) ||
+        !!spec.rbac?.workspaceNamespaces?.length ||
+        !!spec.expose?.gateway,
+    },
+  ],
+  rights: [
+    ...Object.values(WORKSPACE_RULES),
+    { apiGroups: ['rbac.authorization.k8s.io'], resources: ['roles', 'rolebindings'], verbs: ['list'] },
+    { apiGroups: [''], resources: ['serviceaccounts'], verbs: ['list'] },
+    { apiGroups: [''], resources: ['services/proxy', 'pods/portforward'], verbs: ['get', 'create'] },
+    { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: ['list'] },
+    { apiGroups: ['coder.com'], resources: ['coderprovisioners', 'coderworkspaceproxies'], verbs: ['list'] },
+    { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
+  ],
+});

@@ -1,0 +1,92 @@
+import { combine, stalled, type Outcome } from '../../../shared/queue/outcome.ts';
+import type { Context } from '../../../shared/runtime/context.ts';
+import { defineOperator, type LoosePassOf, type PassOf } from '../../../shared/runtime/operator.ts';
+import { attempt, outcomeOf } from '../../../shared/runtime/stop.ts';
+import { CoderClient } from '../client.ts';
+import { addressOf } from '../plane.ts';
+import { pingCoder, probeEach } from '../probe.ts';
+import { refuseServiceName } from '../workload.ts';
+import { ACCESS_READY, settleAccess, type Access } from './access.ts';
+import { ContainerView } from './container.ts';
+import { accountIn, NO_DATABASE_URL, readDatabaseUrl } from './database.ts';
+import { controlPlane } from './declaration.ts';
+import { EXPOSURE_READY, settleExposure } from './exposure.ts';
+import { LICENSE_APPLIED, settleLicense } from './license.ts';
+import type { ControlPlane } from './manifests.ts';
+import { revokeOnDeletion, withdrawAccess } from './revoke.ts';
+import { runServer } from './server.ts';
+import { checkEntitlements, ENTITLEMENTS_KNOWN } from './tier.ts';
+import { problemIn } from './validate.ts';
+import { pruneWorkspaceRights, RIGHTS_READY, settleWorkspaceRights } from './workspace-rights.ts';
+
+/** Each step reports in a condition of its own, and none keeps the others from running. */
+async function reconcile(pass: PassOf<typeof controlPlane>): Promise<Outcome> {
+  const { object, status } = pass;
+  refuseServiceName(object.metadata.name);
+  const problem = problemIn(object.spec);
+  if (problem) return stalled('InvalidSpec', problem);
+  // Conditions are listed in the order first set, which must not depend on which step is the quickest.
+  for (const type of ['DeploymentReady', RIGHTS_READY]) if (!status.find(type)) status.condition(type, 'Unknown', 'Pending');
+
+  const container = new ContainerView(pass, object);
+  const children = await Promise.all([
+    runServer(pass, container),
+    attempt(() => settleWorkspaceRights(pass)),
+    attempt(() => settleExposure(pass)),
+  ]);
+
+  const access: Access = object.spec.operatorAccess?.disabled
+    ? { outcome: await attempt(() => withdrawAccess(pass)) }
+    : await settleAccess(pass, container);
+  const isUp = status.current.phase === 'Ready';
+  const coder = isUp && access.token ? new CoderClient(pass, addressOf(object), access.token) : undefined;
+
+  const license = await attempt(() => settleLicense(pass, coder));
+  const entitlements = await attempt(() => checkEntitlements(pass, coder));
+  return combine(...children, access.outcome, license, entitlements);
+}
+
+/** The rights go first: nothing should keep them alive while the database is awaited. */
+async function finalize(pass: LoosePassOf<typeof controlPlane>): Promise<void> {
+  await pruneWorkspaceRights(pass, []);
+  await revokeOnDeletion(pass);
+}
+
+function conclude({ object, status }: LoosePassOf<typeof controlPlane>, outcome: Outcome): void {
+  const { phase = 'Pending', licenseTier = 'unknown', externalProvisionerDaemonsEntitlement = 'unknown' } = status.current;
+  status.set({ phase, licenseTier, externalProvisionerDaemonsEntitlement });
+  if (object.metadata.deletionTimestamp && outcome.type !== 'done')
+    return status.condition('Ready', false, outcome.reason, outcome.message);
+
+  const wantsLicense = !!object.spec?.licenseSecretRef;
+  const doesWithoutAccess = ['Disabled', NO_DATABASE_URL].includes(status.find(ACCESS_READY)?.reason ?? '');
+  const required = [
+    'DeploymentReady',
+    RIGHTS_READY,
+    status.find(EXPOSURE_READY) && EXPOSURE_READY,
+    (wantsLicense || !doesWithoutAccess) && ACCESS_READY,
+    wantsLicense && LICENSE_APPLIED,
+    status.find(ENTITLEMENTS_KNOWN)?.reason === 'EntitlementsQueryFailed' && ENTITLEMENTS_KNOWN,
+  ];
+  status.summarize(outcome, required.filter((type) => typeof type === 'string'));
+}
+
+async function pingDatabase(context: Context, plane: ControlPlane): Promise<void> {
+  const container = new ContainerView(context, plane);
+  try {
+    await (await accountIn(context, plane, container, await readDatabaseUrl(context, container))).inspect();
+  } catch (error) {
+    if (outcomeOf(error).reason !== NO_DATABASE_URL) throw error;
+  }
+}
+
+export const controlPlaneOperator = defineOperator(controlPlane, {
+  reconcile,
+  finalize,
+  conclude,
+  probe: (context) =>
+    probeEach(context, controlPlane, (plane) => ({
+      Coder: plane.spec.replicas !== 0 && (() => pingCoder(new CoderClient(context, addressOf(plane)))),
+      database: !plane.spec.operatorAccess?.disabled && (() => pingDatabase(context, plane)),
+    })),
+});

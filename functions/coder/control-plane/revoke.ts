@@ -1,0 +1,112 @@
+import * as z from 'zod';
+import { SECOND } from '../../../shared/duration.ts';
+import { messageOf, OutboardError } from '../../../shared/errors.ts';
+import { secrets } from '../../../shared/kube/kinds.ts';
+import { controls, namespacedKind } from '../../../shared/kube/types.ts';
+import { failed, wait } from '../../../shared/queue/outcome.ts';
+import type { Resource } from '../../../shared/runtime/declaration.ts';
+import type { LoosePassOf, PassOf } from '../../../shared/runtime/operator.ts';
+import { outcomeOf, Stop, together } from '../../../shared/runtime/stop.ts';
+import { ABANDON, reasonToAbandon } from '../abandon.ts';
+import { ACCESS_READY, TOKEN_ISSUED } from './access.ts';
+import { ContainerView } from './container.ts';
+import { accountIn, NO_DATABASE_URL, readDatabaseUrl, tokenNameOf } from './database.ts';
+import type { controlPlane } from './declaration.ts';
+import { tokenRefOf } from './inputs.ts';
+
+type Pass = LoosePassOf<typeof controlPlane>;
+
+/** After these there is no database left to ask, or no way left to find it. */
+const DATABASE_GONE = [NO_DATABASE_URL, 'DatabaseNotFound', 'SecretMissing', 'ConfigMapMissing'];
+
+/** `operatorAccess.disabled`. Until the token is revoked, the reference stays in the status as a marker. */
+export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise<void> {
+  const { object, status } = pass;
+  status.set({ operatorAccessReady: undefined });
+  try {
+    const { ref, owned, mayExist } = await findToken(pass);
+    if (mayExist) {
+      status.set({ operatorTokenSecretRef: ref });
+      // The Secret may be the only sign of a token, so the marker is saved before it goes.
+      if (owned) await pass.saveStatus().then(() => pass.kube.delete(secrets, owned));
+      await revokeToken(pass);
+    }
+    if (object.metadata.annotations?.[TOKEN_ISSUED]) await pass.annotate({ [TOKEN_ISSUED]: null }, 'forget the revoked token');
+  } catch (error) {
+    const message = `the operator token is not revoked yet: ${messageOf(error)}`;
+    status.condition(ACCESS_READY, false, 'TokenRevocationFailed', message);
+    throw new Stop(wait(SECOND, 'TokenRevocationFailed', message, 30 * SECOND));
+  }
+  status.set({ operatorTokenSecretRef: undefined });
+  status.condition(ACCESS_READY, false, 'Disabled', 'spec.operatorAccess.disabled is set');
+}
+
+/** On deletion. The finalizer stays until the token is revoked or there is a reason to give up. */
+export async function revokeOnDeletion(pass: Pass): Promise<void> {
+  if (!(await findToken(pass)).mayExist) return;
+  await waitForDependents(pass);
+  try {
+    await revokeToken(pass);
+  } catch (error) {
+    const { reason, message } = outcomeOf(error);
+    const name = tokenNameOf(pass.object.metadata);
+    const why = DATABASE_GONE.includes(reason) ? `of this: ${message}` : await reasonToAbandon(pass);
+    if (why) return pass.event('Warning', 'TokenNotRevoked', `Token ${name} may be left in Coder's database because ${why}`);
+    const cure = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
+    throw new Stop(failed('TokenRevocationFailed', `${message}; ${cure}`));
+  }
+}
+
+async function findToken({ object, kube }: Pass) {
+  const { name, namespace, annotations } = object.metadata;
+  const reported = object.status?.operatorTokenSecretRef;
+  const ref = reported ?? tokenRefOf(name, object.spec);
+  const secret = await kube.get(secrets, ref.name, namespace);
+  const owned = secret && controls(object, secret) ? secret : undefined;
+  return { ref, owned, mayExist: !!(reported ?? owned ?? annotations?.[TOKEN_ISSUED]) };
+}
+
+async function revokeToken(pass: Pass): Promise<void> {
+  const { spec } = pass.object;
+  if (!spec) throw new OutboardError('the spec is invalid, so the database cannot be found');
+  const plane = { ...pass.object, spec };
+  const container = new ContainerView(pass, plane);
+  const account = await accountIn(pass, plane, container, await readDatabaseUrl(pass, container));
+  try {
+    if ((await account.inspect()).hasToken) await account.revoke();
+  } catch (error) {
+    // No tables, no token.
+    if (outcomeOf(error).reason !== 'DatabaseNotMigrated') throw error;
+  }
+}
+
+const DEPENDENTS = [
+  namespacedKind<Resource>('coder.com/v1alpha1', 'CoderProvisioner'),
+  namespacedKind<Resource>('coder.com/v1alpha1', 'CoderWorkspaceProxy', 'coderworkspaceproxies'),
+];
+const usesToken = z.object({
+  controlPlaneRef: z.object({ name: z.string() }).optional(),
+  bootstrap: z.object({ credentialsSecretRef: z.object({ name: z.string() }) }).optional(),
+});
+const [MAY_FOLLOW_MS, MAY_CLEAN_UP_MS] = [3 * SECOND, 30 * SECOND];
+
+/**
+ * `kubectl delete -f` removes the control plane a moment before its provisioners and proxies, which need
+ * the token to clean up in Coder. They get a short while for that.
+ */
+async function waitForDependents({ object, kube, now }: Pass): Promise<void> {
+  const { name, namespace, deletionTimestamp = '' } = object.metadata;
+  const waitedMs = now() - Date.parse(deletionTimestamp);
+  if (waitedMs >= MAY_CLEAN_UP_MS) return;
+  const lists = await together(DEPENDENTS.map((kind) => kube.listIfServed(kind, { namespace })));
+  const awaited = lists
+    .flatMap((list) => list ?? [])
+    .find(({ metadata, spec }) => {
+      const { controlPlaneRef, bootstrap } = usesToken.safeParse(spec).data ?? {};
+      const uses = controlPlaneRef?.name === name || bootstrap?.credentialsSecretRef.name === tokenRefOf(name, object.spec).name;
+      return uses && (metadata.deletionTimestamp ?? waitedMs < MAY_FOLLOW_MS);
+    });
+  if (!awaited) return;
+  const message = `${awaited.kind} ${awaited.metadata.name} may still need the operator token`;
+  throw new Stop(wait(SECOND / 2, 'WaitingForDependents', message, 4 * SECOND));
+}

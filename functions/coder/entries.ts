@@ -1,0 +1,60 @@
+import { secrets, type SecretObject } from '../../shared/kube/kinds.ts';
+import { controllerReference } from '../../shared/kube/types.ts';
+import { failed, stalled } from '../../shared/queue/outcome.ts';
+import type { Context } from '../../shared/runtime/context.ts';
+import type { Pass } from '../../shared/runtime/operator.ts';
+import { Stop } from '../../shared/runtime/stop.ts';
+import type { Secret } from '../../shared/secret.ts';
+
+export interface EntryRef {
+  name: string;
+  key: string;
+}
+
+/** One entry of a Secret, trimmed. */
+export interface Entry {
+  ref: EntryRef;
+  secret?: SecretObject;
+  value?: Secret;
+}
+
+export const entryRef = (ref: { name: string; key?: string }, defaultKey: string): EntryRef => ({
+  name: ref.name.trim(),
+  key: ref.key?.trim() || defaultKey,
+});
+
+/** Only "not found" counts as absence: any other failure to read throws. */
+export async function readEntry(context: Context, namespace: string | undefined, ref: EntryRef): Promise<Entry> {
+  const secret = await context.kube.get(secrets, ref.name, namespace);
+  return { ref, secret, value: context.secrets.trimmed(secret?.data?.[ref.key]) };
+}
+
+export const whyUnusable = ({ ref, secret }: Entry): string =>
+  secret ? `Secret ${ref.name} has nothing under "${ref.key}"` : `Secret ${ref.name} does not exist`;
+
+/** It sets no timer: Secrets are watched. */
+export function valueOf(entry: Entry, field: string): Secret {
+  if (entry.value) return entry.value;
+  throw new Stop(stalled('SecretMissing', `${field}: ${whyUnusable(entry)}`));
+}
+
+/** Ask before making a token: one that cannot be stored would only end the present one. */
+export function refuseUnwritable(pass: Pass<unknown, unknown>, { secret, ref }: Entry): void {
+  if (secret) pass.children.refuseIfForeign(secret);
+  if (secret?.immutable) throw new Stop(stalled('ChildConflict', `Secret ${ref.name} is immutable; name another`));
+}
+
+/** Fails if the Secret has changed since it was read. One that the user made gets the entry and stays theirs. */
+export async function writeEntry(
+  { kube, object }: Pass<unknown, unknown>,
+  { ref, secret }: Entry,
+  value: Secret,
+  { labels, annotations }: Record<'labels', Record<string, string>> & { annotations?: Record<string, string> },
+): Promise<void> {
+  const data = { [ref.key]: value };
+  if (secret) return void (await kube.patch(secrets, secret, { metadata: { annotations }, data }));
+  const { namespace } = object.metadata;
+  const metadata = { name: ref.name, namespace, labels, annotations, ownerReferences: [controllerReference(object)] };
+  if (!(await kube.create(secrets, { metadata, type: 'Opaque', data })))
+    throw new Stop(failed('Conflict', `Secret ${ref.name} appeared during the pass`));
+}

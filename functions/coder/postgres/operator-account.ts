@@ -1,0 +1,110 @@
+import { SECOND } from '../../../shared/duration.ts';
+import type { Context } from '../../../shared/runtime/context.ts';
+import { CallFailed, type Io } from '../../../shared/runtime/seam.ts';
+import type { Secret } from '../../../shared/secret.ts';
+import type { Database } from './database.ts';
+import type { Query } from './session.ts';
+import { deleteToken, grantRights, readStanding, replaceToken, type Standing } from './statements.ts';
+import { databaseTrouble, troubleIn, type Trouble } from './trouble.ts';
+
+const TIME_LIMIT_MS = 12 * SECOND;
+
+interface Visit<T> {
+  verb: 'INSPECT' | 'GRANT' | 'ISSUE' | 'REVOKE';
+  words: string;
+  token?: Secret;
+  work(query: Query, io: Io): Promise<T>;
+}
+type Answer<T> = { result?: T; trouble?: { reason: Trouble; message: string } };
+
+/** The operator's user in Coder's database, and one control plane's token. Each method is one transaction. */
+export class OperatorAccount {
+  readonly #context: Context;
+  readonly #database: Database;
+  readonly #tokenName: string;
+
+  constructor(context: Context, database: Database, tokenName: string) {
+    this.#context = context;
+    this.#database = database;
+    this.#tokenName = tokenName;
+  }
+
+  async inspect(token?: Secret): Promise<Standing> {
+    const standing = await this.#visit({
+      verb: 'INSPECT',
+      words: "look up the operator token in Coder's database",
+      token,
+      work: (query, io) => readStanding(query, this.#tokenName, token ? io.reveal(token) : ''),
+    });
+    return standing as Standing;
+  }
+
+  async grantRights(): Promise<void> {
+    const now = this.#now();
+    await this.#visit({
+      verb: 'GRANT',
+      words: "restore the operator's roles in Coder's database",
+      work: async (query) => void (await grantRights(query, now)),
+    });
+  }
+
+  /** Also grants the rights. The token before it ends at once. */
+  async issue(token: Secret): Promise<void> {
+    const now = this.#now();
+    await this.#visit({
+      verb: 'ISSUE',
+      words: "write a new operator token to Coder's database",
+      token,
+      work: async (query, io) => {
+        const userId = await grantRights(query, now);
+        await replaceToken(query, { userId, tokenName: this.#tokenName, token: io.reveal(token), now });
+      },
+    });
+  }
+
+  async revoke(): Promise<void> {
+    await this.#visit({
+      verb: 'REVOKE',
+      words: "revoke the operator token in Coder's database",
+      work: (query) => deleteToken(query, this.#tokenName),
+    });
+  }
+
+  #now(): string {
+    return new Date(this.#context.now()).toISOString();
+  }
+
+  async #visit<T>({ verb, words, token, work }: Visit<T>): Promise<T | undefined> {
+    const database = this.#database;
+    const writes = verb !== 'INSPECT';
+    const run = async (io: Io): Promise<Answer<T>> => {
+      // Few passes get here, so the others do not pay for loading the driver.
+      const { inTransaction } = await import('./session.ts');
+      try {
+        const mode = writes ? 'READ WRITE' : 'READ ONLY';
+        return { result: await inTransaction(io, database, mode, (query) => work(query, io)) };
+      } catch (error) {
+        // A write that returns counts as a change, so only a read may return its trouble.
+        const trouble = writes ? undefined : troubleIn(error);
+        if (trouble) return { trouble };
+        throw error;
+      }
+    };
+    const answer = await this.#context
+      .call<Answer<T>>({
+        system: 'postgres',
+        target: `${verb} ${database.host}:${database.port}/${this.#tokenName}`,
+        input: { token },
+        writes,
+        words,
+        timeoutMs: TIME_LIMIT_MS,
+        run,
+        assume: writes ? () => ({}) : undefined,
+      })
+      .catch((error: unknown) => {
+        throw error instanceof CallFailed ? databaseTrouble('DatabaseUnavailable', error.message) : error;
+      });
+    if (answer.trouble) throw databaseTrouble(answer.trouble.reason, answer.trouble.message);
+    return answer.result;
+  }
+}

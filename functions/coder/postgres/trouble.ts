@@ -1,0 +1,27 @@
+import { MINUTE, SECOND } from '../../../shared/duration.ts';
+import { wait } from '../../../shared/queue/outcome.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
+
+/** On a first start each of these passes within seconds, so we look again soon and slow down to this. */
+const SLOWEST_MS = {
+  DatabaseNotFound: 30 * SECOND,
+  DatabaseUnavailable: 30 * SECOND,
+  DatabaseNotMigrated: 30 * SECOND,
+  DatabaseLoginRefused: 2 * MINUTE,
+};
+export type Trouble = keyof typeof SLOWEST_MS;
+
+export const databaseTrouble = (reason: Trouble, message: string): Stop =>
+  new Stop(wait(SECOND / 2, reason, message, SLOWEST_MS[reason]));
+
+const NOT_MIGRATED = "the database lacks Coder's tables or columns, which Coder 2.30 or later makes when it starts";
+const BY_SQLSTATE: Record<string, { reason: Trouble; message: string }> = {
+  '28P01': { reason: 'DatabaseLoginRefused', message: "the database refused the URL's user or password" },
+  '3D000': { reason: 'DatabaseNotFound', message: "the server has no database of the URL's name" },
+  '42P01': { reason: 'DatabaseNotMigrated', message: NOT_MIGRATED },
+  '42703': { reason: 'DatabaseNotMigrated', message: NOT_MIGRATED },
+};
+
+/** For the refusals that have a cure of their own. */
+export const troubleIn = (error: unknown) =>
+  error instanceof Error && 'code' in error ? BY_SQLSTATE[String(error.code)] : undefined;

@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import type { ClusterSettings } from '../../../shared/config/schema.ts';
+import { parseJson } from '../../../shared/json.ts';
+import { stalled } from '../../../shared/queue/outcome.ts';
+import type { Context } from '../../../shared/runtime/context.ts';
+import { withParsedSpec, type Resource } from '../../../shared/runtime/declaration.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
+import { coderAt, findAddress } from './address.ts';
+import { workspaceProxy } from './declaration.ts';
+import type { Status } from './schema.ts';
+import { proxyNameOf } from './wanted.ts';
+
+/** Every registration that this object may have made and has not deleted. It is written before each one. */
+export const CLAIMS = 'outboard.dev/registrations';
+
+const claimSchema = z.object({
+  coderURL: z.string(),
+  /** In lower case. */
+  name: z.string(),
+  /** The session token that it was made with, and a checksum of its value then. */
+  credentials: z.object({ name: z.string(), key: z.string(), checksum: z.string() }),
+  /** When a token was last asked for. Unset for an inherited one. */
+  issuedAt: z.number().optional(),
+});
+export type Claim = z.infer<typeof claimSchema>;
+type Place = Pick<Claim, 'coderURL' | 'name'>;
+type Owner = Resource<unknown, Status>;
+
+const recordSchema = z.object({ version: z.literal(1), claims: z.array(claimSchema) });
+
+export const writeClaims = (claims: readonly Claim[]) => ({ [CLAIMS]: JSON.stringify({ version: 1, claims }) });
+
+const recordedIn = ({ metadata }: Owner): Claim[] | undefined =>
+  metadata.annotations?.[CLAIMS] === undefined ? [] : recordSchema.safeParse(parseJson(metadata.annotations[CLAIMS])).data?.claims;
+
+export function claimsOf(object: Owner): Claim[] {
+  const claims = recordedIn(object);
+  if (claims) return claims;
+  const message = `the annotation ${CLAIMS} is damaged or from a newer Outboard; upgrade, or remove it`;
+  throw new Stop(stalled('InvalidAnnotation', message));
+}
+
+/** Names a registration alike for all who may reach it. Undefined for an object that may not. */
+export function keyOf(settings: ClusterSettings, { metadata }: Owner, { coderURL, name }: Place): string | undefined {
+  const address = findAddress(settings, metadata.namespace ?? '', coderURL);
+  return 'reason' in address ? undefined : `${coderAt(address)} ${name}`;
+}
+
+/** The Go operator recorded nothing, so what it registered is what the spec names. */
+function placesOf(object: Owner): Place[] {
+  const recorded = recordedIn(object) ?? [];
+  const bootstrap = withParsedSpec(workspaceProxy, object)?.spec.bootstrap;
+  if (recorded.length > 0 || !bootstrap || !object.status?.registered) return recorded;
+  return [{ coderURL: bootstrap.coderURL, name: proxyNameOf(object.metadata.name, bootstrap).toLowerCase() }];
+}
+
+/** Another object, in any namespace, with the better right to a registration. Of two that hold it the older wins. */
+export async function rivalFor({ kube, settings }: Context, self: Owner, place: Place): Promise<Owner | undefined> {
+  const key = keyOf(settings, self, place);
+  const holds = (object: Owner): boolean => placesOf(object).some((each) => keyOf(settings, object, each) === key);
+  const seniority = ({ metadata }: Owner): string => `${metadata.creationTimestamp} ${metadata.namespace}/${metadata.name}`;
+  const leaving = ({ metadata }: Owner): boolean => !!metadata.deletionTimestamp;
+  return (await kube.list(workspaceProxy.kind)).find((other) => {
+    if (key === undefined || other.metadata.uid === self.metadata.uid || !holds(other)) return false;
+    if (!holds(self)) return true;
+    return !leaving(other) && (leaving(self) || seniority(other) < seniority(self));
+  });
+}

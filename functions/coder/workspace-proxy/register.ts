@@ -1,0 +1,118 @@
+import { MINUTE, SECOND } from '../../../shared/duration.ts';
+import { messageOf, OutboardError } from '../../../shared/errors.ts';
+import { sameJson } from '../../../shared/json.ts';
+import { secrets } from '../../../shared/kube/kinds.ts';
+import { controls } from '../../../shared/kube/types.ts';
+import { stalled, wait } from '../../../shared/queue/outcome.ts';
+import type { PassOf } from '../../../shared/runtime/operator.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
+import type { Secret } from '../../../shared/secret.ts';
+import { CoderClient, coderSaid } from '../client.ts';
+import { entryRef, readEntry, refuseUnwritable, valueOf, writeEntry, type Entry } from '../entries.ts';
+import { requireAddress } from './address.ts';
+import { claimsOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
+import type { workspaceProxy } from './declaration.ts';
+import { labelsOf } from './manifests.ts';
+import { createProxy, findProxy, updateProxy, type Registration } from './proxy-api.ts';
+import type { Bootstrap } from './schema.ts';
+import { checksumOf, describeToken, isLive, ORIGIN, type Origin, type StoredToken } from './token.ts';
+import { proxyNameOf } from './wanted.ts';
+
+type Pass = PassOf<typeof workspaceProxy>;
+
+export interface Registered {
+  proxyID: string;
+  token: StoredToken;
+  claim: Claim;
+  /** Earlier registrations, which are still to be deleted. */
+  superseded: Claim[];
+}
+
+/** Makes Coder's record and the token in the Secret agree with the spec. */
+export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry): Promise<Registered> {
+  const { object, settings } = pass;
+  const { namespace = '' } = object.metadata;
+  const name = proxyNameOf(object.metadata.name, bootstrap);
+  if (name.toLowerCase() === 'primary')
+    throw new Stop(stalled('InvalidSpec', 'spec.bootstrap.proxyName: Coder keeps the name primary for itself; choose another'));
+  const address = requireAddress(settings, namespace, bootstrap.coderURL);
+  const ref = entryRef(bootstrap.credentialsSecretRef, 'token');
+  const session = valueOf(await readEntry(pass, namespace, ref), 'spec.bootstrap.credentialsSecretRef');
+
+  const place = { coderURL: bootstrap.coderURL, name: name.toLowerCase() };
+  const claims = claimsOf(object);
+  const recorded = claims.find((each) => keyOf(settings, object, each) === keyOf(settings, object, place));
+  const superseded = claims.filter((each) => each !== recorded);
+  const claim = { ...recorded, ...place, credentials: { ...ref, checksum: checksumOf(pass, session) } };
+  await refuseRival(pass, claim);
+
+  const coder = new CoderClient(pass, address, session);
+  const proxy = await findProxy(coder, name).catch(explain);
+  const token = describeToken(pass, stored);
+  if (token && proxy && isLive(token, proxy, recorded, claims)) {
+    if (!sameJson(claim, recorded)) await pass.annotate(writeClaims([...superseded, claim]), `record proxy ${name}`);
+    if (!token.origin) await adopt(pass, stored, { version: 1, proxyID: proxy.id, checksum: token.checksum });
+    if (looksDiffer(proxy, bootstrap)) await updateProxy(coder, proxy, bootstrap, false).catch(explain);
+    return { proxyID: proxy.id, token, claim, superseded };
+  }
+
+  pass.status.set({ registered: undefined });
+  refuseUnwritable(pass, stored);
+  // Always a change, so that of two overlapping passes only one gets through.
+  const issuing = { ...claim, issuedAt: Math.max(pass.now(), (recorded?.issuedAt ?? 0) + 1) };
+  await pass.annotate(writeClaims([...superseded, issuing]), `record that proxy ${name} is getting a token`);
+  const issued = await (proxy ? updateProxy(coder, proxy, bootstrap, true) : createProxy(coder, name, bootstrap)).catch(explain);
+  const value = pass.secrets.usable(issued.proxy_token);
+  if (!value) throw new OutboardError(`Coder sent no token for proxy ${name}`);
+
+  const checksum = checksumOf(pass, value);
+  const origin: Origin = { version: 1, proxyID: issued.proxy.id, checksum, issuedAt: issuing.issuedAt };
+  await store(pass, stored, value, origin);
+  pass.event('Normal', 'ProxyTokenIssued', `Wrote a new token for proxy ${name} to Secret ${stored.ref.name}`);
+  return { proxyID: origin.proxyID, token: { checksum, origin }, claim: issuing, superseded };
+}
+
+/**
+ * If another pass wrote the Secret meanwhile, its token may be the one that ours has just ended. So ours is
+ * written over it all the same: its origin then disagrees with the claim, and the next pass issues afresh.
+ */
+async function store(pass: Pass, stored: Entry, value: Secret, origin: Origin): Promise<void> {
+  const { name, namespace } = pass.object.metadata;
+  const metadata = { labels: labelsOf(name), annotations: { [ORIGIN]: JSON.stringify(origin) } };
+  try {
+    await writeEntry(pass, stored, value, metadata);
+  } catch (error) {
+    const fresh = await readEntry(pass, namespace, stored.ref);
+    refuseUnwritable(pass, fresh);
+    await writeEntry(pass, fresh, value, metadata);
+    throw error;
+  }
+}
+
+async function refuseRival(pass: Pass, claim: Claim): Promise<void> {
+  const rival = (await rivalFor(pass, pass.object, claim))?.metadata;
+  if (!rival) return;
+  pass.status.set({ registered: undefined });
+  const message = `proxy ${claim.name} belongs to CoderWorkspaceProxy ${rival.namespace}/${rival.name}; set another spec.bootstrap.proxyName`;
+  throw new Stop(wait(2 * SECOND, 'ProxyNameConflict', message, 10 * MINUTE));
+}
+
+/** Notes whose token this is, so that a later change to it, or to Coder, is noticed. Only on our own Secret. */
+async function adopt({ object, kube }: Pass, { secret }: Entry, origin: Origin): Promise<void> {
+  if (!secret || !controls(object, secret)) return;
+  await kube.patch(secrets, secret, { metadata: { annotations: { [ORIGIN]: JSON.stringify(origin) } } });
+}
+
+const looksDiffer = (proxy: Registration, { displayName, icon }: Bootstrap): boolean =>
+  (!!displayName && displayName !== proxy.display_name) || (!!icon && icon !== proxy.icon_url);
+
+/** Most of these pass by themselves while an installation comes up, so we look again soon and slow down. */
+function explain(error: unknown): never {
+  const message = messageOf(error);
+  if (coderSaid(error, 400)) throw new Stop(stalled('ProxyRefused', message));
+  if (coderSaid(error, 404) && error.noRoute) throw new Stop(stalled('NotSupported', 'this build of Coder has no workspace proxies'));
+  if (coderSaid(error, 403) && /Premium feature/.test(message))
+    throw new Stop(wait(SECOND, 'NotEntitled', 'Coder is not licensed for workspace proxies; add a licence that covers them', 5 * MINUTE));
+  if (coderSaid(error, 401, 403)) throw new Stop(wait(2 * SECOND, 'Forbidden', message, 5 * MINUTE));
+  throw new Stop(wait(SECOND / 2, coderSaid(error, 429) ? 'RateLimited' : 'CoderUnavailable', message, 2 * MINUTE));
+}

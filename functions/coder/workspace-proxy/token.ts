@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import { parseJson } from '../../../shared/json.ts';
+import type { Context } from '../../../shared/runtime/context.ts';
+import type { Secret } from '../../../shared/secret.ts';
+import type { Entry } from '../entries.ts';
+import { h32 } from '../names.ts';
+import type { Claim } from './claims.ts';
+import type { Registration } from './proxy-api.ts';
+
+/** Which registration a token is for. It goes in the same write as the token, so no stop can separate the two. */
+export const ORIGIN = 'outboard.dev/token-origin';
+
+const originSchema = z.object({
+  version: z.literal(1),
+  proxyID: z.string(),
+  checksum: z.string(),
+  /** That of the claim. Unset for a token that we found there. */
+  issuedAt: z.number().optional(),
+});
+export type Origin = z.infer<typeof originSchema>;
+
+export interface StoredToken {
+  checksum: string;
+  origin?: Origin;
+}
+
+export const checksumOf = ({ secrets }: Context, token: Secret): string => secrets.derive('checksum of a token', [token], h32);
+
+export const describeToken = (context: Context, { value, secret }: Entry): StoredToken | undefined =>
+  value && {
+    checksum: checksumOf(context, value),
+    origin: originSchema.safeParse(parseJson(secret?.metadata.annotations?.[ORIGIN])).data,
+  };
+
+/**
+ * Coder has no way to test a proxy's token, so this goes by our records. A token without any is the Go
+ * operator's or the user's, and is believed unless we have asked Coder for another since.
+ */
+export function isLive(token: StoredToken | undefined, proxy: Registration | undefined, claim: Claim | undefined, claims: readonly Claim[]): boolean {
+  if (!token || !proxy) return false;
+  const { origin, checksum } = token;
+  if (!origin) return claim ? claim.issuedAt === undefined : claims.length === 0;
+  const superseded = claim?.issuedAt !== undefined && claim.issuedAt !== origin.issuedAt;
+  return origin.proxyID === proxy.id && origin.checksum === checksum && !superseded;
+}

@@ -1,0 +1,15 @@
+import type { Resource } from '../../../shared/runtime/declaration.ts';
+import { fit } from '../names.ts';
+import type { Bootstrap, Spec, Status } from './schema.ts';
+
+export type Proxy = Resource<Spec, Status>;
+
+export const proxyNameOf = (name: string, bootstrap: Bootstrap): string => bootstrap.proxyName?.trim() || name;
+
+export const generatedRefOf = (name: string, bootstrap: Bootstrap) => ({
+  name: bootstrap.generatedTokenSecretName?.trim() || fit('', name, '-proxy-token', 253),
+  key: 'token',
+});
+
+/** Of the Deployment and the Service. */
+export const workloadNameOf = (name: string): string => fit('wsproxy-', name, '', 63);
