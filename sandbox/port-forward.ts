@@ -26,8 +26,14 @@ export class StandInPortForward {
     // The API server checks no kubelet's certificate unless told to, so its own will do.
     const [cert, key] = ['crt', 'key'].map((end) => readFileSync(join(sandbox.folder, `apiserver.${end}`)));
     const server = createServer({ cert, key });
-    const sockets = new WebSocketServer({ server, handleProtocols: (offered) => offered.has(PROTOCOL) && PROTOCOL });
-    sockets.on('connection', (socket, request) => void forward.#serve(socket, new URL(request.url ?? '', 'https://kubelet')));
+    const sockets = new WebSocketServer({
+      server,
+      handleProtocols: (offered) => offered.has(PROTOCOL) && PROTOCOL,
+    });
+    sockets.on(
+      'connection',
+      (socket, request) => void forward.#serve(socket, new URL(request.url ?? '', 'https://kubelet')),
+    );
     const listening = await listenOnLoopback(server);
     sandbox.network.route((ip, port) => (ip === '127.0.0.1' && port === 10_250 ? listening : undefined));
     sandbox.onStop(() => {
@@ -42,7 +48,8 @@ export class StandInPortForward {
     const port = Number(url.searchParams.get('port'));
     const tunnel = { pod: `${namespace}/${name}`, open: true };
     this.tunnels.push(tunnel);
-    const send = (channel: number, bytes: Buffer): void => socket.send(Buffer.concat([Buffer.of(channel), bytes]));
+    const send = (channel: number, bytes: Buffer): void =>
+      socket.send(Buffer.concat([Buffer.of(channel), bytes]));
     const fail = (error: unknown): void => {
       send(ERRORS, Buffer.from(`error forwarding port ${port} to pod ${name}: ${messageOf(error)}`));
       socket.close();
@@ -56,7 +63,10 @@ export class StandInPortForward {
       const target = await this.#sandbox.network.resolve(pod?.status?.podIP ?? '', port);
       if (target === undefined || !tunnel.open) return fail('connection refused');
       const upstream = connect({ host: '127.0.0.1', port: target, noDelay: true });
-      upstream.on('data', (bytes) => send(DATA, bytes)).on('error', fail).on('close', () => socket.close());
+      upstream
+        .on('data', (bytes) => send(DATA, bytes))
+        .on('error', fail)
+        .on('close', () => socket.close());
       socket.on('message', (frame: Buffer) => frame[0] === DATA && upstream.write(frame.subarray(1)));
       socket.on('close', () => upstream.destroy());
     } catch (error) {

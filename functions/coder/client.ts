@@ -3,7 +3,13 @@ import { describeIssues, OutboardError } from '../../shared/errors.ts';
 import { sendHttp, type Reply } from '../../shared/http.ts';
 import { isFields } from '../../shared/json.ts';
 import { services } from '../../shared/kube/kinds.ts';
-import { isAddressable, isKubeStatus, KubeError, objectPath, type KubeRequest } from '../../shared/kube/request.ts';
+import {
+  isAddressable,
+  isKubeStatus,
+  KubeError,
+  objectPath,
+  type KubeRequest,
+} from '../../shared/kube/request.ts';
 import { expose } from '../../shared/runtime/conceal.ts';
 import type { Context } from '../../shared/runtime/context.ts';
 import type { Io } from '../../shared/runtime/seam.ts';

@@ -24,7 +24,11 @@ export const entryRef = (ref: { name: string; key?: string }, defaultKey: string
 });
 
 /** Only "not found" counts as absence: any other failure to read throws. */
-export async function readEntry(context: Context, namespace: string | undefined, ref: EntryRef): Promise<Entry> {
+export async function readEntry(
+  context: Context,
+  namespace: string | undefined,
+  ref: EntryRef,
+): Promise<Entry> {
   const secret = await context.kube.get(secrets, ref.name, namespace);
   return { ref, secret, value: context.secrets.trimmed(secret?.data?.[ref.key]) };
 }
@@ -41,7 +45,8 @@ export function valueOf(entry: Entry, field: string): Secret {
 /** Ask before making a token: one that cannot be stored would only end the present one. */
 export function refuseUnwritable(pass: Pass<unknown, unknown>, { secret, ref }: Entry): void {
   if (secret) pass.children.refuseIfForeign(secret);
-  if (secret?.immutable) throw new Stop(stalled('ChildConflict', `Secret ${ref.name} is immutable; name another`));
+  if (secret?.immutable)
+    throw new Stop(stalled('ChildConflict', `Secret ${ref.name} is immutable; name another`));
 }
 
 /** Fails if the Secret has changed since it was read. One that the user made gets the entry and stays theirs. */
@@ -49,12 +54,21 @@ export async function writeEntry(
   { kube, object }: Pass<unknown, unknown>,
   { ref, secret }: Entry,
   value: Secret,
-  { labels, annotations }: Record<'labels', Record<string, string>> & { annotations?: Record<string, string> },
+  {
+    labels,
+    annotations,
+  }: Record<'labels', Record<string, string>> & { annotations?: Record<string, string> },
 ): Promise<void> {
   const data = { [ref.key]: value };
   if (secret) return void (await kube.patch(secrets, secret, { metadata: { annotations }, data }));
   const { namespace } = object.metadata;
-  const metadata = { name: ref.name, namespace, labels, annotations, ownerReferences: [controllerReference(object)] };
+  const metadata = {
+    name: ref.name,
+    namespace,
+    labels,
+    annotations,
+    ownerReferences: [controllerReference(object)],
+  };
   if (!(await kube.create(secrets, { metadata, type: 'Opaque', data })))
     throw new Stop(failed('Conflict', `Secret ${ref.name} appeared during the pass`));
 }

@@ -22,7 +22,11 @@ export function routeTo(settings: ClusterSettings, from: string, givenHost: stri
   const [service = '', namespace = from] = labels;
   const addHost = `add ${host}:${port} to allowedHosts in outboard.yaml`;
   if (labels.length > 2 || !labels.every((label) => /^[a-z0-9-]{1,63}$/.test(label))) {
-    return { via: 'refused', reason: 'HostNotAllowed', message: `${host} is outside the cluster; ${addHost}` };
+    return {
+      via: 'refused',
+      reason: 'HostNotAllowed',
+      message: `${host} is outside the cluster; ${addHost}`,
+    };
   }
   if (isAllowedNamespace(settings.coder.serviceNamespaces, from, namespace))
     return { via: 'service', namespace, service, hostname };

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { pods, secrets, services } from '../../shared/kube/kinds.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
+import { PAUSED } from '../../shared/runtime/object-pass.ts';
 import { eventually } from '../daemon.ts';
 import { SANDBOX_NODE } from '../kubelet.ts';
 import type { Sandbox } from '../sandbox.ts';
@@ -40,7 +41,8 @@ export async function supplyControlPlane(sandbox: Sandbox, namespace: string, na
   coder.calls.length = 0;
 
   const plane = await admin.apply(controlPlanes, {
-    metadata: { name, namespace },
+    // Should the control plane's own operator be running, it leaves this one alone.
+    metadata: { name, namespace, annotations: { [PAUSED]: 'true' } },
     spec: { image: 'ghcr.io/coder/coder:v2.30.0' },
   });
   await admin.patchStatus(controlPlanes, plane, {

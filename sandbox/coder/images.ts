@@ -6,7 +6,8 @@ import { Postgres, type Login } from './postgres.ts';
 import { StandInCoder } from './server.ts';
 import { migrate, roleOf } from './tables.ts';
 
-const runsPostgres = (pod: Pod | undefined): boolean => /^postgres(:|$)/.test(pod?.spec?.containers[0]?.image ?? '');
+const runsPostgres = (pod: Pod | undefined): boolean =>
+  /^postgres(:|$)/.test(pod?.spec?.containers[0]?.image ?? '');
 
 /** `namespace/name` of the control plane that a pod belongs to. */
 function planeOf(pod: Pod | undefined): string | undefined {
@@ -43,7 +44,11 @@ export class StandInImages {
   /** One per sandbox, however often it is asked for. */
   static start(sandbox: Sandbox, progress?: (line: string) => void): Promise<StandInImages> {
     const boot = async () =>
-      new StandInImages(sandbox, await Postgres.start(sandbox, progress), await StandInPortForward.start(sandbox));
+      new StandInImages(
+        sandbox,
+        await Postgres.start(sandbox, progress),
+        await StandInPortForward.start(sandbox),
+      );
     const images = running.get(sandbox) ?? boot();
     running.set(sandbox, images);
     return images;
@@ -67,7 +72,11 @@ export class StandInImages {
 
   async #start(pod: Pod): Promise<void> {
     if (runsPostgres(pod)) {
-      const { POSTGRES_USER: user = '', POSTGRES_PASSWORD: password = '', POSTGRES_DB = user } = await this.#environmentOf(pod);
+      const {
+        POSTGRES_USER: user = '',
+        POSTGRES_PASSWORD: password = '',
+        POSTGRES_DB = user,
+      } = await this.#environmentOf(pod);
       return this.postgres.provide({ user, password, database: POSTGRES_DB });
     }
     const plane = planeOf(pod);
@@ -77,7 +86,11 @@ export class StandInImages {
     if (!url) return;
     // Whatever host the URL names, only the sandbox's own server is dialled.
     const { username, password, pathname } = new URL(url);
-    const login: Login = { user: username, password: decodeURIComponent(password), database: pathname.slice(1) };
+    const login: Login = {
+      user: username,
+      password: decodeURIComponent(password),
+      database: pathname.slice(1),
+    };
     await migrate(this.postgres, login);
     coder.lookUpToken = (token) => roleOf(this.postgres, login, token);
   }
@@ -88,16 +101,21 @@ export class StandInImages {
       const secret = await this.#sandbox.admin.get(secrets, name, metadata.namespace);
       if (!secret) throw new Error(`Secret ${name} does not exist`);
       const entries = Object.entries(secret.data ?? {});
-      return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(String(value), 'base64').toString()]));
+      return Object.fromEntries(
+        entries.map(([key, value]) => [key, Buffer.from(String(value), 'base64').toString()]),
+      );
     };
     const { env = [], envFrom = [] } = spec?.containers[0] ?? {};
     const all: Record<string, string | undefined> = {};
     for (const { prefix = '', secretRef } of envFrom) {
-      for (const [key, value] of Object.entries(secretRef ? await read(secretRef.name) : {})) all[prefix + key] = value;
+      for (const [key, value] of Object.entries(secretRef ? await read(secretRef.name) : {}))
+        all[prefix + key] = value;
     }
     for (const { name, value = '', valueFrom } of env) {
       const ref = (valueFrom as { secretKeyRef?: { name: string; key: string } } | undefined)?.secretKeyRef;
-      all[name] = ref ? (await read(ref.name))[ref.key] : String(value).replace(/\$\((\w+)\)/g, (whole, other: string) => all[other] ?? whole);
+      all[name] = ref
+        ? (await read(ref.name))[ref.key]
+        : String(value).replace(/\$\((\w+)\)/g, (whole, other: string) => all[other] ?? whole);
     }
     return all;
   }

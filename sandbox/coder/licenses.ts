@@ -32,10 +32,21 @@ export class LicenseStore {
     const [, payload = '', signature] = jwt.split('.');
     const claims = parseJson(Buffer.from(payload, 'base64url').toString());
     // It quotes its input, as a careless server might.
-    if (signature !== SIGNATURE || !isFields(claims)) return refuse(400, 'Invalid license', `${jwt} is not signed`);
+    if (signature !== SIGNATURE || !isFields(claims))
+      return refuse(400, 'Invalid license', `${jwt} is not signed`);
     if (this.all.some((each) => each.jwt === jwt))
-      return refuse(500, 'The licence was not stored.', 'duplicate key value violates unique constraint "licenses_jwt_key"');
-    this.all.push({ id: ++this.#lastId, uuid: randomUUID(), uploaded_at: new Date().toISOString(), claims, jwt });
+      return refuse(
+        500,
+        'The licence was not stored.',
+        'duplicate key value violates unique constraint "licenses_jwt_key"',
+      );
+    this.all.push({
+      id: ++this.#lastId,
+      uuid: randomUUID(),
+      uploaded_at: new Date().toISOString(),
+      claims,
+      jwt,
+    });
     return { status: 201, body: entries().at(-1) };
   }
 }

@@ -1,6 +1,17 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chownSync, cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chownSync,
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -35,7 +46,11 @@ const isPublic = (path: string): boolean =>
 export class Postgres {
   port = 0;
   readonly #folder = mkdtempSync(join(tmpdir(), 'outboard-postgres-'));
-  readonly #superuser: Login = { user: 'postgres', password: randomBytes(16).toString('hex'), database: 'postgres' };
+  readonly #superuser: Login = {
+    user: 'postgres',
+    password: randomBytes(16).toString('hex'),
+    database: 'postgres',
+  };
   readonly #oneAtATime = pLimit(1);
   readonly #pools = new Map<string, pg.Pool>();
   #daemon: Daemon | undefined;
@@ -50,7 +65,10 @@ export class Postgres {
 
   /** Makes a user and a database if need be. The user gets a schema, so that many can share one database. */
   provide({ user, password, database }: Login): Promise<void> {
-    const [role, run] = [pg.escapeIdentifier(user), (sql: string, values?: unknown[]) => this.query(this.#superuser, sql, values)];
+    const [role, run] = [
+      pg.escapeIdentifier(user),
+      (sql: string, values?: unknown[]) => this.query(this.#superuser, sql, values),
+    ];
     return this.#oneAtATime(async () => {
       if ((await run('SELECT FROM pg_roles WHERE rolname = $1', [user])).length === 0)
         await run(`CREATE ROLE ${role} LOGIN PASSWORD ${pg.escapeLiteral(password)}`);
@@ -62,7 +80,14 @@ export class Postgres {
 
   async query<Row>(login: Login, sql: string, values?: unknown[]): Promise<Row[]> {
     const id = JSON.stringify([login.user, login.password, login.database]);
-    const settings = { ...login, host: '127.0.0.1', port: this.port, ssl: false, max: 2, idleTimeoutMillis: 3000 };
+    const settings = {
+      ...login,
+      host: '127.0.0.1',
+      port: this.port,
+      ssl: false,
+      max: 2,
+      idleTimeoutMillis: 3000,
+    };
     const pool = this.#pools.get(id) ?? new pg.Pool(settings).on('error', () => {});
     this.#pools.set(id, pool);
     return (await pool.query(sql, values)).rows as Row[];
@@ -72,13 +97,25 @@ export class Postgres {
     if (RUN_AS) chownSync(this.#folder, RUN_AS.uid, RUN_AS.gid);
     // Nobody cannot see into root's cache.
     const hidden = RUN_AS && !isPublic(installed);
-    if (hidden) cpSync(dirname(installed), join(this.#folder, 'programs'), { recursive: true, verbatimSymlinks: true });
+    if (hidden)
+      cpSync(dirname(installed), join(this.#folder, 'programs'), { recursive: true, verbatimSymlinks: true });
     const bin = hidden ? join(this.#folder, 'programs', 'bin') : installed;
 
     const data = join(this.#folder, 'data');
     const options = { ...RUN_AS, cwd: this.#folder, env: { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' } };
     const passwordFile = this.#write('password', this.#superuser.password);
-    const init = ['-D', data, '-U', 'postgres', '-A', 'scram-sha-256', '-E', 'UTF8', '--no-sync', `--pwfile=${passwordFile}`];
+    const init = [
+      '-D',
+      data,
+      '-U',
+      'postgres',
+      '-A',
+      'scram-sha-256',
+      '-E',
+      'UTF8',
+      '--no-sync',
+      `--pwfile=${passwordFile}`,
+    ];
     await promisify(execFile)(join(bin, 'initdb'), init, options);
 
     this.port = await freePort();

@@ -10,7 +10,9 @@ export interface StoredProxy {
   token: string;
 }
 
-type Given = Partial<Record<'id' | 'name' | 'display_name' | 'icon', string>> & { regenerate_token?: boolean };
+type Given = Partial<Record<'id' | 'name' | 'display_name' | 'icon', string>> & {
+  regenerate_token?: boolean;
+};
 
 const PRIMARY = { id: randomUUID(), name: 'primary', display_name: 'Default', icon_url: '' };
 
@@ -31,7 +33,8 @@ export class ProxyStore {
   answer({ method, body }: StandInRequest, nameOrId?: string): StandInResponse {
     const given = (body ?? {}) as Given;
     const wanted = (nameOrId ?? given.name ?? '').toLowerCase();
-    if (wanted === PRIMARY.name) return method === 'GET' ? { status: 200, body: PRIMARY } : refuse(400, 'That name is reserved.');
+    if (wanted === PRIMARY.name)
+      return method === 'GET' ? { status: 200, body: PRIMARY } : refuse(400, 'That name is reserved.');
     const found = this.all.find(({ id, name }) => id === wanted || name.toLowerCase() === wanted);
 
     if (method === 'POST') {
@@ -48,8 +51,12 @@ export class ProxyStore {
   }
 }
 
-function update(proxy: StoredProxy, { id, name, display_name, icon, regenerate_token }: Given): StandInResponse {
-  if (!id || !name || !display_name || !icon) return refuse(400, 'id, name, display_name and icon are required.');
+function update(
+  proxy: StoredProxy,
+  { id, name, display_name, icon, regenerate_token }: Given,
+): StandInResponse {
+  if (!id || !name || !display_name || !icon)
+    return refuse(400, 'id, name, display_name and icon are required.');
   Object.assign(proxy, { name, display_name, icon_url: icon });
   if (regenerate_token) proxy.token = newToken(proxy.id);
   return { status: 200, body: { proxy: entry(proxy), proxy_token: regenerate_token ? proxy.token : '' } };

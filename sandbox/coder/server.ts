@@ -47,9 +47,11 @@ export class StandInCoder extends StandInServer {
       return this.keys.describe(String(request.headers['coder-provisioner-daemon-key'] ?? ''));
     if (!['organizations', 'licenses', 'workspaceproxies'].includes(first ?? '')) return ROUTE_NOT_FOUND;
     if (!role) return refuse(401, 'The session token is missing, wrong or expired.');
-    if (first === 'licenses') return role === 'owner' ? this.licenses.answer(request) : refuse(403, 'Forbidden.');
+    if (first === 'licenses')
+      return role === 'owner' ? this.licenses.answer(request) : refuse(403, 'Forbidden.');
     if (first === 'workspaceproxies') {
-      if (!this.#has('workspace_proxy')) return refuse(403, 'Workspace Proxy is a Premium feature. Contact sales!');
+      if (!this.#has('workspace_proxy'))
+        return refuse(403, 'Workspace Proxy is a Premium feature. Contact sales!');
       return role === 'owner' ? this.proxies.answer(request, second) : refuse(403, 'Forbidden.');
     }
 
@@ -67,7 +69,10 @@ export class StandInCoder extends StandInServer {
   }
 
   #allFeatures(): Record<string, Entitlement> {
-    return { ...this.features, ...Object.fromEntries(this.licenses.features.map((name) => [name, 'entitled'])) };
+    return {
+      ...this.features,
+      ...Object.fromEntries(this.licenses.features.map((name) => [name, 'entitled'])),
+    };
   }
 
   #has(feature: string): boolean {

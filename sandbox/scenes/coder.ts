@@ -2,7 +2,10 @@ import type { Resource } from '../../shared/runtime/declaration.ts';
 import { StandInImages } from '../coder/images.ts';
 import type { Scene } from './scene.ts';
 
-type Shown = Partial<Record<'licenseTier' | 'provisionerKeyName', string>> & { readyReplicas?: number; registered?: boolean };
+type Shown = Partial<Record<'licenseTier' | 'provisionerKeyName', string>> & {
+  readyReplicas?: number;
+  registered?: boolean;
+};
 
 export const coderScene: Scene = {
   examples: ['coder.yaml'],
@@ -12,7 +15,11 @@ export const coderScene: Scene = {
       detail({ apiVersion, status }: Partial<Resource>) {
         if (!apiVersion?.startsWith('coder.com/')) return undefined;
         const { readyReplicas = 0, licenseTier, provisionerKeyName, registered } = (status ?? {}) as Shown;
-        const facts = [licenseTier && `licence: ${licenseTier}`, provisionerKeyName && `key: ${provisionerKeyName}`, registered && 'registered'];
+        const facts = [
+          licenseTier && `licence: ${licenseTier}`,
+          provisionerKeyName && `key: ${provisionerKeyName}`,
+          registered && 'registered',
+        ];
         return [`${readyReplicas} ready`, ...facts].filter(Boolean).join(', ');
       },
     };

@@ -21,4 +21,6 @@ export const coderSettings = z.strictObject({
 /** Whether an object in `own` may use `other`. In a pattern `*` is any text and `{namespace}` is `own`. */
 export const isAllowedNamespace = (patterns: readonly string[], own: string, other: string): boolean =>
   other === own ||
-  patterns.some((pattern) => new RegExp(`^${pattern.replaceAll(OWN, own).replaceAll('*', '.*')}$`).test(other));
+  patterns.some((pattern) =>
+    new RegExp(`^${pattern.replaceAll(OWN, own).replaceAll('*', '.*')}$`).test(other),
+  );

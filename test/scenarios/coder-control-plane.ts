@@ -11,7 +11,10 @@ const { kind } = operator.declaration;
 const COUNT_WRITES = `CREATE SEQUENCE writes;
   CREATE FUNCTION count_write() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM nextval(''writes''); RETURN NULL; END';
   ${['users', 'organization_members', 'api_keys']
-    .map((table) => `CREATE TRIGGER counted AFTER INSERT OR UPDATE OR DELETE ON ${table} EXECUTE FUNCTION count_write()`)
+    .map(
+      (table) =>
+        `CREATE TRIGGER counted AFTER INSERT OR UPDATE OR DELETE ON ${table} EXECUTE FUNCTION count_write()`,
+    )
     .join(';')}`;
 
 export const scenario: Scenario = {
@@ -39,8 +42,10 @@ async function prepare({ admin }, images, namespace) {
     rbac: { workspaceNamespaces: [work] },
   };
   const read = () => admin.get(kind, 'main', namespace);
-  const namesOf = async (listed, where) => (await admin.list(listed, { namespace: where })).map((each) => each.metadata.name);
-  const storedTokens = async () => (await admin.list(secrets, { namespace })).flatMap((each) => textOf(each).token ?? []);
+  const namesOf = async (listed, where) =>
+    (await admin.list(listed, { namespace: where })).map((each) => each.metadata.name);
+  const storedTokens = async () =>
+    (await admin.list(secrets, { namespace })).flatMap((each) => textOf(each).token ?? []);
 
   return {
     manifests: [{ apiVersion: kind.apiVersion, kind: kind.kind, metadata, spec }],
@@ -48,14 +53,22 @@ async function prepare({ admin }, images, namespace) {
       admin.patch(
         kind,
         { metadata },
-        { spec: { operatorAccess: { generatedTokenSecretName: 'moved' }, expose: { ingress: { host: 'coder.example.org' } } } },
+        {
+          spec: {
+            operatorAccess: { generatedTokenSecretName: 'moved' },
+            expose: { ingress: { host: 'coder.example.org' } },
+          },
+        },
       ),
     remove: () => admin.delete(kind, { metadata }),
     keys: async () => [{ operator, key: metadata }],
     async settled(step) {
       const object = await read();
       if (step === 'remove') return !object;
-      return object.status?.observedGeneration === object.metadata.generation && conditionsIn(object).Ready === 'True/Ready';
+      return (
+        object.status?.observedGeneration === object.metadata.generation &&
+        conditionsIn(object).Ready === 'True/Ready'
+      );
     },
     async state() {
       const outside = {
@@ -74,7 +87,9 @@ async function prepare({ admin }, images, namespace) {
         status: [operatorTokenSecretRef, licenseTier, !!licenseLastAppliedHash],
         secrets: await namesOf(secrets, namespace),
         ingresses: await namesOf(ingresses, namespace),
-        storedTokens: await Promise.all((await storedTokens()).map((token) => roleOf(images.postgres, login, token))),
+        storedTokens: await Promise.all(
+          (await storedTokens()).map((token) => roleOf(images.postgres, login, token)),
+        ),
       };
     },
     async outsideWrites() {

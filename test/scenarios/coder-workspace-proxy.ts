@@ -27,7 +27,12 @@ async function prepare(sandbox, namespace) {
 
   return {
     manifests: [{ apiVersion: kind.apiVersion, kind: kind.kind, metadata, spec: { replicas: 0, bootstrap } }],
-    change: () => admin.patch(kind, { metadata }, { spec: { bootstrap: { proxyName: 'renamed', displayName: 'Europe' } } }),
+    change: () =>
+      admin.patch(
+        kind,
+        { metadata },
+        { spec: { bootstrap: { proxyName: 'renamed', displayName: 'Europe' } } },
+      ),
     remove: () => admin.delete(kind, { metadata }),
     keys: async () => [{ operator, key: metadata }],
     async settled(step) {
@@ -48,7 +53,9 @@ async function prepare(sandbox, namespace) {
         conditions: conditionsIn(object),
         finalizers: object.metadata.finalizers,
         status: [object.status.registered, object.status.proxyTokenSecretRef],
-        claims: JSON.parse(object.metadata.annotations['outboard.dev/registrations']).claims.map(({ name }) => name),
+        claims: JSON.parse(object.metadata.annotations['outboard.dev/registrations']).claims.map(
+          ({ name }) => name,
+        ),
         storedToken: coder.proxies.all.find((each) => each.token === stored)?.name,
         podsHaveIt: template.metadata.annotations['checksum/proxy-token'] === h32(stored),
       };

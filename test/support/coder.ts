@@ -10,20 +10,28 @@ export const DATABASE_URL_FROM_SECRET = {
 /** What a user brings to a namespace: PostgreSQL behind Service `db`, its URL in Secret `db`, and Secret `licence`. */
 export async function supplyDatabase(admin, images, namespace) {
   const login = { user: namespace, password: `db-password-of-${namespace}`, database: 'postgres' };
-  const env = Object.entries({ USER: login.user, PASSWORD: login.password, DB: login.database }).map(([name, value]) => ({
-    name: `POSTGRES_${name}`,
-    value,
-  }));
+  const env = Object.entries({ USER: login.user, PASSWORD: login.password, DB: login.database }).map(
+    ([name, value]) => ({
+      name: `POSTGRES_${name}`,
+      value,
+    }),
+  );
   const urlWith = (host = 'db', query = '', password = login.password) =>
     `postgres://${login.user}:${password}@${host}/${login.database}${query}`;
   const metadata = { name: 'db', namespace, labels: { app: 'db' } };
   const license = standInLicense();
   await images.postgres.provide(login);
   await Promise.all([
-    admin.create(pods, { metadata, spec: { nodeName: SANDBOX_NODE, containers: [{ name: 'db', image: 'postgres', env }] } }),
+    admin.create(pods, {
+      metadata,
+      spec: { nodeName: SANDBOX_NODE, containers: [{ name: 'db', image: 'postgres', env }] },
+    }),
     admin.apply(services, { metadata, spec: { selector: metadata.labels, ports: [{ port: 5432 }] } }),
     admin.apply(secrets, { metadata, stringData: { url: urlWith() } }),
-    admin.apply(secrets, { metadata: { name: 'licence', namespace }, stringData: { license: `${license}\n` } }),
+    admin.apply(secrets, {
+      metadata: { name: 'licence', namespace },
+      stringData: { license: `${license}\n` },
+    }),
   ]);
   return { login, license, urlWith, sql: (text, values) => images.postgres.query(login, text, values) };
 }

@@ -30,7 +30,8 @@ const RENEW_WITH_MS_LEFT = 90 * 24 * HOUR;
 const TRUSTED_FOR_MS = HOUR;
 const ALPHABET = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 
-const randomText = (length: number): string => Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
+const randomText = (length: number): string =>
+  Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
 
 export interface Access {
   outcome: Outcome;
@@ -55,16 +56,23 @@ export async function settleAccess(pass: Pass, container: ContainerView): Promis
       const verdict = await askCoder(pass, stored.value);
       // Under a new Secret name, the token in the old one serves until the next is issued.
       const moving = before !== undefined && before !== ref.name;
-      const believed = verdict === 'accepted' || (verdict === 'unknown' && object.status?.operatorAccessReady);
+      const believed =
+        verdict === 'accepted' || (verdict === 'unknown' && object.status?.operatorAccessReady);
       if (!moving) offer(believed ? stored.value : undefined);
 
-      const settled = await settleToken(pass, container, stored, { refused: verdict === 'refused', onDead: () => moving || offer(undefined) });
+      const settled = await settleToken(pass, container, stored, {
+        refused: verdict === 'refused',
+        onDead: () => moving || offer(undefined),
+      });
       if (moving) await pass.children.remove(secrets, before);
       offer(settled);
     }),
   );
   // Coder then runs a database of its own, which is no fault.
-  return { token, outcome: outcome.type === 'stalled' && outcome.reason === NO_DATABASE_URL ? done : outcome };
+  return {
+    token,
+    outcome: outcome.type === 'stalled' && outcome.reason === NO_DATABASE_URL ? done : outcome,
+  };
 }
 
 /** The entitlements need no token, so it takes another route to learn whether ours works. */
@@ -73,7 +81,11 @@ async function askCoder(pass: Pass, token: Secret | undefined): Promise<'accepte
   const coder = new CoderClient(pass, addressOf(pass.object), token);
   const words = 'check the operator token with Coder';
   try {
-    await coder.request({ method: 'GET', path: ['organizations', 'default'], words }, 200, z.object({ id: z.string() }));
+    await coder.request(
+      { method: 'GET', path: ['organizations', 'default'], words },
+      200,
+      z.object({ id: z.string() }),
+    );
     return 'accepted';
   } catch (error) {
     return coderSaid(error, 401) ? 'refused' : 'unknown';
@@ -89,10 +101,15 @@ async function settleToken(
 ): Promise<Secret> {
   const { object, cache } = pass;
   const url = await readDatabaseUrl(pass, container);
-  const seen = { name: `operator-token/v1/${object.metadata.uid}`, schema: z.string(), lifetimeMs: TRUSTED_FOR_MS };
+  const seen = {
+    name: `operator-token/v1/${object.metadata.uid}`,
+    schema: z.string(),
+    lifetimeMs: TRUSTED_FOR_MS,
+  };
   const fingerprint = (token: Secret): string => pass.secrets.digest([token, url]);
   const troubled = pass.status.find(ACCESS_READY)?.status === 'False';
-  if (stored.value && !refused && !troubled && (await cache.get(seen)) === fingerprint(stored.value)) return stored.value;
+  if (stored.value && !refused && !troubled && (await cache.get(seen)) === fingerprint(stored.value))
+    return stored.value;
 
   const account = await accountIn(pass, object, container, url);
   const standing = await account.inspect(stored.value);
@@ -103,7 +120,10 @@ async function settleToken(
     throw new Stop(wait(30 * SECOND, 'UsernameTaken', message, 10 * MINUTE));
   }
   if (!standing.hasOrganization)
-    throw databaseTrouble('DatabaseNotMigrated', 'the database has no organization yet; Coder makes one when it starts');
+    throw databaseTrouble(
+      'DatabaseNotMigrated',
+      'the database has no organization yet; Coder makes one when it starts',
+    );
 
   const kept = leftMs > RENEW_WITH_MS_LEFT ? stored.value : undefined;
   if (kept && !standing.rightsInPlace) await account.grantRights();
@@ -117,7 +137,12 @@ async function settleToken(
 }
 
 /** A stop between the commit and the Secret leaves a token that matches no row, so the next pass issues again. */
-async function issue(pass: Pass, account: OperatorAccount, stored: Entry, onDead: () => void): Promise<Secret> {
+async function issue(
+  pass: Pass,
+  account: OperatorAccount,
+  stored: Entry,
+  onDead: () => void,
+): Promise<Secret> {
   refuseUnwritable(pass, stored);
   const record = JSON.stringify({ version: 1, at: pass.now() });
   await pass.annotate({ [TOKEN_ISSUED]: record }, 'record that an operator token is being issued');

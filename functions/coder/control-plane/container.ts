@@ -60,7 +60,11 @@ export class ContainerView {
   async file(path: string): Promise<Text | undefined> {
     const { volumes, volumeMounts } = mountsOf(this.#plane.spec);
     const [mount] = volumeMounts
-      .map((each) => ({ name: each.name, subPath: each.subPath, at: String(each.mountPath).replace(/\/$/, '') }))
+      .map((each) => ({
+        name: each.name,
+        subPath: each.subPath,
+        at: String(each.mountPath).replace(/\/$/, ''),
+      }))
       .filter(({ at }) => `${path}/`.startsWith(`${at}/`))
       .sort((a, b) => b.at.length - a.at.length);
     if (!mount) return undefined;
@@ -89,7 +93,9 @@ export class ContainerView {
       ),
     );
     if (names.length === 0) return template;
-    const values = await together(names.map(async (name) => (name && (await this.variable(name, index))) ?? ''));
+    const values = await together(
+      names.map(async (name) => (name && (await this.variable(name, index))) ?? ''),
+    );
     return secrets.derive('expand references', [template, ...values], (bytes, ...plain) => {
       const replace = (whole: string, name?: string): string =>
         name === undefined ? '$' : (plain[names.indexOf(name)]?.toString() ?? whole);
@@ -106,7 +112,9 @@ export class ContainerView {
 
   async #imported(name: string): Promise<Text | undefined> {
     return (await this.#imports())
-      .map(({ prefix, entries }) => (name.startsWith(prefix) ? valueIn(entries, name.slice(prefix.length)) : undefined))
+      .map(({ prefix, entries }) =>
+        name.startsWith(prefix) ? valueIn(entries, name.slice(prefix.length)) : undefined,
+      )
       .findLast((value) => value !== undefined);
   }
 
@@ -125,7 +133,9 @@ export class ContainerView {
     const { kube } = this.#context;
     const { namespace } = this.#plane.metadata;
     const read = async (): Promise<Entries> => {
-      const object = await (kind === 'Secret' ? kube.get(secrets, name, namespace) : kube.get(configMaps, name, namespace));
+      const object = await (kind === 'Secret'
+        ? kube.get(secrets, name, namespace)
+        : kube.get(configMaps, name, namespace));
       return object && (object.data ?? {});
     };
     const entries = this.#read.get(`${kind} ${name}`) ?? read();

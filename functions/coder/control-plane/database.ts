@@ -19,7 +19,8 @@ export const NO_DATABASE_URL = 'DatabaseURLMissing';
 export const tokenNameOf = ({ namespace, name }: { namespace?: string; name: string }): string =>
   `${USERNAME}-${h64(`${namespace}\0${name}`)}`;
 
-const invalid = (problem: string): Stop => new Stop(stalled('DatabaseURLInvalid', `${DATABASE_URL}: ${problem}`));
+const invalid = (problem: string): Stop =>
+  new Stop(stalled('DatabaseURLInvalid', `${DATABASE_URL}: ${problem}`));
 
 export async function readDatabaseUrl({ secrets }: Context, container: ContainerView): Promise<DatabaseUrl> {
   const text = secrets.trimmed(await container.variable(DATABASE_URL));
@@ -29,7 +30,10 @@ export async function readDatabaseUrl({ secrets }: Context, container: Container
     const message = `there is no operator token without a database; set ${DATABASE_URL} in spec.extraEnv or spec.envFrom`;
     throw new Stop(stalled(NO_DATABASE_URL, message));
   }
-  const [sslmode = '', password] = await together([container.variable('PGSSLMODE'), container.variable('PGPASSWORD')]);
+  const [sslmode = '', password] = await together([
+    container.variable('PGSSLMODE'),
+    container.variable('PGPASSWORD'),
+  ]);
   const url = secrets.derive('parse the database URL', [text, sslmode], (bytes, mode) =>
     parseDatabaseUrl(bytes.toString(), mode.toString()),
   );
@@ -65,7 +69,9 @@ async function certificatesFor(
     // Under `require` Coder's driver does without authorities that it cannot find.
     const needed = path && path !== 'system' && (option !== 'sslrootcert' || sslmode !== 'require');
     if (content !== undefined || !needed) return content;
-    throw invalid(`its ${option} must be a file from spec.certs, or from a Secret or ConfigMap in spec.volumes`);
+    throw invalid(
+      `its ${option} must be a file from spec.certs, or from a Secret or ConfigMap in spec.volumes`,
+    );
   };
   const [roots, cert, key] = await together([read('sslrootcert'), read('sslcert'), read('sslkey')]);
   const mounted = roots || sslmode === 'require' ? [] : authoritiesOf(plane.spec);

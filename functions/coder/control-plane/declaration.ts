@@ -1,4 +1,13 @@
-import { configMaps, deployments, ingresses, roleBindings, roles, secrets, serviceAccounts, services } from '../../../shared/kube/kinds.ts';
+import {
+  configMaps,
+  deployments,
+  ingresses,
+  roleBindings,
+  roles,
+  secrets,
+  serviceAccounts,
+  services,
+} from '../../../shared/kube/kinds.ts';
 import { namespacedKind } from '../../../shared/kube/types.ts';
 import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
 import { ENTITLEMENTS_SWEEP } from '../entitlements.ts';
@@ -41,7 +50,10 @@ export const controlPlane = declareKind({
     watch(secrets),
   ],
   references: [
-    { kind: secrets, usedBy: ({ metadata, spec }, { name }) => secretsUsedBy(metadata.name, spec).includes(name) },
+    {
+      kind: secrets,
+      usedBy: ({ metadata, spec }, { name }) => secretsUsedBy(metadata.name, spec).includes(name),
+    },
     { kind: configMaps, usedBy: ({ spec }, { name }) => configMapsUsedBy(spec).includes(name) },
   ],
   sweeps: [

@@ -50,7 +50,10 @@ export function ingressFor(plane: ControlPlane): Manifest | undefined {
     metadata: { name, labels: labelsOf(name), annotations: given.annotations },
     spec: {
       ingressClassName: tidy(given.className),
-      rules: hosts.map(({ host }) => ({ host, http: { paths: [{ path: '/', pathType: 'Prefix', backend }] } })),
+      rules: hosts.map(({ host }) => ({
+        host,
+        http: { paths: [{ path: '/', pathType: 'Prefix', backend }] },
+      })),
       tls: tls.length > 0 ? tls : undefined,
     },
   };

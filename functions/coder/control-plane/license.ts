@@ -37,10 +37,14 @@ export async function settleLicense(pass: Pass, coder: CoderClient | undefined):
   const { object, status } = pass;
   const ref = object.spec.licenseSecretRef;
   if (!ref) return status.condition(LICENSE_APPLIED, 'Unknown', 'Pending', `${FIELD} is not set`);
-  if (!coder) return status.condition(LICENSE_APPLIED, false, 'Pending', 'waiting for a ready pod and operator access');
+  if (!coder)
+    return status.condition(LICENSE_APPLIED, false, 'Pending', 'waiting for a ready pod and operator access');
 
   await status.step(LICENSE_APPLIED, { ok: 'Applied', failed: 'Error' }, async () => {
-    const license = valueOf(await readEntry(pass, object.metadata.namespace, entryRef(ref, 'license')), FIELD);
+    const license = valueOf(
+      await readEntry(pass, object.metadata.namespace, entryRef(ref, 'license')),
+      FIELD,
+    );
     const { hash, identity } = pass.secrets.derive('identify the licence', [license], describe);
     try {
       const words = "list Coder's licences";
@@ -59,7 +63,11 @@ export async function settleLicense(pass: Pass, coder: CoderClient | undefined):
 /** Whether Coder did not have it. One that it has found invalid is not sent again until something changes. */
 async function upload(pass: Pass, coder: CoderClient, license: Secret, hash: string): Promise<boolean> {
   const { uid, generation } = pass.object.metadata;
-  const refusal = { name: `licence-refusal/v1/${uid}/${generation}/${hash}`, schema: z.string(), lifetimeMs: 24 * HOUR };
+  const refusal = {
+    name: `licence-refusal/v1/${uid}/${generation}/${hash}`,
+    schema: z.string(),
+    lifetimeMs: 24 * HOUR,
+  };
   const refused = await pass.cache.get(refusal);
   if (refused) throw new Stop(stalled('Error', refused));
   try {

@@ -14,7 +14,8 @@ const [HTTP_PORT, HTTPS_PORT] = [8080, 8443];
 
 export const labelsOf = (name: string): Record<string, string> => labelsFor('coder-control-plane', name);
 
-export const accountOf = (name: string, spec: Spec | undefined): string => spec?.serviceAccount?.name?.trim() || name;
+export const accountOf = (name: string, spec: Spec | undefined): string =>
+  spec?.serviceAccount?.name?.trim() || name;
 
 const hasTls = (spec: Spec): boolean => tlsSecretsOf(spec).length > 0;
 

@@ -11,9 +11,14 @@ export function volumeName(prefix: string, secret: string): string {
   return `${prefix}-${head}-${h32(`${prefix}\0${secret}`)}`;
 }
 
-const volumeOf = (prefix: string, secretName: string) => ({ name: volumeName(prefix, secretName), secret: { secretName } });
+const volumeOf = (prefix: string, secretName: string) => ({
+  name: volumeName(prefix, secretName),
+  secret: { secretName },
+});
 
-export const tlsSecretsOf = (spec: Spec): string[] => [...new Set(spec.tls?.secretNames?.map((name) => name.trim()))];
+export const tlsSecretsOf = (spec: Spec): string[] => [
+  ...new Set(spec.tls?.secretNames?.map((name) => name.trim())),
+];
 
 export const tlsFolder = (secret: string): string => `${CERTS}/coder/${secret}`;
 
@@ -42,7 +47,11 @@ export function mountsOf(spec: Spec): Record<'volumes' | 'volumeMounts', Record<
       ...(spec.volumes ?? []),
     ],
     volumeMounts: [
-      ...served.map((secret) => ({ name: volumeName('tls', secret), mountPath: tlsFolder(secret), readOnly: true })),
+      ...served.map((secret) => ({
+        name: volumeName('tls', secret),
+        mountPath: tlsFolder(secret),
+        readOnly: true,
+      })),
       ...authorities.map(({ name, key, path }) => ({
         name: volumeName('ca-cert', name),
         mountPath: path,

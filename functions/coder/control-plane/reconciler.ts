@@ -26,7 +26,8 @@ async function reconcile(pass: PassOf<typeof controlPlane>): Promise<Outcome> {
   const problem = problemIn(object.spec);
   if (problem) return stalled('InvalidSpec', problem);
   // Conditions are listed in the order first set, which must not depend on which step is the quickest.
-  for (const type of ['DeploymentReady', RIGHTS_READY]) if (!status.find(type)) status.condition(type, 'Unknown', 'Pending');
+  for (const type of ['DeploymentReady', RIGHTS_READY])
+    if (!status.find(type)) status.condition(type, 'Unknown', 'Pending');
 
   const container = new ContainerView(pass, object);
   const children = await Promise.all([
@@ -53,7 +54,11 @@ async function finalize(pass: LoosePassOf<typeof controlPlane>): Promise<void> {
 }
 
 function conclude({ object, status }: LoosePassOf<typeof controlPlane>, outcome: Outcome): void {
-  const { phase = 'Pending', licenseTier = 'unknown', externalProvisionerDaemonsEntitlement = 'unknown' } = status.current;
+  const {
+    phase = 'Pending',
+    licenseTier = 'unknown',
+    externalProvisionerDaemonsEntitlement = 'unknown',
+  } = status.current;
   status.set({ phase, licenseTier, externalProvisionerDaemonsEntitlement });
   if (object.metadata.deletionTimestamp && outcome.type !== 'done')
     return status.condition('Ready', false, outcome.reason, outcome.message);
@@ -68,7 +73,10 @@ function conclude({ object, status }: LoosePassOf<typeof controlPlane>, outcome:
     wantsLicense && LICENSE_APPLIED,
     status.find(ENTITLEMENTS_KNOWN)?.reason === 'EntitlementsQueryFailed' && ENTITLEMENTS_KNOWN,
   ];
-  status.summarize(outcome, required.filter((type) => typeof type === 'string'));
+  status.summarize(
+    outcome,
+    required.filter((type) => typeof type === 'string'),
+  );
 }
 
 async function pingDatabase(context: Context, plane: ControlPlane): Promise<void> {

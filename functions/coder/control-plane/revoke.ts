@@ -31,7 +31,8 @@ export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise
       if (owned) await pass.saveStatus().then(() => pass.kube.delete(secrets, owned));
       await revokeToken(pass);
     }
-    if (object.metadata.annotations?.[TOKEN_ISSUED]) await pass.annotate({ [TOKEN_ISSUED]: null }, 'forget the revoked token');
+    if (object.metadata.annotations?.[TOKEN_ISSUED])
+      await pass.annotate({ [TOKEN_ISSUED]: null }, 'forget the revoked token');
   } catch (error) {
     const message = `the operator token is not revoked yet: ${messageOf(error)}`;
     status.condition(ACCESS_READY, false, 'TokenRevocationFailed', message);
@@ -51,7 +52,12 @@ export async function revokeOnDeletion(pass: Pass): Promise<void> {
     const { reason, message } = outcomeOf(error);
     const name = tokenNameOf(pass.object.metadata);
     const why = DATABASE_GONE.includes(reason) ? `of this: ${message}` : await reasonToAbandon(pass);
-    if (why) return pass.event('Warning', 'TokenNotRevoked', `Token ${name} may be left in Coder's database because ${why}`);
+    if (why)
+      return pass.event(
+        'Warning',
+        'TokenNotRevoked',
+        `Token ${name} may be left in Coder's database because ${why}`,
+      );
     const cure = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
     throw new Stop(failed('TokenRevocationFailed', `${message}; ${cure}`));
   }
@@ -103,7 +109,9 @@ async function waitForDependents({ object, kube, now }: Pass): Promise<void> {
     .flatMap((list) => list ?? [])
     .find(({ metadata, spec }) => {
       const { controlPlaneRef, bootstrap } = usesToken.safeParse(spec).data ?? {};
-      const uses = controlPlaneRef?.name === name || bootstrap?.credentialsSecretRef.name === tokenRefOf(name, object.spec).name;
+      const uses =
+        controlPlaneRef?.name === name ||
+        bootstrap?.credentialsSecretRef.name === tokenRefOf(name, object.spec).name;
       return uses && (metadata.deletionTimestamp ?? waitedMs < MAY_FOLLOW_MS);
     });
   if (!awaited) return;

@@ -69,14 +69,18 @@ export const spec = z
     image: optionalText('Container image. The default is ghcr.io/coder/coder:latest.'),
     ...workloadFields,
     envFrom: z.array(envFromSource).optional().describe('ConfigMaps and Secrets to take variables from.'),
-    envUseClusterAccessURL: flag("Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by default."),
+    envUseClusterAccessURL: flag(
+      "Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by default.",
+    ),
     service: serviceField,
     expose,
     operatorAccess: group("The owner token that is written to Coder's database for automation.", {
       disabled: flag('Revokes the token and deletes its Secret.'),
       generatedTokenSecretName: optionalText('The Secret that keeps it. The default is NAME-operator-token.'),
     }),
-    licenseSecretRef: secretKeyRef.optional().describe('A licence to keep uploaded, by default under `license`.'),
+    licenseSecretRef: secretKeyRef
+      .optional()
+      .describe('A licence to keep uploaded, by default under `license`.'),
     serviceAccount: group("The account that Coder's pods run as.", {
       disableCreate: flag('Use an account that exists.'),
       name: optionalText("Its name. The default is this object's name."),
@@ -85,7 +89,9 @@ export const spec = z
     }),
     rbac: group("That account's rights to run workspaces.", {
       workspacePerms: flag('Whether it gets any. On by default.'),
-      enableDeployments: flag('Whether they cover Deployments, beside pods and volume claims. On by default.'),
+      enableDeployments: flag(
+        'Whether they cover Deployments, beside pods and volume claims. On by default.',
+      ),
       extraRules: passedThrough('More RBAC rules. Outboard can grant only rights that it holds.'),
       workspaceNamespaces: names('Other namespaces where it gets them, if the installer allows.'),
     }),

@@ -30,7 +30,9 @@ async function runPods({ object, children }: Pass, container: ContainerView, liv
   // The source may be what sets the access URL, and no new pod could start without it anyway.
   if (missing && live) throw sourceMissing('spec.envFrom', missing);
   const setAccessUrl = envUseClusterAccessURL && !(await container.sets(ACCESS_URL));
-  const deployment = await children.apply(deployments, deploymentFor(object, { setAccessUrl }), { live: live ?? null });
+  const deployment = await children.apply(deployments, deploymentFor(object, { setAccessUrl }), {
+    live: live ?? null,
+  });
   if (missing) throw sourceMissing('spec.envFrom', missing);
   return deployment;
 }
@@ -50,7 +52,10 @@ async function releaseOtherAccounts({ object, kube }: Pass): Promise<void> {
       const ownerReferences = account.metadata.ownerReferences?.filter((owner) => owner.uid !== uid);
       const words = `stop owning ServiceAccount ${namespace}/${account.metadata.name}`;
       await kube.patch(serviceAccounts, account, { metadata: { ownerReferences } }, { words });
-    } else if (account.metadata.name !== accountOf(name, object.spec) && !account.metadata.deletionTimestamp) {
+    } else if (
+      account.metadata.name !== accountOf(name, object.spec) &&
+      !account.metadata.deletionTimestamp
+    ) {
       await kube.delete(serviceAccounts, account);
     }
   }

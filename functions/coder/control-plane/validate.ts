@@ -7,7 +7,14 @@ export const DATABASE_URL = 'CODER_PG_CONNECTION_URL';
  * The first thing wrong with a spec that the CRD lets through. It is apart from the schema so that
  * deleting such an object still finds its database and its Roles.
  */
-export function problemIn({ tls, certs, rbac, expose, extraEnv = [], envFrom = [] }: Spec): string | undefined {
+export function problemIn({
+  tls,
+  certs,
+  rbac,
+  expose,
+  extraEnv = [],
+  envFrom = [],
+}: Spec): string | undefined {
   const { ingress, gateway } = expose ?? {};
   const required: Record<string, (string | undefined)[] | undefined> = {
     'tls.secretNames': tls?.secretNames,
@@ -19,7 +26,9 @@ export function problemIn({ tls, certs, rbac, expose, extraEnv = [], envFrom = [
   };
   const blank = Object.keys(required).find((field) => required[field]?.some((each) => !each?.trim()));
   if (blank) return `spec.${blank}: a name is blank`;
-  const repeated = [ACCESS_URL, DATABASE_URL].find((name) => extraEnv.filter((each) => each.name === name).length > 1);
+  const repeated = [ACCESS_URL, DATABASE_URL].find(
+    (name) => extraEnv.filter((each) => each.name === name).length > 1,
+  );
   if (repeated) return `spec.extraEnv: ${repeated} is set more than once; keep one`;
   if (envFrom.some((each) => each.configMapRef && each.secretRef))
     return 'spec.envFrom: an entry has both configMapRef and secretRef; make it two entries';

@@ -26,7 +26,11 @@ export function rightsFor({ metadata: { name, namespace = '', uid }, spec }: Res
     const tail = `-${h32(`${namespace}\0${name}`)}${suffix}`;
     return account.slice(0, 253 - tail.length).replace(/^[.-]+|[.-]+$/g, '') + tail;
   };
-  const labels = { ...labelsOf(name), 'coder.com/control-plane': name, 'coder.com/control-plane-namespace': namespace };
+  const labels = {
+    ...labelsOf(name),
+    'coder.com/control-plane': name,
+    'coder.com/control-plane-namespace': namespace,
+  };
   const annotations = { [OWNER_UID]: uid };
   const { pods, claims, deployments } = WORKSPACE_RULES;
   const { enableDeployments = true, extraRules = [] } = spec?.rbac ?? {};
@@ -51,13 +55,17 @@ export function settleWorkspaceRights(pass: Pass): Promise<void> {
   const wanted = workspacePerms ? [...new Set(all)] : [];
   const reasons = { ok: workspacePerms ? 'Applied' : 'Disabled', failed: 'ChildNotWritten' };
   return pass.status.step(RIGHTS_READY, reasons, async () => {
-    await together([...wanted.map((namespace) => grantIn(pass, namespace)), pruneWorkspaceRights(pass, wanted)]);
+    await together([
+      ...wanted.map((namespace) => grantIn(pass, namespace)),
+      pruneWorkspaceRights(pass, wanted),
+    ]);
   });
 }
 
 async function grantIn({ object, children, settings }: Pass, namespace: string): Promise<void> {
   const field = 'spec.rbac.workspaceNamespaces';
-  if (!isAddressable(namespace)) throw new Stop(stalled('InvalidSpec', `${field}: no namespace can be named ${namespace}`));
+  if (!isAddressable(namespace))
+    throw new Stop(stalled('InvalidSpec', `${field}: no namespace can be named ${namespace}`));
   if (!isAllowedNamespace(settings.coder.workspaceNamespaces, object.metadata.namespace ?? '', namespace)) {
     const cure = 'add it to coder.workspaceNamespaces in outboard.yaml';
     throw new Stop(stalled('NamespaceNotAllowed', `${field}: ${namespace} is not allowed; ${cure}`));
@@ -75,7 +83,9 @@ async function grantIn({ object, children, settings }: Pass, namespace: string):
     const lacking = hasStatus(error, 403) && /not currently held:\s*(.*)/s.exec(error.message)?.[1];
     if (!lacking) throw error;
     const cure = `remove them, or have the installer give Outboard these: ${lacking.replace(/\s+/g, ' ')}`;
-    throw new Stop(stalled('EscalationRefused', `spec.rbac.extraRules grant rights that Outboard lacks; ${cure}`));
+    throw new Stop(
+      stalled('EscalationRefused', `spec.rbac.extraRules grant rights that Outboard lacks; ${cure}`),
+    );
   }
 }
 
@@ -109,6 +119,8 @@ export async function pruneWorkspaceRights(
     ...liveBindings
       .filter((each) => isSuperseded(each, binding.metadata.name, bindsAsOurs(each)))
       .map((each) => kube.delete(roleBindings, each)),
-    ...liveRoles.filter((each) => isSuperseded(each, role.metadata.name, true)).map((each) => kube.delete(roles, each)),
+    ...liveRoles
+      .filter((each) => isSuperseded(each, role.metadata.name, true))
+      .map((each) => kube.delete(roles, each)),
   ]);
 }

@@ -32,10 +32,14 @@ export async function locate(
 
   const labelSelector = `kubernetes.io/service-name=${name}`;
   for (const slice of await context.kube.list(endpointSlices, { namespace, labelSelector })) {
-    const target = headless ? port : slice.ports?.find((each) => (each.name ?? '') === (servicePort?.name ?? ''))?.port;
+    const target = headless
+      ? port
+      : slice.ports?.find((each) => (each.name ?? '') === (servicePort?.name ?? ''))?.port;
     const pod = slice.endpoints?.find(
       (each) =>
-        each.conditions?.ready !== false && each.targetRef?.kind === 'Pod' && (!hostname || each.hostname === hostname),
+        each.conditions?.ready !== false &&
+        each.targetRef?.kind === 'Pod' &&
+        (!hostname || each.hostname === hostname),
     )?.targetRef?.name;
     // Never the namespace that the slice gives: anyone who can write a slice could point it elsewhere.
     if (pod && target) return { pod: { namespace, name: pod, port: target } };

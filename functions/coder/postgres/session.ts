@@ -55,7 +55,8 @@ function tlsOptions({ sslmode, tls, host }: Database, io: Io): ConnectionOptions
   return {
     rejectUnauthorized: sslmode !== 'require' || roots !== undefined,
     ca: roots ? io.reveal(roots) : mounted.length > 0 ? [...rootCertificates, ...mounted] : undefined,
-    checkServerIdentity: (_dialled, peer) => (sslmode === 'verify-full' ? checkServerIdentity(host, peer) : undefined),
+    checkServerIdentity: (_dialled, peer) =>
+      sslmode === 'verify-full' ? checkServerIdentity(host, peer) : undefined,
     cert: cert && io.reveal(cert),
     key: key && io.reveal(key),
   };

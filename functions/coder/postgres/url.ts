@@ -33,7 +33,8 @@ export function parseDatabaseUrl(text: string, defaultSslMode = ''): DatabaseUrl
   if (!host || AUTHORITY.exec(host)?.[1] !== host)
     return { problem: 'it must name one host, by name or address, and not a socket' };
   const port = Number(query.port || portInUrl || 5432);
-  if (!Number.isInteger(port) || port < 1 || port > 65535) return { problem: 'its port must be from 1 to 65535' };
+  if (!Number.isInteger(port) || port < 1 || port > 65535)
+    return { problem: 'its port must be from 1 to 65535' };
   const sslmode = SSL_MODES.find((mode) => mode === (query.sslmode || defaultSslMode || 'require'));
   if (!sslmode) return { problem: `its sslmode must be one of ${SSL_MODES.join(', ')}` };
 

@@ -17,7 +17,9 @@ export function findAddress(settings: ClusterSettings, from: string, coderURL: s
   const port = Number(url.port) || (scheme === 'https' ? 443 : 80);
   const route = routeTo(settings, from, url.hostname, port);
   if (route.via === 'refused') return stalled(route.reason, `${FIELD}: ${route.message}`);
-  return route.via === 'direct' ? { origin: url.origin } : { namespace: route.namespace, service: route.service, port, scheme };
+  return route.via === 'direct'
+    ? { origin: url.origin }
+    : { namespace: route.namespace, service: route.service, port, scheme };
 }
 
 export function requireAddress(settings: ClusterSettings, from: string, coderURL: string): Address {

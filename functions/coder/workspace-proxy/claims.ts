@@ -28,10 +28,14 @@ type Owner = Resource<unknown, Status>;
 
 const recordSchema = z.object({ version: z.literal(1), claims: z.array(claimSchema) });
 
-export const writeClaims = (claims: readonly Claim[]) => ({ [CLAIMS]: JSON.stringify({ version: 1, claims }) });
+export const writeClaims = (claims: readonly Claim[]) => ({
+  [CLAIMS]: JSON.stringify({ version: 1, claims }),
+});
 
 const recordedIn = ({ metadata }: Owner): Claim[] | undefined =>
-  metadata.annotations?.[CLAIMS] === undefined ? [] : recordSchema.safeParse(parseJson(metadata.annotations[CLAIMS])).data?.claims;
+  metadata.annotations?.[CLAIMS] === undefined
+    ? []
+    : recordSchema.safeParse(parseJson(metadata.annotations[CLAIMS])).data?.claims;
 
 export function claimsOf(object: Owner): Claim[] {
   const claims = recordedIn(object);
@@ -41,7 +45,11 @@ export function claimsOf(object: Owner): Claim[] {
 }
 
 /** Names a registration alike for all who may reach it. Undefined for an object that may not. */
-export function keyOf(settings: ClusterSettings, { metadata }: Owner, { coderURL, name }: Place): string | undefined {
+export function keyOf(
+  settings: ClusterSettings,
+  { metadata }: Owner,
+  { coderURL, name }: Place,
+): string | undefined {
   const address = findAddress(settings, metadata.namespace ?? '', coderURL);
   return 'reason' in address ? undefined : `${coderAt(address)} ${name}`;
 }
@@ -55,10 +63,16 @@ function placesOf(object: Owner): Place[] {
 }
 
 /** Another object, in any namespace, with the better right to a registration. Of two that hold it the older wins. */
-export async function rivalFor({ kube, settings }: Context, self: Owner, place: Place): Promise<Owner | undefined> {
+export async function rivalFor(
+  { kube, settings }: Context,
+  self: Owner,
+  place: Place,
+): Promise<Owner | undefined> {
   const key = keyOf(settings, self, place);
-  const holds = (object: Owner): boolean => placesOf(object).some((each) => keyOf(settings, object, each) === key);
-  const seniority = ({ metadata }: Owner): string => `${metadata.creationTimestamp} ${metadata.namespace}/${metadata.name}`;
+  const holds = (object: Owner): boolean =>
+    placesOf(object).some((each) => keyOf(settings, object, each) === key);
+  const seniority = ({ metadata }: Owner): string =>
+    `${metadata.creationTimestamp} ${metadata.namespace}/${metadata.name}`;
   const leaving = ({ metadata }: Owner): boolean => !!metadata.deletionTimestamp;
   return (await kube.list(workspaceProxy.kind)).find((other) => {
     if (key === undefined || other.metadata.uid === self.metadata.uid || !holds(other)) return false;

@@ -19,7 +19,11 @@ export const workspaceProxy = declareKind({
   columns: workloadColumns,
   finalizer: 'outboard.dev/proxy-registration',
   needsFinalizer: ({ spec }) => !!spec.bootstrap,
-  children: [watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }), watch(services), watch(secrets)],
+  children: [
+    watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
+    watch(services),
+    watch(secrets),
+  ],
   references: [
     {
       kind: secrets,

@@ -22,7 +22,10 @@ export async function deregisterAll(pass: Pass): Promise<void> {
 }
 
 /** Those that a new name or address has replaced. Each stays recorded until it is gone. */
-export async function deregisterSuperseded(pass: Pass, { claim, superseded, proxyID }: Registered): Promise<void> {
+export async function deregisterSuperseded(
+  pass: Pass,
+  { claim, superseded, proxyID }: Registered,
+): Promise<void> {
   if (superseded.length === 0) return;
   await together(superseded.map((each) => deregister(pass, each, proxyID)));
   await pass.annotate(writeClaims([claim]), 'forget the deleted registrations');
@@ -30,7 +33,11 @@ export async function deregisterSuperseded(pass: Pass, { claim, superseded, prox
 
 async function deregister(pass: Pass, claim: Claim, currentID?: string): Promise<void> {
   const abandon = (why: string): void =>
-    pass.event('Warning', 'ProxyNotDeregistered', `Proxy ${claim.name} may be left in Coder because ${why}; delete it there`);
+    pass.event(
+      'Warning',
+      'ProxyNotDeregistered',
+      `Proxy ${claim.name} may be left in Coder because ${why}; delete it there`,
+    );
   try {
     if (await rivalFor(pass, pass.object, claim)) return;
     const coder = await clientFor(pass, claim);
@@ -53,19 +60,28 @@ async function clientFor(pass: Pass, claim: Claim): Promise<CoderClient | undefi
   const address = requireAddress(settings, namespace, claim.coderURL);
   const bootstrap = object.spec?.bootstrap;
   const inSpec = bootstrap && entryRef(bootstrap.credentialsSecretRef, 'token');
-  const sameCoder = bootstrap && keyOf(settings, object, { ...claim, coderURL: bootstrap.coderURL }) === keyOf(settings, object, claim);
+  const sameCoder =
+    bootstrap &&
+    keyOf(settings, object, { ...claim, coderURL: bootstrap.coderURL }) === keyOf(settings, object, claim);
   const ref = (sameCoder && inSpec) || claim.credentials;
   const token = valueOf(await readEntry(pass, namespace, ref), 'the session token');
   const reused = !sameCoder && inSpec?.name === ref.name && inSpec.key === ref.key;
-  return reused && checksumOf(pass, token) !== claim.credentials.checksum ? undefined : new CoderClient(pass, address, token);
+  return reused && checksumOf(pass, token) !== claim.credentials.checksum
+    ? undefined
+    : new CoderClient(pass, address, token);
 }
 
 async function whyCoderIsGone({ object, kube, settings }: Pass, claim: Claim): Promise<string | undefined> {
   const address = findAddress(settings, object.metadata.namespace ?? '', claim.coderURL);
   if (!('service' in address)) return undefined;
   const { namespace, service: name } = address;
-  const [service, plane] = await together([kube.get(services, name, namespace), kube.get(planes, name, namespace)]);
+  const [service, plane] = await together([
+    kube.get(services, name, namespace),
+    kube.get(planes, name, namespace),
+  ]);
   if (plane?.metadata.deletionTimestamp) return `CoderControlPlane ${name} is being deleted`;
   const orphaned = service?.metadata.ownerReferences?.some(({ kind }) => kind === planes.kind);
-  return !plane && (!service || orphaned) ? `the Coder behind Service ${namespace}/${name} is gone` : undefined;
+  return !plane && (!service || orphaned)
+    ? `the Coder behind Service ${namespace}/${name} is gone`
+    : undefined;
 }

@@ -32,7 +32,8 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
   const before = live?.spec?.template;
   const running = before?.spec?.containers[0];
   const worksWithoutCommand = !!live?.status?.readyReplicas && running?.image === image && !running.command;
-  const inheritedToken = before && !before.metadata?.annotations?.[CHECKSUM] && token?.origin?.issuedAt === undefined;
+  const inheritedToken =
+    before && !before.metadata?.annotations?.[CHECKSUM] && token?.origin?.issuedAt === undefined;
   const presentURL = running?.env?.find(({ name }) => name === PRIMARY_URL)?.value;
 
   const container = {
@@ -40,7 +41,13 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
     image,
     // The stock image's entry point is already `coder server`.
     command: worksWithoutCommand ? undefined : ['coder'],
-    args: ['wsproxy', 'server', `--http-address=0.0.0.0:${PORT}`, ...(spec.derpOnly ? ['--derp-only'] : []), ...(spec.extraArgs ?? [])],
+    args: [
+      'wsproxy',
+      'server',
+      `--http-address=0.0.0.0:${PORT}`,
+      ...(spec.derpOnly ? ['--derp-only'] : []),
+      ...(spec.extraArgs ?? []),
+    ],
     env: withOverrides(
       [
         { name: PRIMARY_URL, value: (provisional && presentURL) || primaryURL },
@@ -56,7 +63,10 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
       replicas: spec.replicas ?? 1,
       selector: { matchLabels: labels },
       template: {
-        metadata: { labels, annotations: token && !inheritedToken ? { [CHECKSUM]: token.checksum } : undefined },
+        metadata: {
+          labels,
+          annotations: token && !inheritedToken ? { [CHECKSUM]: token.checksum } : undefined,
+        },
         spec: { imagePullSecrets: spec.imagePullSecrets, containers: [container] },
       },
     },

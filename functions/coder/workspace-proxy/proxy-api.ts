@@ -26,26 +26,47 @@ const isAbsent = (error: unknown): boolean => coderSaid(error, 404) && !error.no
 export async function findProxy(coder: CoderClient, name: string): Promise<Registration | undefined> {
   try {
     const words = `look up proxy ${name} in Coder`;
-    return await coder.request({ method: 'GET', path: ['workspaceproxies', name], words }, 200, registrationSchema);
+    return await coder.request(
+      { method: 'GET', path: ['workspaceproxies', name], words },
+      200,
+      registrationSchema,
+    );
   } catch (error) {
     if (isAbsent(error)) return undefined;
     throw error;
   }
 }
 
-function write(coder: CoderClient, request: CoderRequest, status: number, proxy: Registration): Promise<Issued> {
+function write(
+  coder: CoderClient,
+  request: CoderRequest,
+  status: number,
+  proxy: Registration,
+): Promise<Issued> {
   const assume = { status, body: { proxy, proxy_token: new Secret('planned') } };
-  return coder.request({ ...request, bypassRateLimit: true, reveals: 'proxy_token', assume }, status, issuedSchema);
+  return coder.request(
+    { ...request, bypassRateLimit: true, reveals: 'proxy_token', assume },
+    status,
+    issuedSchema,
+  );
 }
 
 export function createProxy(coder: CoderClient, name: string, { displayName, icon }: Looks): Promise<Issued> {
   const body = { name, display_name: displayName, icon };
   const words = `register proxy ${name} in Coder`;
-  return write(coder, { method: 'POST', path: ['workspaceproxies'], body, words }, 201, { id: 'planned', name });
+  return write(coder, { method: 'POST', path: ['workspaceproxies'], body, words }, 201, {
+    id: 'planned',
+    name,
+  });
 }
 
 /** What the spec leaves out stays as Coder has it. With `regenerate` the old token ends at once. */
-export function updateProxy(coder: CoderClient, proxy: Registration, looks: Looks, regenerate: boolean): Promise<Issued> {
+export function updateProxy(
+  coder: CoderClient,
+  proxy: Registration,
+  looks: Looks,
+  regenerate: boolean,
+): Promise<Issued> {
   const { id, name } = proxy;
   const body = {
     id,
@@ -61,7 +82,11 @@ export function updateProxy(coder: CoderClient, proxy: Registration, looks: Look
 export async function deleteProxy(coder: CoderClient, { id, name }: Registration): Promise<void> {
   const [words, assume] = [`delete proxy ${name} in Coder`, { status: 200, body: {} }];
   try {
-    await coder.request({ method: 'DELETE', path: ['workspaceproxies', id], words, assume }, 200, z.unknown());
+    await coder.request(
+      { method: 'DELETE', path: ['workspaceproxies', id], words, assume },
+      200,
+      z.unknown(),
+    );
   } catch (error) {
     if (!isAbsent(error)) throw error;
   }

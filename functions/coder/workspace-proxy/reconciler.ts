@@ -32,7 +32,10 @@ async function runDirect(pass: Pass): Promise<Outcome> {
   const primaryURL = spec.primaryAccessURL?.trim();
   const tokenRef = spec.proxySessionTokenSecretRef && entryRef(spec.proxySessionTokenSecretRef, 'token');
   if (!primaryURL || !tokenRef?.name)
-    return stalled('InvalidSpec', 'set spec.bootstrap, or both spec.primaryAccessURL and spec.proxySessionTokenSecretRef');
+    return stalled(
+      'InvalidSpec',
+      'set spec.bootstrap, or both spec.primaryAccessURL and spec.proxySessionTokenSecretRef',
+    );
 
   pass.status.set({ registered: undefined, proxyTokenSecretRef: tokenRef });
   const token = await attempt(() =>
@@ -79,7 +82,9 @@ function runPods(pass: Pass, inputs: PodInputs | undefined): Promise<Outcome> {
   return runWorkload(pass, workloadNameOf(object.metadata.name), async (live) => {
     const untouched = !inputs || (awaitsAnEdit(object, live) && inputs.token?.origin?.issuedAt === undefined);
     const [deployment] = await together([
-      untouched ? live : children.apply(deployments, deploymentFor(object, inputs, live), { live: live ?? null }),
+      untouched
+        ? live
+        : children.apply(deployments, deploymentFor(object, inputs, live), { live: live ?? null }),
       children.apply(services, serviceFor(object)),
     ]);
     return deployment;
@@ -95,6 +100,11 @@ export const workspaceProxyOperator = defineOperator(workspaceProxy, {
   },
   probe: (context) =>
     probeEach(context, workspaceProxy, ({ metadata: { namespace = '' }, spec: { bootstrap } }) => ({
-      Coder: bootstrap && (() => pingCoder(new CoderClient(context, requireAddress(context.settings, namespace, bootstrap.coderURL)))),
+      Coder:
+        bootstrap &&
+        (() =>
+          pingCoder(
+            new CoderClient(context, requireAddress(context.settings, namespace, bootstrap.coderURL)),
+          )),
     })),
 });

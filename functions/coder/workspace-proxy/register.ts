@@ -34,7 +34,12 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
   const { namespace = '' } = object.metadata;
   const name = proxyNameOf(object.metadata.name, bootstrap);
   if (name.toLowerCase() === 'primary')
-    throw new Stop(stalled('InvalidSpec', 'spec.bootstrap.proxyName: Coder keeps the name primary for itself; choose another'));
+    throw new Stop(
+      stalled(
+        'InvalidSpec',
+        'spec.bootstrap.proxyName: Coder keeps the name primary for itself; choose another',
+      ),
+    );
   const address = requireAddress(settings, namespace, bootstrap.coderURL);
   const ref = entryRef(bootstrap.credentialsSecretRef, 'token');
   const session = valueOf(await readEntry(pass, namespace, ref), 'spec.bootstrap.credentialsSecretRef');
@@ -50,7 +55,8 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
   const proxy = await findProxy(coder, name).catch(explain);
   const token = describeToken(pass, stored);
   if (token && proxy && isLive(token, proxy, recorded, claims)) {
-    if (!sameJson(claim, recorded)) await pass.annotate(writeClaims([...superseded, claim]), `record proxy ${name}`);
+    if (!sameJson(claim, recorded))
+      await pass.annotate(writeClaims([...superseded, claim]), `record proxy ${name}`);
     if (!token.origin) await adopt(pass, stored, { version: 1, proxyID: proxy.id, checksum: token.checksum });
     if (looksDiffer(proxy, bootstrap)) await updateProxy(coder, proxy, bootstrap, false).catch(explain);
     return { proxyID: proxy.id, token, claim, superseded };
@@ -61,14 +67,20 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
   // Always a change, so that of two overlapping passes only one gets through.
   const issuing = { ...claim, issuedAt: Math.max(pass.now(), (recorded?.issuedAt ?? 0) + 1) };
   await pass.annotate(writeClaims([...superseded, issuing]), `record that proxy ${name} is getting a token`);
-  const issued = await (proxy ? updateProxy(coder, proxy, bootstrap, true) : createProxy(coder, name, bootstrap)).catch(explain);
+  const issued = await (
+    proxy ? updateProxy(coder, proxy, bootstrap, true) : createProxy(coder, name, bootstrap)
+  ).catch(explain);
   const value = pass.secrets.usable(issued.proxy_token);
   if (!value) throw new OutboardError(`Coder sent no token for proxy ${name}`);
 
   const checksum = checksumOf(pass, value);
   const origin: Origin = { version: 1, proxyID: issued.proxy.id, checksum, issuedAt: issuing.issuedAt };
   await store(pass, stored, value, origin);
-  pass.event('Normal', 'ProxyTokenIssued', `Wrote a new token for proxy ${name} to Secret ${stored.ref.name}`);
+  pass.event(
+    'Normal',
+    'ProxyTokenIssued',
+    `Wrote a new token for proxy ${name} to Secret ${stored.ref.name}`,
+  );
   return { proxyID: origin.proxyID, token: { checksum, origin }, claim: issuing, superseded };
 }
 
@@ -110,9 +122,19 @@ const looksDiffer = (proxy: Registration, { displayName, icon }: Bootstrap): boo
 function explain(error: unknown): never {
   const message = messageOf(error);
   if (coderSaid(error, 400)) throw new Stop(stalled('ProxyRefused', message));
-  if (coderSaid(error, 404) && error.noRoute) throw new Stop(stalled('NotSupported', 'this build of Coder has no workspace proxies'));
+  if (coderSaid(error, 404) && error.noRoute)
+    throw new Stop(stalled('NotSupported', 'this build of Coder has no workspace proxies'));
   if (coderSaid(error, 403) && /Premium feature/.test(message))
-    throw new Stop(wait(SECOND, 'NotEntitled', 'Coder is not licensed for workspace proxies; add a licence that covers them', 5 * MINUTE));
+    throw new Stop(
+      wait(
+        SECOND,
+        'NotEntitled',
+        'Coder is not licensed for workspace proxies; add a licence that covers them',
+        5 * MINUTE,
+      ),
+    );
   if (coderSaid(error, 401, 403)) throw new Stop(wait(2 * SECOND, 'Forbidden', message, 5 * MINUTE));
-  throw new Stop(wait(SECOND / 2, coderSaid(error, 429) ? 'RateLimited' : 'CoderUnavailable', message, 2 * MINUTE));
+  throw new Stop(
+    wait(SECOND / 2, coderSaid(error, 429) ? 'RateLimited' : 'CoderUnavailable', message, 2 * MINUTE),
+  );
 }

@@ -8,7 +8,9 @@ const bootstrap = z.object({
   proxyName: optionalText("The proxy's name in Coder. The default is this object's name."),
   displayName: optionalText('What users see it as.'),
   icon: optionalText('URL or path of its icon.'),
-  generatedTokenSecretName: optionalText("The Secret that keeps the proxy's token. The default is NAME-proxy-token."),
+  generatedTokenSecretName: optionalText(
+    "The Secret that keeps the proxy's token. The default is NAME-proxy-token.",
+  ),
 });
 export type Bootstrap = z.infer<typeof bootstrap>;
 
@@ -21,7 +23,9 @@ export const spec = z
     proxySessionTokenSecretRef: secretKeyRef
       .optional()
       .describe('The token of a proxy that you registered yourself, by default under `token`.'),
-    bootstrap: bootstrap.optional().describe('Has the proxy registered for you. It wins over proxySessionTokenSecretRef.'),
+    bootstrap: bootstrap
+      .optional()
+      .describe('Has the proxy registered for you. It wins over proxySessionTokenSecretRef.'),
     derpOnly: z.boolean().optional().describe('Relay connections only, and serve no workspace apps.'),
   })
   .describe('A regional proxy for workspace traffic.');

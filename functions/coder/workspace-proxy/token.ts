@@ -24,7 +24,8 @@ export interface StoredToken {
   origin?: Origin;
 }
 
-export const checksumOf = ({ secrets }: Context, token: Secret): string => secrets.derive('checksum of a token', [token], h32);
+export const checksumOf = ({ secrets }: Context, token: Secret): string =>
+  secrets.derive('checksum of a token', [token], h32);
 
 export const describeToken = (context: Context, { value, secret }: Entry): StoredToken | undefined =>
   value && {
@@ -36,7 +37,12 @@ export const describeToken = (context: Context, { value, secret }: Entry): Store
  * Coder has no way to test a proxy's token, so this goes by our records. A token without any is the Go
  * operator's or the user's, and is believed unless we have asked Coder for another since.
  */
-export function isLive(token: StoredToken | undefined, proxy: Registration | undefined, claim: Claim | undefined, claims: readonly Claim[]): boolean {
+export function isLive(
+  token: StoredToken | undefined,
+  proxy: Registration | undefined,
+  claim: Claim | undefined,
+  claims: readonly Claim[],
+): boolean {
   if (!token || !proxy) return false;
   const { origin, checksum } = token;
   if (!origin) return claim ? claim.issuedAt === undefined : claims.length === 0;

@@ -4,7 +4,8 @@ import type { Bootstrap, Spec, Status } from './schema.ts';
 
 export type Proxy = Resource<Spec, Status>;
 
-export const proxyNameOf = (name: string, bootstrap: Bootstrap): string => bootstrap.proxyName?.trim() || name;
+export const proxyNameOf = (name: string, bootstrap: Bootstrap): string =>
+  bootstrap.proxyName?.trim() || name;
 
 export const generatedRefOf = (name: string, bootstrap: Bootstrap) => ({
   name: bootstrap.generatedTokenSecretName?.trim() || fit('', name, '-proxy-token', 253),
