@@ -60,7 +60,10 @@ export async function writeEntry(
   }: Record<'labels', Record<string, string>> & { annotations?: Record<string, string> },
 ): Promise<void> {
   const data = { [ref.key]: value };
-  if (secret) return void (await kube.patch(secrets, secret, { metadata: { annotations }, data }));
+  if (secret) {
+    await kube.patch(secrets, secret, { metadata: { annotations }, data });
+    return;
+  }
   const { namespace } = object.metadata;
   const metadata = {
     name: ref.name,

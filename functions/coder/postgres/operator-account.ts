@@ -44,7 +44,7 @@ export class OperatorAccount {
     await this.#visit({
       verb: 'GRANT',
       words: "restore the operator's roles in Coder's database",
-      work: async (query) => void (await grantRights(query, now)),
+      work: (query) => grantRights(query, now),
     });
   }
 
