@@ -26,18 +26,22 @@ function start(operator: Operator): LambdaHandler {
   if (services.local) return (event, context) => invokeLocally(operator, platform, event, context);
 
   const handleBatch = createHandler(operator, platform);
-  const answer = async (cluster: string): Promise<ProbeReply> => ({
-    settingsDigest: services.settingsDigest,
-    checks: await probe({ ...services, operator, platform, cluster }),
-  });
   return async (event, context) => {
     const asked = probeRequestSchema.safeParse(event).data?.probe;
     try {
-      return await (asked ? answer(asked.cluster) : handleBatch(asBatch(event) as SQSEvent, context));
+      return await (asked ? answerProbe(operator, services, asked.cluster) : handleBatch(asBatch(event) as SQSEvent, context));
     } finally {
       services.metrics.flush();
     }
   };
+}
+
+/** On a platform of its own, so that it tests the credentials that are stored now, not those in memory. */
+async function answerProbe(operator: Operator, services: Services, cluster: string): Promise<ProbeReply> {
+  const platform = platformOf(operator, services);
+  const checks = await probe({ ...services, operator, platform, cluster });
+  platform.connect(cluster).close();
+  return { settingsDigest: services.settingsDigest, checks };
 }
 
 function platformOf({ declaration: { family } }: Operator, services: Services): Platform {

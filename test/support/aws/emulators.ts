@@ -1,0 +1,45 @@
+import { dirname, join } from 'node:path';
+import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import dynalite from 'dynalite';
+import { Daemon, freePort, listenOnLoopback } from '../../../sandbox/daemon.ts';
+import { ensurePrograms } from '../../../sandbox/programs.ts';
+import { startProgram } from '../cli.ts';
+
+export const AWS_EMULATOR = {
+  name: 'aws-emulator',
+  programs: ['moto_server', 'cfn-lint'],
+  condaPackages: ['moto=5.1.22', 'cfn-lint', 'jsonpath-ng', 'flask', 'flask-cors'],
+};
+
+/** Runs the Python that moto was installed with. */
+export async function python(...args) {
+  const pathOf = await ensurePrograms(AWS_EMULATOR);
+  return startProgram(join(dirname(pathOf('moto_server')), 'python3'), args).exited;
+}
+
+/** By its module, since the launcher in conda-forge's build does not start. */
+export const cfnLint = (template) => python('-c', 'from cfnlint.runner import main; main()', '-t', template);
+
+export async function startMoto(folder) {
+  const pathOf = await ensurePrograms(AWS_EMULATOR);
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  const args = ['-H', '127.0.0.1', '-p', String(port)];
+  const daemon = new Daemon(pathOf('moto_server'), args, { logFile: join(folder, 'moto.log') });
+  await daemon.waitUntil(async () => (await fetch(`${url}/moto-api/`)).ok);
+  return { url, stop: () => daemon.stop() };
+}
+
+/** A table as the template describes it. Not moto's, whose conditional writes are not atomic. */
+export async function startDynalite({ TableName, KeySchema, AttributeDefinitions, BillingMode }) {
+  const server = dynalite({ createTableMs: 0 });
+  const url = `http://127.0.0.1:${await listenOnLoopback(server)}`;
+  const client = new DynamoDBClient({ endpoint: url });
+  await client.send(new CreateTableCommand({ TableName, KeySchema, AttributeDefinitions, BillingMode }));
+  const stop = () => {
+    client.destroy();
+    server.closeAllConnections();
+    server.close();
+  };
+  return { url, client, stop };
+}

@@ -1,0 +1,80 @@
+import { fork } from 'node:child_process';
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DeleteMessageCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
+import { StandInServer } from '../../../sandbox/http.ts';
+import { parseJson } from '../../../shared/json.ts';
+import { python } from './emulators.ts';
+import { resourcesOf } from './project.ts';
+
+/**
+ * Stands in for Lambda, which moto runs only in Docker. It unpacks the packaged zips, runs each with the
+ * template's handler, timeout and environment, answers `Invoke`, and polls queues as a mapping does.
+ */
+export class StandInLambda extends StandInServer {
+  /** Every line that a function printed, parsed. */
+  logs = [];
+  #project;
+  #environments = new Map();
+  #waiting = new Map();
+  #invocations = 0;
+  #stopped = false;
+
+  constructor(project) {
+    super();
+    this.#project = project;
+  }
+
+  async answer({ path, body }) {
+    return { status: 200, body: await this.invoke(path.split('/').at(-2), body) };
+  }
+
+  async invoke(functionName, event) {
+    if (!this.#environments.has(functionName)) this.#environments.set(functionName, this.#start(functionName));
+    const { child, timeout } = await this.#environments.get(functionName);
+    const id = ++this.#invocations;
+    child.send({ id, event, deadline: Date.now() + timeout * 1000 });
+    return new Promise((answered) => this.#waiting.set(id, answered));
+  }
+
+  async poll(sqs, QueueUrl, functionName) {
+    const deliver = async (messages) => {
+      const Records = messages.map(({ MessageId, Body }) => ({ messageId: MessageId, body: Body }));
+      const { batchItemFailures } = await this.invoke(functionName, { Records });
+      const failed = ({ MessageId }) => batchItemFailures?.some((each) => each.itemIdentifier === MessageId) ?? true;
+      for (const { ReceiptHandle } of messages.filter((message) => !failed(message))) {
+        await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+      }
+    };
+    const unlessStopped = (error) => (this.#stopped ? {} : Promise.reject(error));
+    while (!this.#stopped) {
+      const command = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 });
+      const { Messages = [] } = await sqs.send(command).catch(unlessStopped);
+      if (Messages.length > 0) void deliver(Messages).catch(unlessStopped);
+      else await sleep(200);
+    }
+  }
+
+  stop() {
+    this.#stopped = true;
+    for (const starting of this.#environments.values()) void starting.then(({ child }) => child.kill());
+    super.stop();
+  }
+
+  async #start(functionName) {
+    const project = this.#project;
+    const { Code, Handler, Environment, Timeout } = Object.values(resourcesOf(project.template, 'Lambda::Function')).find(
+      (each) => each.FunctionName === functionName,
+    );
+    const cwd = project.path('.unpacked', functionName);
+    await python('-m', 'zipfile', '-e', project.path('.serverless', Code.S3Key.split('/').at(-1)), cwd);
+    const env = { ...process.env, ...project.env, ...Environment.Variables, _HANDLER: Handler };
+    const child = fork(resolve('test/support/aws/runtime.cjs'), { cwd, env, execArgv: [], silent: true });
+    child.on('message', ({ id, result }) => this.#waiting.get(id)(result));
+    for (const input of [child.stdout, child.stderr]) {
+      createInterface({ input }).on('line', (line) => this.logs.push(parseJson(line) ?? { line }));
+    }
+    return { child, timeout: Timeout };
+  }
+}
