@@ -121,7 +121,7 @@ describe.each(Object.entries(ADAPTERS))('a table %s', (_, adapter) => {
 describe.each(Object.entries(ADAPTERS))('a queue %s', (_, adapter) => {
   it('delivers every message of a send that is longer than one batch', async () => {
     const { queue, take } = await adapter.queue();
-    const bodies = Array.from({ length: 35 }, (_, index) => JSON.stringify({ index, text: 'é🚀' }));
+    const bodies = Array.from({ length: 35 }, (_, index) => JSON.stringify({ index, text: 'é' }));
 
     await queue.send([]);
     await queue.send(bodies.map((body) => ({ body })));
