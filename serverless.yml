@@ -31,5 +31,13 @@ functions:
     handler: functions/coder/provisioner/handler.handler
     sweeps: { entitlements: 2m, resync: 1h }
 
+  instanceha:
+    handler: functions/instanceha/instanceha/handler.handler
+    sweeps: { resync: 1h }
+
+  kube-bind-request:
+    handler: functions/kube-bind/request/handler.handler
+    sweeps: { request-expiry: 5m, resync: 1h }
+
   heartbeat:
     handler: shared/aws/heartbeat-handler.handler

@@ -64,8 +64,6 @@ const sharedResources = (names: Names, aws: AwsSettings): Resources => ({
       ArchiveName: names.archive,
       SourceArn: arnOf('Bus'),
       RetentionDays: aws.archiveDays,
-      // A replayed heartbeat would only mislead.
-      EventPattern: { 'detail-type': ['ObjectChanged', 'Resync'] },
     },
   },
   Table: {

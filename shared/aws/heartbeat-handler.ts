@@ -49,7 +49,7 @@ async function note({ config, table, queue, log, metrics }: Services, body: stri
     );
   }
   const at = Math.min(event.time ?? Infinity, Date.now());
-  // A late or redriven heartbeat says nothing about now, and must not hide a newer one.
+  // A late or replayed heartbeat says nothing about now, and must not hide a newer one.
   if (Date.now() - at > SILENT_AFTER_MS) return;
   const ready = event.detail.ready ?? true;
   await saveHeartbeat(table, cluster, { at, ready });
