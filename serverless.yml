@@ -31,6 +31,18 @@ functions:
     handler: functions/coder/provisioner/handler.handler
     sweeps: { entitlements: 2m, resync: 1h }
 
+  hetzner-node-class:
+    handler: functions/hetzner/node-class/handler.handler
+    sweeps: { hetzner-classes: 5m, resync: 1h }
+
+  hetzner-node-claim:
+    handler: functions/hetzner/node-claim/handler.handler
+    sweeps: { hetzner-expiry: 5m, resync: 1h }
+
+  hetzner-sweep:
+    handler: functions/hetzner/sweep/handler.handler
+    sweeps: { hetzner-servers: 2m, resync: 1h }
+
   instanceha:
     handler: functions/instanceha/instanceha/handler.handler
     sweeps: { resync: 1h }

@@ -49,7 +49,7 @@ let moto, dynamo, deployment, events, east, west;
 /** A real control plane in which the functions and the forwarder each hold only their generated rights. */
 async function startCluster(name) {
   const crds = new Map([planeCrd, ...crdsOf(coder)].map((crd) => [crd.metadata.name, crd]));
-  const sandbox = await Sandbox.start({ crds: [...crds.values()], scheduler: false });
+  const sandbox = await Sandbox.start({ crds: [...crds.values()] });
   const { admin } = sandbox;
   await admin.applyAll(clusterRolesOf(coder));
   const account = async (accountName, roles) => {
