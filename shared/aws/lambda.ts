@@ -29,7 +29,9 @@ function start(operator: Operator): LambdaHandler {
   return async (event, context) => {
     const asked = probeRequestSchema.safeParse(event).data?.probe;
     try {
-      return await (asked ? answerProbe(operator, services, asked.cluster) : handleBatch(asBatch(event) as SQSEvent, context));
+      return await (asked
+        ? answerProbe(operator, services, asked.cluster)
+        : handleBatch(asBatch(event) as SQSEvent, context));
     } finally {
       services.metrics.flush();
     }

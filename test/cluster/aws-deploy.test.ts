@@ -1,9 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { CloudFormationClient, ListStacksCommand } from '@aws-sdk/client-cloudformation';
-import { DescribeRuleCommand, EventBridgeClient, ListTargetsByRuleCommand, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import {
+  DescribeRuleCommand,
+  EventBridgeClient,
+  ListTargetsByRuleCommand,
+  PutEventsCommand,
+} from '@aws-sdk/client-eventbridge';
 import { ListBucketsCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { CreateQueueCommand, DeleteQueueCommand, PurgeQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
+import {
+  CreateQueueCommand,
+  DeleteQueueCommand,
+  PurgeQueueCommand,
+  ReceiveMessageCommand,
+} from '@aws-sdk/client-sqs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { matches } from '../../events/pattern.ts';
@@ -121,7 +131,12 @@ afterAll(async () => {
 });
 
 const put = ({ source, 'detail-type': DetailType, detail }) => {
-  const entry = { EventBusName: deployment.names.bus, Source: source, DetailType, Detail: JSON.stringify(detail) };
+  const entry = {
+    EventBusName: deployment.names.bus,
+    Source: source,
+    DetailType,
+    Detail: JSON.stringify(detail),
+  };
   return events.send(new PutEventsCommand({ Entries: [entry] }));
 };
 
@@ -133,20 +148,32 @@ const changeTo = (cluster, detail = {}) => ({
 
 /** moto runs no schedule, so this does what the deployed rule says. */
 async function fireSchedule(sweep) {
-  const { Targets } = await events.send(new ListTargetsByRuleCommand({ Rule: deployment.names.rule(PROVISIONER, sweep) }));
+  const { Targets } = await events.send(
+    new ListTargetsByRuleCommand({ Rule: deployment.names.rule(PROVISIONER, sweep) }),
+  );
   expect(Targets[0].Arn).toMatch(new RegExp(`:${deployment.names.queue(PROVISIONER)}$`));
   await deployment.queue(PROVISIONER).send([{ body: Targets[0].Input }]);
 }
 
-const leaseIn = async (cluster) => readLease(await deployment.table.get(leaseId(PROVISIONER, { cluster, ...CI.metadata })));
+const leaseIn = async (cluster) =>
+  readLease(await deployment.table.get(leaseId(PROVISIONER, { cluster, ...CI.metadata })));
 
 const storeEastKubeconfig = async (account) => {
   const Value = await east.kubeconfigFor(account);
-  const parameter = { Name: '/clusters/east', Type: 'SecureString', Tier: 'Advanced', Overwrite: true, Value };
+  const parameter = {
+    Name: '/clusters/east',
+    Type: 'SecureString',
+    Tier: 'Advanced',
+    Overwrite: true,
+    Value,
+  };
   await new SSMClient({}).send(new PutParameterCommand(parameter));
 };
 
-const drained = () => expect.poll(() => deployment.queue(PROVISIONER).depth()).toMatchObject({ waiting: 0, running: 0, timers: 0 });
+const drained = () =>
+  expect
+    .poll(() => deployment.queue(PROVISIONER).depth())
+    .toMatchObject({ waiting: 0, running: 0, timers: 0 });
 
 async function diagnose(cluster) {
   const { code, stdout } = await project.outboard('doctor', ...STAGE, '--cluster', cluster);
@@ -155,18 +182,28 @@ async function diagnose(cluster) {
 
 describe('a stage deployed to moto, step by step', () => {
   it('routes every sample by its deployed rules as the in-process router does', async () => {
-    const samples = readdirSync('events/samples').map((file) => JSON.parse(readFileSync(`events/samples/${file}`, 'utf8')));
+    const samples = readdirSync('events/samples').map((file) =>
+      JSON.parse(readFileSync(`events/samples/${file}`, 'utf8')),
+    );
     const unaddressed = samples.map(({ detail: { concerns, ...detail }, ...rest }) => ({ ...rest, detail }));
-    const strangers = [{ ...changeTo('east'), source: 'another.product' }, changeTo('east', { kind: 'Unwatched' })];
-    const all = [...samples, ...unaddressed, ...strangers].map((event, index) => ({ ...event, detail: { ...event.detail, index } }));
+    const strangers = [
+      { ...changeTo('east'), source: 'another.product' },
+      changeTo('east', { kind: 'Unwatched' }),
+    ];
+    const all = [...samples, ...unaddressed, ...strangers].map((event, index) => ({
+      ...event,
+      detail: { ...event.detail, index },
+    }));
 
     for (const event of all) await put(event);
 
     for (const { name, pattern } of functions) {
       const QueueUrl = await deployment.queue(name).url();
       const delivered = [];
-      for (let more = true; more; ) {
-        const { Messages = [] } = await deployment.sqs.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }));
+      for (let more = true; more;) {
+        const { Messages = [] } = await deployment.sqs.send(
+          new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }),
+        );
         delivered.push(...Messages.map(({ Body }) => JSON.parse(Body).detail.index));
         more = Messages.length > 0;
       }
@@ -185,7 +222,10 @@ describe('a stage deployed to moto, step by step', () => {
       void lambda.poll(deployment.sqs, await deployment.queue(name).url(), deployment.names.function(name));
     }
 
-    for (const [cluster, replicas] of [[east, 1], [west, 2]]) {
+    for (const [cluster, replicas] of [
+      [east, 1],
+      [west, 2],
+    ]) {
       cluster.startForwarder();
       await cluster.admin.apply(kind, { ...CI, spec: { controlPlaneRef: { name: 'coder' }, replicas } });
     }
@@ -194,7 +234,8 @@ describe('a stage deployed to moto, step by step', () => {
     expect([await east.replicas(), await west.replicas()]).toEqual([1, 2]);
     const keys = [east, west].flatMap((cluster) => cluster.coder.keys.all.map(({ key }) => key));
     expect(new Set(keys).size).toBe(2);
-    for (const secretValue of [...keys, east.token, west.token]) expect(JSON.stringify(lambda.logs)).not.toContain(secretValue);
+    for (const secretValue of [...keys, east.token, west.token])
+      expect(JSON.stringify(lambda.logs)).not.toContain(secretValue);
   });
 
   it('publishes the series that the alarms on silence and the dashboard read', async () => {
@@ -207,7 +248,9 @@ describe('a stage deployed to moto, step by step', () => {
       ...Object.fromEntries(alarm.Dimensions.map(({ Name, Value }) => [Name, Value])),
     };
 
-    await expect.poll(() => lambda.logs.find((line) => line[alarm.MetricName] && line.cluster === 'east')).toMatchObject(beat);
+    await expect
+      .poll(() => lambda.logs.find((line) => line[alarm.MetricName] && line.cluster === 'east'))
+      .toMatchObject(beat);
     expect(lambda.logs.some((line) => line.outboard_passes_total > 0 && line.outcome === 'done')).toBe(true);
   });
 
@@ -217,7 +260,9 @@ describe('a stage deployed to moto, step by step', () => {
     expect(healthy.stdout).toContain('coder-provisioner in east: connection, CRD, rights, guards');
 
     const [role] = clusterRolesOf(coder);
-    await west.admin.applyAll([{ ...role, rules: role.rules.filter(({ resources }) => resources[0] !== 'rolebindings') }]);
+    await west.admin.applyAll([
+      { ...role, rules: role.rules.filter(({ resources }) => resources[0] !== 'rolebindings') },
+    ]);
     project.configure({ ...settings, sweeps: { resync: '2h' } });
     const { code, failures } = await diagnose('trial');
     project.configure(settings);
@@ -228,7 +273,9 @@ describe('a stage deployed to moto, step by step', () => {
       expect.arrayContaining([
         expect.stringMatching(/settings: deployed: .* run `npx serverless deploy --stage e2e/),
         expect.stringMatching(/cluster trial: heartbeat: none yet; install the chart/),
-        expect.stringMatching(/coder-provisioner in trial: rights: may not create rolebindings.*outboard rbac/),
+        expect.stringMatching(
+          /coder-provisioner in trial: rights: may not create rolebindings.*outboard rbac/,
+        ),
       ]),
     );
   });
@@ -239,7 +286,13 @@ describe('a stage deployed to moto, step by step', () => {
     await west.admin.patch(deployments, DAEMONS, { spec: { replicas: 7 } });
     const before = { east: await leaseIn('east'), west: await leaseIn('west') };
 
-    await put(changeTo('east', { cluster: 'west', source: 'outboard.cluster.west', key: { cluster: 'west', ...CI.metadata } }));
+    await put(
+      changeTo('east', {
+        cluster: 'west',
+        source: 'outboard.cluster.west',
+        key: { cluster: 'west', ...CI.metadata },
+      }),
+    );
 
     await expect.poll(async () => (await leaseIn('east')).finished).toBeGreaterThan(before.east.finished);
     await drained();
@@ -256,8 +309,12 @@ describe('a stage deployed to moto, step by step', () => {
 
     expect(code).toBe(0);
     expect(stdout).toMatch(/PAUSED: all work in cluster idle is paused .*not built yet/);
-    expect(stdout).toMatch(/Cluster east: forwarder live, last heartbeat .*\n.*\n {2}coder-provisioner +1 +0 +0 +0/);
-    expect(stdout).toMatch(/Cluster trial: forwarder never heard[^]*coder\/ci is observed, and would:\n.*Deployment/);
+    expect(stdout).toMatch(
+      /Cluster east: forwarder live, last heartbeat .*\n.*\n {2}coder-provisioner +1 +0 +0 +0/,
+    );
+    expect(stdout).toMatch(
+      /Cluster trial: forwarder never heard[^]*coder\/ci is observed, and would:\n.*Deployment/,
+    );
     expect(await west.replicas()).toBe(7);
   });
 
@@ -267,15 +324,26 @@ describe('a stage deployed to moto, step by step', () => {
   });
 
   it('sets aside, logs and counts an unknown cluster, an unknown version and an oversized event', async () => {
-    const bad = [changeTo('stranger'), changeTo('east', { schemaVersion: 2 }), changeTo('east', { padding: 'x'.repeat(70_000) })];
+    const bad = [
+      changeTo('stranger'),
+      changeTo('east', { schemaVersion: 2 }),
+      changeTo('east', { padding: 'x'.repeat(70_000) }),
+    ];
 
     for (const event of bad) await put(event);
     await east.admin.patch(kind, CI, { spec: { replicas: 3 } });
 
     await expect.poll(east.replicas).toBe(3);
     await expect.poll(() => deployment.queue(PROVISIONER).depth()).toMatchObject({ deadLetters: 3 });
-    await expect.poll(() => lambda.logs.reduce((sum, line) => sum + (line.outboard_messages_set_aside_total ?? 0), 0)).toBe(3);
-    expect(lambda.logs.filter(({ message }) => message === 'message set aside').map(({ reason }) => reason).sort()).toEqual([
+    await expect
+      .poll(() => lambda.logs.reduce((sum, line) => sum + (line.outboard_messages_set_aside_total ?? 0), 0))
+      .toBe(3);
+    expect(
+      lambda.logs
+        .filter(({ message }) => message === 'message set aside')
+        .map(({ reason }) => reason)
+        .sort(),
+    ).toEqual([
       'cluster "stranger" is not in outboard.yaml',
       'detail.schemaVersion: unknown schema version',
       'larger than 64 KiB',
@@ -302,16 +370,33 @@ describe('a stage deployed to moto, step by step', () => {
 
     await expect.poll(east.replicas).toBe(5);
     await expect.poll(async () => (await leaseIn('west')).failures).toBeGreaterThan(0);
-    const { clusters, queues } = JSON.parse((await project.outboard('status', ...STAGE, '--cluster', 'west', '-o', 'json')).stdout);
+    const { clusters, queues } = JSON.parse(
+      (await project.outboard('status', ...STAGE, '--cluster', 'west', '-o', 'json')).stdout,
+    );
     expect(clusters).toMatchObject([
-      { name: 'west', objects: [{ key: 'coder/ci', outcome: 'failed', message: expect.stringContaining('cannot reach the cluster') }] },
+      {
+        name: 'west',
+        objects: [
+          {
+            key: 'coder/ci',
+            outcome: 'failed',
+            message: expect.stringContaining('cannot reach the cluster'),
+          },
+        ],
+      },
     ]);
     expect(queues.find((each) => each.function === PROVISIONER).deadLetters).toBe(3);
   });
 
   it('is removed with recordings in its bucket', async () => {
     const s3 = new S3Client({});
-    await s3.send(new PutObjectCommand({ Bucket: await deployment.recordingsBucket(), Key: `${PROVISIONER}/kept`, Body: '{}' }));
+    await s3.send(
+      new PutObjectCommand({
+        Bucket: await deployment.recordingsBucket(),
+        Key: `${PROVISIONER}/kept`,
+        Body: '{}',
+      }),
+    );
     const rule = new DescribeRuleCommand({ Name: deployment.names.rule(PROVISIONER, 'resync') });
     expect(await events.send(rule)).toMatchObject({ ScheduleExpression: 'rate(60 minutes)' });
     await east.stopForwarder();

@@ -42,7 +42,10 @@ describe('with no outboard.yaml', () => {
     const queue = template.Resources[mapping.EventSourceArn['Fn::GetAtt'][0]].Properties;
 
     expect(lambda).toMatchObject({ RecursiveLoop: 'Allow', Runtime: 'nodejs24.x', Architectures: ['arm64'] });
-    expect(mapping).toMatchObject({ FunctionResponseTypes: ['ReportBatchItemFailures'], ScalingConfig: { MaximumConcurrency: 10 } });
+    expect(mapping).toMatchObject({
+      FunctionResponseTypes: ['ReportBatchItemFailures'],
+      ScalingConfig: { MaximumConcurrency: 10 },
+    });
     expect(mapping.MaximumBatchingWindowInSeconds).toBeUndefined();
     expect(queue).toMatchObject({ QueueName: `outboard-dev-${name}`, RedrivePolicy: { maxReceiveCount: 5 } });
     const leaseSeconds = lambda.Timeout + LEASE_MARGIN_MS / 1000;
@@ -52,11 +55,18 @@ describe('with no outboard.yaml', () => {
 
   it('lets logs, items and recordings expire, and has no shared role', () => {
     const groups = Object.values(resourcesOf(template, 'Logs::LogGroup'));
-    const roles = Object.values(resourcesOf(template, 'Lambda::Function')).map(({ Role }) => JSON.stringify(Role));
+    const roles = Object.values(resourcesOf(template, 'Lambda::Function')).map(({ Role }) =>
+      JSON.stringify(Role),
+    );
 
     expect(groups.map(({ RetentionInDays }) => RetentionInDays)).toEqual(roles.map(() => 30));
-    expect(template.Resources.Table.Properties.TimeToLiveSpecification).toEqual({ AttributeName: 'expiresAt', Enabled: true });
-    expect(template.Resources.Recordings.Properties.LifecycleConfiguration.Rules).toMatchObject([{ ExpirationInDays: 14 }]);
+    expect(template.Resources.Table.Properties.TimeToLiveSpecification).toEqual({
+      AttributeName: 'expiresAt',
+      Enabled: true,
+    });
+    expect(template.Resources.Recordings.Properties.LifecycleConfiguration.Rules).toMatchObject([
+      { ExpirationInDays: 14 },
+    ]);
     expect(new Set(roles).size).toBe(roles.length);
     expect(Object.keys(resourcesOf(template, 'IAM::Role'))).toHaveLength(roles.length);
   });
@@ -80,21 +90,40 @@ describe('with settings', () => {
       clusters: {
         'a-1': { eks, operators },
         a1: { kubeconfig: { ssm: '/a1' }, operators },
-        b: { kubeconfig: { secretsManager: 'b' }, forwarder: { issuer: 'https://issuer.invalid/b' }, operators },
+        b: {
+          kubeconfig: { secretsManager: 'b' },
+          forwarder: { issuer: 'https://issuer.invalid/b' },
+          operators,
+        },
       },
     };
     fleet.configure(settings, 'canary.yaml');
 
-    await fleet.serverless(['package', '--stage', 'canary', '--region', 'eu-central-1', '--param', 'config=canary.yaml']);
+    await fleet.serverless([
+      'package',
+      '--stage',
+      'canary',
+      '--region',
+      'eu-central-1',
+      '--param',
+      'config=canary.yaml',
+    ]);
 
     const { template } = fleet;
     const coder = OPERATORS.filter((name) => name.startsWith('coder-'));
-    expect(Object.values(resourcesOf(template, 'Lambda::Function')).map((each) => [each.FunctionName, 'VpcConfig' in each])).toEqual([
+    expect(
+      Object.values(resourcesOf(template, 'Lambda::Function')).map((each) => [
+        each.FunctionName,
+        'VpcConfig' in each,
+      ]),
+    ).toEqual([
       ...coder.map((name) => [`outboard-canary-${name}`, true]),
       ['outboard-canary-heartbeat', false],
     ]);
     expect(JSON.stringify(template)).not.toMatch(/hetzner|kube-bind|instanceha/i);
-    expect(template.Resources.CoderProvisionerEntitlementsSchedule.Properties.ScheduleExpression).toBe('rate(1 minute)');
+    expect(template.Resources.CoderProvisionerEntitlementsSchedule.Properties.ScheduleExpression).toBe(
+      'rate(1 minute)',
+    );
     expect(await cfnLint(fleet.templatePath)).toMatchObject({ code: 0, stdout: '' });
   });
 
@@ -104,7 +133,9 @@ describe('with settings', () => {
     const { code, stdout } = await project.attempt(['package']);
 
     expect(code).toBe(1);
-    expect(stdout).toContain('outboard.yaml: clusters.prod: { env: PROD } is not set in Lambda; store the value');
+    expect(stdout).toContain(
+      'outboard.yaml: clusters.prod: { env: PROD } is not set in Lambda; store the value',
+    );
     expect(stdout).not.toMatch(/\n +at /);
     expect(existsSync(project.templatePath)).toBe(false);
     project.remove();
@@ -119,7 +150,9 @@ describe('serverless invoke local', () => {
   afterAll(() => world?.stop());
 
   const invoke = async (name, ...input) => {
-    const { stdout } = await bare.serverless(['invoke', 'local', '-f', name, ...input], { KUBECONFIG: world.kubeconfig });
+    const { stdout } = await bare.serverless(['invoke', 'local', '-f', name, ...input], {
+      KUBECONFIG: world.kubeconfig,
+    });
     return JSON.parse(stdout.slice(stdout.search(/^\{\n/m)));
   };
 
@@ -129,7 +162,9 @@ describe('serverless invoke local', () => {
   });
 
   it('takes the heartbeat sample', async () => {
-    expect(await invoke('heartbeat', '-p', 'events/samples/heartbeat.json')).toEqual({ batchItemFailures: [] });
+    expect(await invoke('heartbeat', '-p', 'events/samples/heartbeat.json')).toEqual({
+      batchItemFailures: [],
+    });
   });
 
   it('follows a sweep to each object, says what it would change, and changes nothing', async () => {
@@ -138,7 +173,16 @@ describe('serverless invoke local', () => {
 
     const { passes } = await invoke('coder-provisioner', '-d', '{"schemaVersion":1,"sweep":"resync"}');
 
-    expect(passes).toMatchObject([{ key: `${namespace}/ci`, wouldChange: expect.arrayContaining([expect.stringContaining('Deployment')]) }]);
-    expect([await read(), await get(deployments, 'provisioner-ci'), coderWrites()]).toEqual([before, undefined, []]);
+    expect(passes).toMatchObject([
+      {
+        key: `${namespace}/ci`,
+        wouldChange: expect.arrayContaining([expect.stringContaining('Deployment')]),
+      },
+    ]);
+    expect([await read(), await get(deployments, 'provisioner-ci'), coderWrites()]).toEqual([
+      before,
+      undefined,
+      [],
+    ]);
   });
 });

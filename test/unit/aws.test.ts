@@ -28,7 +28,12 @@ describe('the queue', () => {
       .on(SendMessageBatchCommand)
       .callsFake(({ Entries }) => {
         sent.push(Entries.map(({ MessageBody, DelaySeconds }) => `${MessageBody}+${DelaySeconds}`));
-        return { Failed: Entries.filter(({ MessageBody }) => refused(MessageBody, sent.length)).map(({ Id }) => ({ Id, Code: 'Busy' })) };
+        return {
+          Failed: Entries.filter(({ MessageBody }) => refused(MessageBody, sent.length)).map(({ Id }) => ({
+            Id,
+            Code: 'Busy',
+          })),
+        };
       });
     return { queue: new SqsQueue(client, 'work', 'dead'), sent };
   }
@@ -42,7 +47,9 @@ describe('the queue', () => {
   });
 
   it('fails when an entry is refused every time, so that its cause is delivered again', async () => {
-    await expect(queueRefusing(() => true).queue.send([{ body: 'a' }])).rejects.toThrow('queue work refused a message: Busy');
+    await expect(queueRefusing(() => true).queue.send([{ body: 'a' }])).rejects.toThrow(
+      'queue work refused a message: Busy',
+    );
   });
 });
 
@@ -57,29 +64,50 @@ it('reads the table consistently', async () => {
 });
 
 describe('reaching a cluster', () => {
-  const eks = { name: 'prod', region: 'eu-west-1', server: 'https://eks.invalid', certificateAuthorityData: 'Y2E=' };
+  const eks = {
+    name: 'prod',
+    region: 'eu-west-1',
+    server: 'https://eks.invalid',
+    certificateAuthorityData: 'Y2E=',
+  };
   const caller = { family: 'coder', region: 'us-east-1', credentials: new CredentialCache() };
 
   async function signedUrl(connection) {
-    const [, encoded] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec((await connection.endpoint()).options.headers.Authorization);
+    const [, encoded] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec(
+      (await connection.endpoint()).options.headers.Authorization,
+    );
     return new URL(Buffer.from(encoded, 'base64url').toString());
   }
 
   /** Signature Version 4, as STS would work it out for the header that the cluster adds. */
   function signatureFor(url, clusterName) {
     const sha = (text) => createHash('sha256').update(text).digest('hex');
-    const query = url.search.slice(1).split('&').filter((pair) => !pair.startsWith('X-Amz-Signature=')).sort();
+    const query = url.search
+      .slice(1)
+      .split('&')
+      .filter((pair) => !pair.startsWith('X-Amz-Signature='))
+      .sort();
     const headers = [`host:${url.host}`, `x-k8s-aws-id:${clusterName}`, '', 'host;x-k8s-aws-id'];
     const request = ['GET', '/', query.join('&'), ...headers, sha('')].join('\n');
     const scope = url.searchParams.get('X-Amz-Credential').split('/').slice(1);
-    const toSign = ['AWS4-HMAC-SHA256', url.searchParams.get('X-Amz-Date'), scope.join('/'), sha(request)].join('\n');
-    return [...scope, toSign].reduce((key, text) => createHmac('sha256', key).update(text).digest(), 'AWS4dummy').toString('hex');
+    const toSign = [
+      'AWS4-HMAC-SHA256',
+      url.searchParams.get('X-Amz-Date'),
+      scope.join('/'),
+      sha(request),
+    ].join('\n');
+    return [...scope, toSign]
+      .reduce((key, text) => createHmac('sha256', key).update(text).digest(), 'AWS4dummy')
+      .toString('hex');
   }
 
   it('signs an EKS token that is good for that cluster alone', async () => {
     const url = await signedUrl(connectFromAws('a', { eks }, caller));
 
-    expect([url.origin, url.searchParams.get('Action')]).toEqual(['https://sts.eu-west-1.amazonaws.com', 'GetCallerIdentity']);
+    expect([url.origin, url.searchParams.get('Action')]).toEqual([
+      'https://sts.eu-west-1.amazonaws.com',
+      'GetCallerIdentity',
+    ]);
     expect(url.searchParams.get('X-Amz-Signature')).toBe(signatureFor(url, 'prod'));
     expect(url.searchParams.get('X-Amz-Signature')).not.toBe(signatureFor(url, 'other'));
   });
@@ -98,7 +126,12 @@ describe('reaching a cluster', () => {
     vi.useFakeTimers({ toFake: ['Date'] });
     const ssm = mockClient(SSMClient);
     const stored = (Value) => ({ Parameter: { Value } });
-    ssm.on(GetParameterCommand).rejectsOnce('throttled').resolvesOnce(stored('one\n')).resolvesOnce(stored('two')).resolves(stored('three'));
+    ssm
+      .on(GetParameterCommand)
+      .rejectsOnce('throttled')
+      .resolvesOnce(stored('one\n'))
+      .resolvesOnce(stored('two'))
+      .resolves(stored('three'));
     const cache = new CredentialCache();
     const read = (options) => cache.read({ ssm: '/token' }, options);
 
@@ -115,7 +148,8 @@ describe('metrics', () => {
     const lines = [];
     vi.spyOn(process.stdout, 'write').mockImplementation((line) => lines.push(JSON.parse(line)));
     const metrics = new CloudWatchMetrics('Outboard/test', which);
-    for (const name of ['a', 'b']) metrics.count('outboard_passes_total', { function: name, outcome: 'done' });
+    for (const name of ['a', 'b'])
+      metrics.count('outboard_passes_total', { function: name, outcome: 'done' });
     metrics.count('outboard_messages_total', { handled: 'passed' });
     metrics.flush();
     metrics.flush();
@@ -147,7 +181,10 @@ describe('status', () => {
   });
 
   it("leaves out deleted objects, and keeps a cluster's text from steering the terminal", () => {
-    const item = (last, failingSince = 0) => ({ failingSince, history: JSON.stringify([{ at: 1, cause: 'test', ...last }]) });
+    const item = (last, failingSince = 0) => ({
+      failingSince,
+      history: JSON.stringify([{ at: 1, cause: 'test', ...last }]),
+    });
     const items = new Map([
       ['f/ns/gone', item({ outcome: 'done', gone: true })],
       ['f/ns/bad', item({ outcome: 'failed', reason: 'Refused', message: 'no\u001b[2J\nway' }, 1000)],

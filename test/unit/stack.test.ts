@@ -15,7 +15,11 @@ import { resourcesOf } from '../support/aws/project.ts';
 const eks = { name: 'eks-prod', server: 'https://eks.invalid', certificateAuthorityData: 'Y2E=' };
 const FLEET = {
   clusters: {
-    prod: { eks, hetzner: { token: { secretsManager: 'hetzner/prod' } }, operators: { coder: 'active', hetzner: 'observe' } },
+    prod: {
+      eks,
+      hetzner: { token: { secretsManager: 'hetzner/prod' } },
+      operators: { coder: 'active', hetzner: 'observe' },
+    },
     lab: {
       kubeconfig: { ssm: '/lab/all' },
       kubeconfigs: { coder: { ssm: '/lab/coder' } },
@@ -34,7 +38,8 @@ function stackFor(settings, stage = 'prod', region = 'eu-central-1') {
 const stack = stackFor(FLEET);
 const functions = deployedFunctions(configSchema.parse({}), declarations);
 const identities = Object.values({ ...resourcesOf(stack, 'IAM::Role'), ...resourcesOf(stack, 'IAM::User') });
-const identity = (name) => identities.find((each) => (each.RoleName ?? each.UserName) === `outboard-prod-eu-central-1-${name}`);
+const identity = (name) =>
+  identities.find((each) => (each.RoleName ?? each.UserName) === `outboard-prod-eu-central-1-${name}`);
 const statementsOf = ({ Policies }) => Policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
 
 /** What a role may do this to, as the ends of ARNs and logical ids. */
@@ -52,7 +57,10 @@ describe('serverless.yml', () => {
   });
 
   it.each(functions)('shows the handler and the default schedules of $name', ({ name, sweeps }) => {
-    const shown = Object.entries(listed[name].sweeps ?? {}).map(([sweep, text]) => ({ name: sweep, everyMs: parseDuration(text) }));
+    const shown = Object.entries(listed[name].sweeps ?? {}).map(([sweep, text]) => ({
+      name: sweep,
+      everyMs: parseDuration(text),
+    }));
 
     expect(shown).toEqual(sweeps);
     expect(existsSync(listed[name].handler.replace(/\.handler$/, '.ts'))).toBe(true);
@@ -74,12 +82,21 @@ describe('rules', () => {
     const needed = rules.flatMap(([id, { Targets }]) =>
       [Targets[0].Arn, Targets[0].DeadLetterConfig.Arn].map((arn) => `${id} > ${arn['Fn::GetAtt'][0]}`),
     );
-    const granted = Object.values(resourcesOf(stack, 'SQS::QueuePolicy')).flatMap(({ Queues: [{ Ref }], PolicyDocument }) => {
-      expect(PolicyDocument.Statement).toMatchObject([
-        { Effect: 'Allow', Principal: { Service: 'events.amazonaws.com' }, Action: 'sqs:SendMessage', Resource: { 'Fn::GetAtt': [Ref, 'Arn'] } },
-      ]);
-      return PolicyDocument.Statement[0].Condition.ArnEquals['aws:SourceArn'].map((arn) => `${arn['Fn::GetAtt'][0]} > ${Ref}`);
-    });
+    const granted = Object.values(resourcesOf(stack, 'SQS::QueuePolicy')).flatMap(
+      ({ Queues: [{ Ref }], PolicyDocument }) => {
+        expect(PolicyDocument.Statement).toMatchObject([
+          {
+            Effect: 'Allow',
+            Principal: { Service: 'events.amazonaws.com' },
+            Action: 'sqs:SendMessage',
+            Resource: { 'Fn::GetAtt': [Ref, 'Arn'] },
+          },
+        ]);
+        return PolicyDocument.Statement[0].Condition.ArnEquals['aws:SourceArn'].map(
+          (arn) => `${arn['Fn::GetAtt'][0]} > ${Ref}`,
+        );
+      },
+    );
 
     expect(granted.sort()).toEqual(needed.sort());
   });
@@ -89,7 +106,9 @@ describe('rules', () => {
 
     expect(schedules).toHaveLength(functions.flatMap(({ sweeps }) => sweeps).length);
     expect(schedules.filter(({ EventBusName }) => EventBusName)).toEqual([]);
-    expect(schedules.find(({ Name }) => Name === 'outboard-prod-coder-provisioner-entitlements')).toMatchObject({
+    expect(
+      schedules.find(({ Name }) => Name === 'outboard-prod-coder-provisioner-entitlements'),
+    ).toMatchObject({
       ScheduleExpression: 'rate(2 minutes)',
       Targets: [{ Input: '{"schemaVersion":1,"sweep":"entitlements"}' }],
     });
@@ -116,7 +135,10 @@ describe('roles', () => {
   });
 
   it('let a function send only to its own queues, and record only under its own name', () => {
-    expect(allowed('coder-provisioner', 'sqs:SendMessage')).toEqual(['CoderProvisionerQueue', 'CoderProvisionerDeadLetters']);
+    expect(allowed('coder-provisioner', 'sqs:SendMessage')).toEqual([
+      'CoderProvisionerQueue',
+      'CoderProvisionerDeadLetters',
+    ]);
     expect(allowed('coder-provisioner', 's3:PutObject')).toEqual(['${Recordings.Arn}/coder-provisioner/*']);
     expect(allowed('coder-provisioner', 'events:PutEvents')).toEqual([]);
   });
@@ -124,33 +146,45 @@ describe('roles', () => {
   it('let a function add a pin, and neither change one nor lift a pause', () => {
     expect(allowed('coder-provisioner', 'ssm:PutParameter')).toEqual(['parameter/outboard/prod/pins/*']);
     expect(allowed('coder-provisioner', 'ssm:DeleteParameter')).toEqual([]);
-    expect(statementsOf(identity('coder-provisioner')).filter(({ Effect }) => Effect === 'Deny')).toMatchObject([
+    expect(
+      statementsOf(identity('coder-provisioner')).filter(({ Effect }) => Effect === 'Deny'),
+    ).toMatchObject([
       { Action: 'ssm:PutParameter', Condition: { StringEquals: { 'ssm:Overwrite': 'true' } } },
     ]);
   });
 
   it('name every action and resource', () => {
     const statements = identities.flatMap(statementsOf);
-    expect(statements.filter(({ Action, Resource }) => String(Action).includes('*') || [Resource].flat().includes('*'))).toEqual([]);
+    expect(
+      statements.filter(
+        ({ Action, Resource }) => String(Action).includes('*') || [Resource].flat().includes('*'),
+      ),
+    ).toEqual([]);
   });
 
-  it.each(Object.keys(FLEET.clusters))('let the forwarder of %s put only its own source on this bus', (cluster) => {
-    const Resource = { 'Fn::GetAtt': ['Bus', 'Arn'] };
-    const Condition = {
-      'ForAllValues:StringEquals': { 'events:source': [`outboard.cluster.${cluster}`] },
-      Null: { 'events:source': 'false' },
-    };
-    expect(statementsOf(identity(`forwarder-${cluster}`))).toEqual([
-      { Effect: 'Allow', Action: 'events:PutEvents', Resource, Condition },
-      { Effect: 'Allow', Action: 'events:DescribeEventBus', Resource },
-    ]);
-  });
+  it.each(Object.keys(FLEET.clusters))(
+    'let the forwarder of %s put only its own source on this bus',
+    (cluster) => {
+      const Resource = { 'Fn::GetAtt': ['Bus', 'Arn'] };
+      const Condition = {
+        'ForAllValues:StringEquals': { 'events:source': [`outboard.cluster.${cluster}`] },
+        Null: { 'events:source': 'false' },
+      };
+      expect(statementsOf(identity(`forwarder-${cluster}`))).toEqual([
+        { Effect: 'Allow', Action: 'events:PutEvents', Resource, Condition },
+        { Effect: 'Allow', Action: 'events:DescribeEventBus', Resource },
+      ]);
+    },
+  );
 
   it('trust one service account of one cluster as its forwarder', () => {
-    const trusted = (cluster) => identity(`forwarder-${cluster}`).AssumeRolePolicyDocument?.Statement[0].Condition.StringEquals;
+    const trusted = (cluster) =>
+      identity(`forwarder-${cluster}`).AssumeRolePolicyDocument?.Statement[0].Condition.StringEquals;
 
     expect(trusted('prod')).toEqual({
-      'aws:RequestTag/eks-cluster-arn': { 'Fn::Sub': 'arn:${AWS::Partition}:eks:eu-central-1:${AWS::AccountId}:cluster/eks-prod' },
+      'aws:RequestTag/eks-cluster-arn': {
+        'Fn::Sub': 'arn:${AWS::Partition}:eks:eu-central-1:${AWS::AccountId}:cluster/eks-prod',
+      },
       'aws:RequestTag/kubernetes-namespace': 'outboard',
       'aws:RequestTag/kubernetes-service-account': 'outboard-forwarder',
     });
@@ -167,16 +201,27 @@ describe('alarms', () => {
   const alarm = (name) => alarms.find(({ AlarmName }) => AlarmName === `outboard-prod-${name}`);
 
   it('all go to the topic, and each kind has its section in the docs', () => {
-    const kinds = new Set(alarms.map(({ AlarmDescription }) => /alarms\.md#([\w-]+)/.exec(AlarmDescription)[1]));
-    const sections = [...readFileSync('docs/alarms.md', 'utf8').matchAll(/^### (.*)/gm)].map(([, heading]) => heading);
+    const kinds = new Set(
+      alarms.map(({ AlarmDescription }) => /alarms\.md#([\w-]+)/.exec(AlarmDescription)[1]),
+    );
+    const sections = [...readFileSync('docs/alarms.md', 'utf8').matchAll(/^### (.*)/gm)].map(
+      ([, heading]) => heading,
+    );
 
     expect(sections.sort()).toEqual([...kinds].sort());
     for (const { AlarmActions } of alarms) expect(AlarmActions).toEqual([{ Ref: 'AlarmTopic' }]);
   });
 
   it('take no news of a forwarder as bad news, and watch the rates', () => {
-    expect(alarm('silent-forwarder-edge')).toMatchObject({ TreatMissingData: 'breaching', ComparisonOperator: 'LessThanThreshold' });
-    expect(alarm('launch-rate')).toMatchObject({ MetricName: 'karpenter_hetzner_server_create_total', Period: 3600, Threshold: 50 });
+    expect(alarm('silent-forwarder-edge')).toMatchObject({
+      TreatMissingData: 'breaching',
+      ComparisonOperator: 'LessThanThreshold',
+    });
+    expect(alarm('launch-rate')).toMatchObject({
+      MetricName: 'karpenter_hetzner_server_create_total',
+      Period: 3600,
+      Threshold: 50,
+    });
     expect(alarm('invocation-rate-instanceha')).toMatchObject({
       MetricName: 'Invocations',
       Dimensions: [{ Name: 'FunctionName', Value: 'outboard-prod-instanceha' }],
@@ -190,11 +235,17 @@ describe('names', () => {
     Object.values(Resources)
       .filter(({ Type }) => types.test(Type))
       .flatMap(({ Type, Properties }) =>
-        Object.entries(Properties).flatMap(([key, name]) => (NAMED.test(key) ? [`${Type} ${name['Fn::Sub'] ?? name}`] : [])),
+        Object.entries(Properties).flatMap(([key, name]) =>
+          NAMED.test(key) ? [`${Type} ${name['Fn::Sub'] ?? name}`] : [],
+        ),
       );
 
   it('differ between stages, and between regions where AWS has one namespace', () => {
-    const all = [...namesIn(stack), ...namesIn(stackFor(FLEET, 'canary')), ...namesIn(stackFor(FLEET, 'prod', 'us-east-1'), /IAM|S3|Dashboard/)];
+    const all = [
+      ...namesIn(stack),
+      ...namesIn(stackFor(FLEET, 'canary')),
+      ...namesIn(stackFor(FLEET, 'prod', 'us-east-1'), /IAM|S3|Dashboard/),
+    ];
     expect(new Set(all).size).toBe(all.length);
   });
 

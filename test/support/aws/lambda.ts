@@ -31,7 +31,8 @@ export class StandInLambda extends StandInServer {
   }
 
   async invoke(functionName, event) {
-    if (!this.#environments.has(functionName)) this.#environments.set(functionName, this.#start(functionName));
+    if (!this.#environments.has(functionName))
+      this.#environments.set(functionName, this.#start(functionName));
     const { child, timeout } = await this.#environments.get(functionName);
     const id = ++this.#invocations;
     child.send({ id, event, deadline: Date.now() + timeout * 1000 });
@@ -42,7 +43,8 @@ export class StandInLambda extends StandInServer {
     const deliver = async (messages) => {
       const Records = messages.map(({ MessageId, Body }) => ({ messageId: MessageId, body: Body }));
       const { batchItemFailures } = await this.invoke(functionName, { Records });
-      const failed = ({ MessageId }) => batchItemFailures?.some((each) => each.itemIdentifier === MessageId) ?? true;
+      const failed = ({ MessageId }) =>
+        batchItemFailures?.some((each) => each.itemIdentifier === MessageId) ?? true;
       for (const { ReceiptHandle } of messages.filter((message) => !failed(message))) {
         await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
       }
@@ -64,9 +66,9 @@ export class StandInLambda extends StandInServer {
 
   async #start(functionName) {
     const project = this.#project;
-    const { Code, Handler, Environment, Timeout } = Object.values(resourcesOf(project.template, 'Lambda::Function')).find(
-      (each) => each.FunctionName === functionName,
-    );
+    const { Code, Handler, Environment, Timeout } = Object.values(
+      resourcesOf(project.template, 'Lambda::Function'),
+    ).find((each) => each.FunctionName === functionName);
     const cwd = project.path('.unpacked', functionName);
     await python('-m', 'zipfile', '-e', project.path('.serverless', Code.S3Key.split('/').at(-1)), cwd);
     const env = { ...process.env, ...project.env, ...Environment.Variables, _HANDLER: Handler };

@@ -11,7 +11,8 @@ export class Project {
   env = { NO_COLOR: '1' };
 
   constructor(settings) {
-    for (const name of ['events', 'functions', 'infra', 'shared']) symlinkSync(resolve(name), this.path(name));
+    for (const name of ['events', 'functions', 'infra', 'shared'])
+      symlinkSync(resolve(name), this.path(name));
     copyFileSync('serverless.yml', this.path('serverless.yml'));
     if (settings) this.configure(settings);
   }
@@ -32,7 +33,8 @@ export class Project {
 
   async serverless(args, env) {
     const result = await this.attempt(args, env);
-    if (result.code !== 0) throw new Error(`serverless ${args.join(' ')} failed:\n${result.stdout}${result.stderr}`);
+    if (result.code !== 0)
+      throw new Error(`serverless ${args.join(' ')} failed:\n${result.stdout}${result.stderr}`);
     return result;
   }
 
