@@ -1,4 +1,5 @@
 import { existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { diffArrays } from 'diff';
 import { Document, isMap, isNode, isScalar, parseAllDocuments, parseDocument, YAMLMap } from 'yaml';
 import { declarations } from '../../functions/declarations.ts';
 import { parseConfig } from '../../shared/config/load.ts';
@@ -63,11 +64,21 @@ function edited(text: string, change: (document: Document) => unknown): string {
   const layout = {
     indent: /^( +)[^\s#-]/m.exec(source)?.[1]?.length ?? 2,
     indentSeq: !/^( *)[^\s#-].*:\n\1- /m.test(source),
-    flowCollectionPadding: !/\[[^\s\]]/.test(source),
     lineWidth: 0,
   };
-  const result = documents.map((document) => document.toString(layout)).join('');
-  return text.includes('\r\n') ? result.replaceAll('\n', '\r\n') : result;
+  const printed = documents.map((document) => document.toString(layout)).join('');
+  return withOriginalSpacing(source.split('\n'), printed.split('\n')).join(
+    text.includes('\r\n') ? '\r\n' : '\n',
+  );
+}
+
+/** The library has its own ideas on spaces inside a line. Lines that differ in nothing else stay as written. */
+function withOriginalSpacing(original: string[], printed: string[]): string[] {
+  const squeezed = (lines: string[]): string[] => lines.map((line) => line.replace(/(?<=\S)\s+/g, ''));
+  return diffArrays(squeezed(original), squeezed(printed)).flatMap(({ added, removed, count }) => {
+    const [old, fresh] = [original.splice(0, added ? 0 : count), printed.splice(0, removed ? 0 : count)];
+    return added || removed ? fresh : old;
+  });
 }
 
 /** The mapping at a path. One takes the place of nothing, or of an empty value, whose comments stay. */

@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { add } from '../cluster/add.ts';
 import { printKubeconfig } from '../cluster/kubeconfig.ts';
+import { remove } from '../cluster/remove.ts';
 import { takeOverForStage } from '../cluster/take-over.ts';
 import { withConfig, withExamples, withKubeconfig, withOutput, type Define } from '../command.ts';
 import { withStage } from '../stage.ts';
@@ -32,7 +33,27 @@ export const define: Define = (command) => {
     .option('--hetzner-cluster-name <name>', "the name that marks its servers (default: the cluster's)")
     .addOption(new Option('--offline', 'do not read the cluster').conflicts(['eks', 'repin']))
     .option('--repin', "only pin an existing section to the kubeconfig's cluster")
+    .option(
+      '--image <repository>',
+      "where the forwarder's image is published (default: print how to build it)",
+    )
     .action(add);
+
+  withStage(
+    about(
+      'remove',
+      'leave a cluster: keep what Outboard made there, or destroy it',
+      'outboard cluster remove eu --context eu --stage prod --keep',
+      'outboard cluster remove eu --dead --destroy',
+    ),
+  )
+    .addOption(new Option('--keep', 'leave everything running, for another operator').conflicts('destroy'))
+    .option('--destroy', 'show a plan, ask, and delete every object and server')
+    .option('--dead', 'the cluster is gone for good: deal with its servers alone')
+    .option('--take-over', 'go on even if another Outboard drives it, which then stops')
+    .option('--yes', 'do not ask')
+    .option('--timeout <duration>', 'how long to wait for the objects to go', '30m')
+    .action(remove);
 
   withStage(
     about(

@@ -146,6 +146,23 @@ spec:
                 resources:
                   description: Requests and limits of the container.
                   type: object
+                  properties:
+                    limits:
+                      description: The most that the container may use.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        anyOf:
+                          - type: integer
+                          - type: string
+                    requests:
+                      description: What the container is sure to get.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        anyOf:
+                          - type: integer
+                          - type: string
                   x-kubernetes-preserve-unknown-fields: true
                 terminationGracePeriodSeconds:
                   description: Time to finish a running job. The default is 600.
@@ -188,8 +205,8 @@ spec:
                       status:
                         type: string
                         enum:
-                          - 'True'
-                          - 'False'
+                          - "True"
+                          - "False"
                           - Unknown
                         description: Whether it holds.
                       reason:

@@ -12,7 +12,7 @@ operators:
   coder:
     functions:
       - apiGroups:
-          - ''
+          - ""
         resources:
           - configmaps
         resourceNames:
@@ -22,19 +22,19 @@ operators:
           - get
           - patch
       - apiGroups:
-          - ''
+          - ""
         resources:
           - events
         verbs:
           - create
       - apiGroups:
-          - ''
+          - ""
         resources:
           - namespaces
         verbs:
           - get
       - apiGroups:
-          - ''
+          - ""
         resources:
           - namespaces
         resourceNames:
@@ -42,7 +42,7 @@ operators:
         verbs:
           - get
       - apiGroups:
-          - ''
+          - ""
         resources:
           - persistentvolumeclaims
         verbs:
@@ -54,7 +54,7 @@ operators:
           - update
           - watch
       - apiGroups:
-          - ''
+          - ""
         resources:
           - pods
         verbs:
@@ -66,7 +66,7 @@ operators:
           - update
           - watch
       - apiGroups:
-          - ''
+          - ""
         resources:
           - secrets
         verbs:
@@ -75,7 +75,7 @@ operators:
           - get
           - patch
       - apiGroups:
-          - ''
+          - ""
         resources:
           - serviceaccounts
         verbs:
@@ -84,7 +84,7 @@ operators:
           - get
           - patch
       - apiGroups:
-          - ''
+          - ""
         resources:
           - services/proxy
         verbs:
@@ -152,14 +152,14 @@ operators:
           - patch
     forwarder:
       - apiGroups:
-          - ''
+          - ""
         resources:
           - secrets
         verbs:
           - list
           - watch
       - apiGroups:
-          - ''
+          - ""
         resources:
           - serviceaccounts
         verbs:
@@ -197,6 +197,628 @@ operators:
           - rbac.authorization.k8s.io
         resources:
           - roles
+        verbs:
+          - list
+          - watch
+  hetzner:
+    functions:
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        verbs:
+          - create
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-driver
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-hetzner-garbage
+        verbs:
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - events
+        verbs:
+          - create
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
+        resourceNames:
+          - kube-system
+        verbs:
+          - get
+      - apiGroups:
+          - ""
+        resources:
+          - nodes
+        verbs:
+          - delete
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - persistentvolumeclaims
+        verbs:
+          - get
+      - apiGroups:
+          - ""
+        resources:
+          - pods
+        verbs:
+          - delete
+          - list
+      - apiGroups:
+          - ""
+        resources:
+          - pods/eviction
+        verbs:
+          - create
+      - apiGroups:
+          - ""
+        resources:
+          - secrets
+        verbs:
+          - get
+      - apiGroups:
+          - coordination.k8s.io
+        resources:
+          - leases
+        verbs:
+          - list
+      - apiGroups:
+          - karpenter.hetzner.cloud
+        resources:
+          - hcloudnodeclasses
+        verbs:
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - karpenter.hetzner.cloud
+        resources:
+          - hcloudnodeclasses/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - karpenter.hetzner.cloud
+        resources:
+          - hcloudnodeclasses/status
+        verbs:
+          - patch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeclaims
+        verbs:
+          - delete
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeclaims/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeclaims/status
+        verbs:
+          - patch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodepools
+        verbs:
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - storage.k8s.io
+        resources:
+          - volumeattachments
+        verbs:
+          - list
+    forwarder:
+      - apiGroups:
+          - ""
+        resources:
+          - nodes
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - secrets
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - karpenter.hetzner.cloud
+        resources:
+          - hcloudnodeclasses
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeclaims
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodepools
+        verbs:
+          - list
+          - watch
+  instanceha:
+    functions:
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-driver
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - events
+        verbs:
+          - create
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
+        resourceNames:
+          - kube-system
+        verbs:
+          - get
+      - apiGroups:
+          - ""
+        resources:
+          - pods
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - secrets
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - serviceaccounts
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - services
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - coordination.k8s.io
+        resources:
+          - leases
+        verbs:
+          - list
+      - apiGroups:
+          - dataplane.openstack.org
+        resources:
+          - openstackdataplanenodesets
+        verbs:
+          - get
+          - list
+      - apiGroups:
+          - instanceha.openstack.org
+        resources:
+          - instancehas
+        verbs:
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - instanceha.openstack.org
+        resources:
+          - instancehas/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - instanceha.openstack.org
+        resources:
+          - instancehas/status
+        verbs:
+          - patch
+      - apiGroups:
+          - k8s.cni.cncf.io
+        resources:
+          - network-attachment-definitions
+        verbs:
+          - get
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - rolebindings
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - roles
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - security.openshift.io
+        resources:
+          - securitycontextconstraints
+        resourceNames:
+          - anyuid
+        verbs:
+          - use
+      - apiGroups:
+          - topology.openstack.org
+        resources:
+          - topologies
+        verbs:
+          - get
+          - list
+          - patch
+    forwarder:
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - pods
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - secrets
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - serviceaccounts
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - services
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - dataplane.openstack.org
+        resources:
+          - openstackdataplanenodesets
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - instanceha.openstack.org
+        resources:
+          - instancehas
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - k8s.cni.cncf.io
+        resources:
+          - network-attachment-definitions
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - rolebindings
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - roles
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - topology.openstack.org
+        resources:
+          - topologies
+        verbs:
+          - list
+          - watch
+  kube-bind:
+    functions:
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-driver
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - events
+        verbs:
+          - create
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
+        verbs:
+          - create
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
+        resourceNames:
+          - kube-system
+        verbs:
+          - get
+      - apiGroups:
+          - ""
+        resources:
+          - secrets
+        verbs:
+          - create
+          - delete
+          - get
+          - list
+          - patch
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - serviceaccounts
+        verbs:
+          - create
+          - get
+      - apiGroups:
+          - coordination.k8s.io
+        resources:
+          - leases
+        verbs:
+          - list
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - apiserviceexportrequests
+        verbs:
+          - create
+          - delete
+          - get
+          - list
+          - patch
+          - update
+          - watch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - apiserviceexports
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - apiserviceexports/status
+        verbs:
+          - get
+          - patch
+          - update
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - apiserviceexporttemplates
+        verbs:
+          - get
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - apiservicenamespaces
+        verbs:
+          - create
+          - delete
+          - get
+          - list
+          - patch
+          - update
+          - watch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - bindableresourcesrequests
+        verbs:
+          - delete
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - bindableresourcesrequests/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - bindableresourcesrequests/status
+        verbs:
+          - patch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - boundschemas
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - boundschemas/status
+        verbs:
+          - get
+          - list
+          - patch
+          - update
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - clusterbindings
+        verbs:
+          - create
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - clusterbindings/status
+        verbs:
+          - get
+          - patch
+          - update
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - clusterroles
+        verbs:
+          - create
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - clusterroles
+        resourceNames:
+          - kube-binder
+        verbs:
+          - get
+          - patch
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - rolebindings
+        verbs:
+          - create
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        resources:
+          - rolebindings
+        resourceNames:
+          - kube-binder
+        verbs:
+          - get
+          - patch
+    forwarder:
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - secrets
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - kube-bind.io
+        resources:
+          - bindableresourcesrequests
         verbs:
           - list
           - watch

@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readCredential } from '../../shared/config/credentials.ts';
+import { OutboardError } from '../../shared/errors.ts';
+import type { KubeObject } from '../../shared/kube/types.ts';
+import { Planner } from '../../shared/plan/planner.ts';
+import { leaseId, readLease } from '../../shared/queue/lease.ts';
+import { describeKey } from '../../shared/queue/message.ts';
+import type { KindOperator } from '../../shared/runtime/operator.ts';
+import { describePause, DISRUPTION } from '../../shared/safety/pauses.ts';
+import { memoryPins } from '../../shared/safety/pin.ts';
+import { RUN_FLAGS } from '../../shared/safety/record.ts';
+import { upstreamHold } from '../../shared/safety/upstream.ts';
+import { noMetrics, silentLog } from '../../shared/telemetry.ts';
+import { Embedded } from '../embedded.ts';
+import { counted, planLines } from '../plan-text.ts';
+import { contextFor, worldOf } from './context.ts';
+import { forEachOf, objectsOf, REMOVED, type Leaving } from './objects.ts';
+
+/** Others go before these, which go in this order: a key is revoked through its control plane, which runs on nodes. */
+const LAST = ['CoderControlPlane', 'NodePool', 'NodeClaim', 'HCloudNodeClass'];
+const POLL_MS = 500;
+
+function inOrder({ operators }: Leaving): KindOperator[] {
+  const rank = ({ declaration }: KindOperator): number => LAST.indexOf(declaration.kind.kind);
+  return [...operators].sort((a, b) => rank(a) - rank(b));
+}
+
+/** What would hold the finalizers back must be found before anything is deleted. */
+export async function refuseIfHeld({ connection, settings, operators, record }: Leaving): Promise<void> {
+  const pause = record.pauses.find(({ part }) => part !== DISRUPTION);
+  if (pause) throw new OutboardError(describePause(pause, RUN_FLAGS));
+  for (const family of new Set(operators.map(({ declaration }) => declaration.family))) {
+    const hold = await upstreamHold(connection, settings, family, Date.now);
+    if (hold) throw new OutboardError(hold.message);
+  }
+}
+
+/** A plan for each kind, made over the cluster as it is now, since each goes while the later ones still stand. */
+export async function planDestruction(leaving: Leaving): Promise<string[]> {
+  const lines: string[] = [];
+  for (const operator of inOrder(leaving)) {
+    const { kind } = operator.declaration;
+    const objects = await objectsOf(leaving, kind);
+    if (objects.length === 0) continue;
+    const planner = new Planner({ ...leaving, world: worldOf(leaving), operators: [operator] });
+    for (const { metadata } of objects) await planner.delete(kind, metadata);
+    lines.push(`== ${counted(objects.length, kind.kind, `objects of kind ${kind.kind}`)}`);
+    lines.push(...planLines(await planner.run()), '');
+  }
+  return lines.length > 0 ? lines : ['The cluster has no object that Outboard drives.'];
+}
+
+/** Runs the finalizers here, so it needs no deployment. The autoscaler is left out, so nothing is bought anew. */
+export async function destroyObjects(leaving: Leaving, timeoutMs: number, say: (line: string) => void) {
+  const driver = { name: REMOVED, cluster: leaving.cluster, takeOverCommand: 'outboard cluster remove' };
+  const embedded = new Embedded({
+    ...leaving,
+    gate: { driver: () => driver, pins: memoryPins() },
+    middleware: [],
+    credential: readCredential,
+    now: Date.now,
+    log: silentLog,
+    metrics: noMetrics,
+  }).start();
+  const deadline = Date.now() + timeoutMs;
+  const { kube } = contextFor(leaving);
+  try {
+    for (const operator of inOrder(leaving)) {
+      const { kind } = operator.declaration;
+      let left = await objectsOf(leaving, kind);
+      if (left.length > 0)
+        say(`Deleting ${counted(left.length, kind.kind, `objects of kind ${kind.kind}`)}...`);
+      for (; left[0]; left = await objectsOf(leaving, kind)) {
+        if (Date.now() > deadline) throw await stuck(embedded, leaving, operator, left[0]);
+        const standing = left.filter(({ metadata }) => !metadata.deletionTimestamp);
+        await forEachOf(standing, (object) => kube.delete(kind, object));
+        await sleep(POLL_MS);
+      }
+    }
+  } finally {
+    await embedded.stop();
+  }
+}
+
+async function stuck(
+  embedded: Embedded,
+  { cluster }: Leaving,
+  { declaration }: KindOperator,
+  object: KubeObject,
+) {
+  const key = { ...object.metadata, cluster };
+  const [last] = readLease(await embedded.runtime.table.get(leaseId(declaration.name, key))).history;
+  const why = last?.message ?? `it has the finalizers ${object.metadata.finalizers?.join(', ')}`;
+  return new OutboardError(
+    `${declaration.kind.kind} ${describeKey(key)} is not gone yet: ${why}; run this command again to go on`,
+  );
+}

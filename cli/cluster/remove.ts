@@ -1,0 +1,136 @@
+import { createInterface } from 'node:readline/promises';
+import { operators } from '../../functions/operators.ts';
+import { Deployment, type StageChoice } from '../../shared/aws/deployment.ts';
+import { forwarderOf } from '../../shared/config/aws.ts';
+import { modeOf } from '../../shared/config/schema.ts';
+import { parseDuration } from '../../shared/duration.ts';
+import { InputError, messageOf, OutboardError } from '../../shared/errors.ts';
+import { Unreachable } from '../../shared/kube/connection.ts';
+import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { isKindOperator } from '../../shared/runtime/operator.ts';
+import { deployedDriver } from '../../shared/safety/deployed.ts';
+import { takeOver, type DriverRecord } from '../../shared/safety/record.ts';
+import { connectTo } from '../command.ts';
+import { localConfig, type LocalConfig } from '../local-config.ts';
+import { counted } from '../plan-text.ts';
+import { runDriver } from '../run-guards.ts';
+import { printable } from '../terminal.ts';
+import { destroyObjects, planDestruction, refuseIfHeld } from './destroy.ts';
+import { identify } from './identify.ts';
+import { releaseObjects, REMOVED, type Leaving } from './objects.ts';
+import { deleteServers, serverLines } from './servers.ts';
+import { SettingsFile } from './settings-file.ts';
+import { kubeFlags, printSteps, sh } from './shell.ts';
+
+export interface RemoveOptions extends KubeconfigChoice, StageChoice {
+  config?: string;
+  keep?: boolean;
+  destroy?: boolean;
+  dead?: boolean;
+  takeOver?: boolean;
+  yes?: boolean;
+  timeout: string;
+}
+
+const say = (...lines: string[]): void => lines.forEach((line) => console.log(printable(line)));
+
+/** Every step may be repeated, and the section goes last: after a failure, the same command carries on. */
+export async function remove(name: string, options: RemoveOptions): Promise<void> {
+  if (!options.keep && !options.destroy)
+    throw new InputError('pass --keep to leave everything running, or --destroy to delete it');
+  const timeoutMs = parseDuration(options.timeout);
+  if (!timeoutMs) throw new InputError('--timeout must be a duration with a unit, such as 90s or 30m');
+  const local = localConfig({ ...options, cluster: name });
+  const deployment = new Deployment(options);
+
+  const ownsServers = modeOf(local.settings, 'hetzner') === 'active';
+  const leaving = options.dead ? undefined : await reach(local, deployment, options);
+  if (options.destroy) {
+    if (leaving) await refuseIfHeld(leaving);
+    if (leaving) console.log((await planDestruction(leaving)).join('\n'));
+    if (ownsServers) say(...(await serverLines(local, 'To be deleted')));
+    if (!options.yes) await confirm(name);
+  }
+  if (leaving && leaving.operators.length > 0) {
+    await takeOver(leaving.connection, { name: REMOVED, cluster: name });
+    if (options.destroy) await destroyObjects(leaving, timeoutMs, say);
+    else say(`Took our own finalizers off ${counted(await releaseObjects(leaving), 'object')}.`);
+  }
+  if (options.destroy && ownsServers) await deleteServers(local, timeoutMs);
+  say(...(await serverLines(local, 'Still billed')));
+  finish(local, deployment, options);
+}
+
+async function reach(local: LocalConfig, deployment: Deployment, options: RemoveOptions): Promise<Leaving> {
+  const { cluster, settings } = local;
+  const connection = connectTo(options);
+  const { record, certain } = await identify(connection, cluster, settings).catch(async (error: unknown) => {
+    if (!(error instanceof Unreachable)) throw error;
+    say(...(await serverLines(local, 'Still billed')));
+    throw new OutboardError(`${messageOf(error)}; if it is gone for good, pass --dead`);
+  });
+  if (!certain && options.destroy) {
+    throw new OutboardError(
+      `nothing shows that the kubeconfig leads to cluster ${cluster}; pin it with \`outboard cluster add ${cluster} --repin\``,
+    );
+  }
+  // What an observer sees belongs to someone else.
+  const driven = operators
+    .filter(isKindOperator)
+    .filter(({ declaration }) => modeOf(settings, declaration.family) === 'active');
+  if (driven.length > 0 && !options.takeOver && !(await isOurs(record, cluster, deployment))) {
+    throw new OutboardError(
+      `this cluster is driven by ${record.driver}; pass its --stage and --region, or --take-over to stop it all the same`,
+    );
+  }
+  return { ...local, connection, record, operators: driven };
+}
+
+async function isOurs({ driver }: DriverRecord, cluster: string, deployment: Deployment): Promise<boolean> {
+  if (driver === undefined || driver.startsWith('nobody') || driver === runDriver(cluster).name) return true;
+  const maybe = driver.startsWith(`stage ${deployment.names.stage} `);
+  return maybe && driver === (await deployedDriver(deployment, cluster)).name;
+}
+
+async function confirm(cluster: string): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new InputError('nothing was changed; with no terminal to ask at, pass --yes');
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question(`This cannot be undone. Type ${cluster} to go on: `).catch(() => '');
+  terminal.close();
+  if (answer.trim() !== cluster) throw new OutboardError('nothing was changed');
+}
+
+function finish(
+  { cluster, settings, file }: LocalConfig,
+  { names }: Deployment,
+  options: RemoveOptions,
+): void {
+  if (!file) return say(`Outboard has left cluster ${cluster}.`);
+  new SettingsFile(file).remove(cluster);
+  const { signIn, namespace } = forwarderOf(settings);
+  const user = names.forwarder(cluster);
+  const deleteKeys = [
+    `for key in $(${sh`aws iam list-access-keys --user-name ${user} --query 'AccessKeyMetadata[].AccessKeyId' --output text`})`,
+    `do ${sh`aws iam delete-access-key --user-name ${user}`} --access-key-id "$key"`,
+    'done',
+  ].join('; ');
+  const steps = [
+    !options.dead && {
+      title: 'Uninstall the chart. The CRDs stay.',
+      commands: [sh`helm uninstall outboard -n ${namespace} ${kubeFlags(options, '--kube-context')}`],
+    },
+    signIn === 'keys' && {
+      title: "Delete the forwarder's keys, or its user cannot go.",
+      commands: [deleteKeys],
+    },
+    {
+      title: 'Deploy without it; after the last cluster, use `serverless remove`.',
+      commands: [sh`npx serverless deploy --stage ${names.stage} --region ${names.region}`],
+    },
+  ];
+  printSteps(
+    [`Removed cluster ${cluster} from ${file}.`],
+    steps.filter((step) => step !== false),
+  );
+}

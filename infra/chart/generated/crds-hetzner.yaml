@@ -1,0 +1,488 @@
+# Generated from the declarations by `npm run chart`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hcloudnodeclasses.karpenter.hetzner.cloud
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: karpenter.hetzner.cloud
+  scope: Cluster
+  names:
+    kind: HCloudNodeClass
+    listKind: HCloudNodeClassList
+    plural: hcloudnodeclasses
+    singular: hcloudnodeclass
+    shortNames:
+      - hcnc
+    categories:
+      - karpenter
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "How Hetzner servers are set up: locations, image, network and user
+            data."
+          properties:
+            apiVersion:
+              type: string
+              description: The version of this object's schema.
+            kind:
+              type: string
+              description: The kind of this object.
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - locations
+                - imageSelector
+                - networkID
+              description: How Hetzner servers are set up.
+              properties:
+                locations:
+                  minItems: 1
+                  type: array
+                  description: Hetzner locations, such as nbg1. Each is a zone.
+                  items:
+                    type: string
+                imageSelector:
+                  type: object
+                  required:
+                    - family
+                  description: Picks one image for each architecture.
+                  properties:
+                    family:
+                      type: string
+                      enum:
+                        - talos
+                        - ubuntu
+                      description: Hetzner's Ubuntu images, or your Talos snapshots.
+                    version:
+                      description: A version that the image's description must name.
+                      type: string
+                    selector:
+                      description: Labels that the image must have.
+                      type: object
+                      additionalProperties:
+                        type: string
+                networkID:
+                  type: integer
+                  minimum: 1
+                  format: int64
+                  description: The private network that each server joins.
+                firewallIDs:
+                  description: Firewalls to apply to the public interface.
+                  type: array
+                  items:
+                    type: integer
+                    format: int64
+                sshKeyIDs:
+                  description: SSH keys for root.
+                  type: array
+                  items:
+                    type: integer
+                    format: int64
+                placementGroupStrategy:
+                  default: spread
+                  description: Whether a pool's servers are kept on different hosts.
+                  type: string
+                  enum:
+                    - spread
+                    - none
+                labels:
+                  description: Put on the server, not on the Node.
+                  type: object
+                  additionalProperties:
+                    type: string
+                userData:
+                  description: Given to the server unchanged. At most 32 KiB.
+                  type: string
+                userDataSecretRef:
+                  description: A Secret to use instead of userData.
+                  type: object
+                  required:
+                    - namespace
+                    - name
+                    - key
+                  properties:
+                    namespace:
+                      type: string
+                      description: Namespace of the Secret.
+                    name:
+                      type: string
+                      description: Name of the Secret.
+                    key:
+                      type: string
+                      description: Entry in the Secret.
+                enablePublicIPv4:
+                  default: true
+                  description: Whether servers get a public IPv4 address.
+                  type: boolean
+                enablePublicIPv6:
+                  default: true
+                  description: Whether servers get a public IPv6 network.
+                  type: boolean
+            status:
+              type: object
+              description: What the last check found.
+              properties:
+                conditions:
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: The state of each part of the work.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: Why, as a stable CamelCase word.
+                      message:
+                        type: string
+                        description: Why, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that it was worked out for.
+                        type: integer
+                        format: int64
+                resolvedImages:
+                  description: The images that new servers start from.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - architecture
+                      - imageID
+                    properties:
+                      architecture:
+                        type: string
+                        description: x86 or arm.
+                      imageID:
+                        type: integer
+                        format: int64
+                        description: ID of the image.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeclaims.karpenter.sh
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: karpenter.sh
+  scope: Cluster
+  names:
+    kind: NodeClaim
+    listKind: NodeClaimList
+    plural: nodeclaims
+    singular: nodeclaim
+    categories:
+      - karpenter
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Type
+          type: string
+          jsonPath: .metadata.labels.node\.kubernetes\.io/instance-type
+        - name: Zone
+          type: string
+          jsonPath: .metadata.labels.topology\.kubernetes\.io/zone
+        - name: Node
+          type: string
+          jsonPath: .status.nodeName
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: ID
+          type: string
+          jsonPath: .status.providerID
+          priority: 1
+        - name: NodePool
+          type: string
+          jsonPath: .metadata.labels.karpenter\.sh/nodepool
+          priority: 1
+        - name: NodeClass
+          type: string
+          jsonPath: .spec.nodeClassRef.name
+          priority: 1
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: One Hetzner server and its Node, from purchase to drain and deletion.
+          properties:
+            apiVersion:
+              type: string
+              description: The version of this object's schema.
+            kind:
+              type: string
+              description: The kind of this object.
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - nodeClassRef
+                - requirements
+              x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: spec is immutable
+              description: A request for one node.
+              properties:
+                nodeClassRef:
+                  type: object
+                  required:
+                    - group
+                    - kind
+                    - name
+                  description: The class that says how servers are built.
+                  properties:
+                    group:
+                      type: string
+                      minLength: 1
+                      description: "`karpenter.hetzner.cloud`."
+                    kind:
+                      type: string
+                      minLength: 1
+                      description: "`HCloudNodeClass`."
+                    name:
+                      type: string
+                      minLength: 1
+                      description: Name of the class.
+                requirements:
+                  maxItems: 100
+                  type: array
+                  description: What the node's labels must satisfy.
+                  items:
+                    type: object
+                    required:
+                      - key
+                      - operator
+                    properties:
+                      key:
+                        type: string
+                        description: A node label.
+                      operator:
+                        type: string
+                        enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          - Gt
+                          - Lt
+                          - Gte
+                          - Lte
+                        description: How the label's value relates to `values`.
+                      values:
+                        description: A set for In and NotIn; one integer for a comparison.
+                        type: array
+                        items:
+                          type: string
+                      minValues:
+                        description: The fewest values of this label that a new node must be able to
+                          choose from.
+                        type: integer
+                        minimum: 1
+                        maximum: 50
+                taints:
+                  description: Put on the node. Pods must tolerate them.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - key
+                      - effect
+                    properties:
+                      key:
+                        type: string
+                        minLength: 1
+                        description: The taint's key.
+                      value:
+                        description: Its value.
+                        type: string
+                      effect:
+                        type: string
+                        enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                        description: What happens to pods that do not tolerate it.
+                      timeAdded:
+                        description: When it was added.
+                        type: string
+                        format: date-time
+                startupTaints:
+                  description: Put on the node for something else to remove. Pods need not
+                    tolerate them.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - key
+                      - effect
+                    properties:
+                      key:
+                        type: string
+                        minLength: 1
+                        description: The taint's key.
+                      value:
+                        description: Its value.
+                        type: string
+                      effect:
+                        type: string
+                        enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                        description: What happens to pods that do not tolerate it.
+                      timeAdded:
+                        description: When it was added.
+                        type: string
+                        format: date-time
+                expireAfter:
+                  default: 720h
+                  description: The age at which the node is deleted, or `Never`.
+                  type: string
+                  pattern: ^(([0-9]+(s|m|h))+|Never)$
+                terminationGracePeriod:
+                  description: The longest that a drain may take. Without it there is no limit.
+                  type: string
+                  pattern: ^([0-9]+(s|m|h))+$
+                resources:
+                  description: What the node must have room for.
+                  type: object
+                  properties:
+                    requests:
+                      description: Quantities by resource name.
+                      type: object
+                      additionalProperties:
+                        pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                        x-kubernetes-int-or-string: true
+                        anyOf:
+                          - type: integer
+                          - type: string
+            status:
+              type: object
+              description: What has become of the request.
+              properties:
+                conditions:
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: The state of each part of the work.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: Why, as a stable CamelCase word.
+                      message:
+                        type: string
+                        description: Why, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that it was worked out for.
+                        type: integer
+                        format: int64
+                providerID:
+                  description: hcloud:// and the ID of the server.
+                  type: string
+                imageID:
+                  description: The image that the server was made from.
+                  type: string
+                nodeName:
+                  description: The Node, once it has registered.
+                  type: string
+                capacity:
+                  description: The resources of the server type.
+                  type: object
+                  additionalProperties:
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                      - type: integer
+                      - type: string
+                allocatable:
+                  description: The part of them expected to be free for pods.
+                  type: object
+                  additionalProperties:
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                      - type: integer
+                      - type: string
+                lastPodEventTime:
+                  description: When a pod last came to the node or left it.
+                  type: string
+                  format: date-time

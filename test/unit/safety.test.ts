@@ -1,0 +1,152 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, it } from 'vitest';
+import { nextSteps } from '../../cli/cluster/next-steps.ts';
+import { SettingsFile } from '../../cli/cluster/settings-file.ts';
+import { sh } from '../../cli/cluster/shell.ts';
+import { eksOf } from '../../cli/cluster/survey.ts';
+import { namesOf } from '../../shared/aws/names.ts';
+import { clusterSettingsSchema } from '../../shared/config/schema.ts';
+import { tally } from '../../shared/safety/pace.ts';
+import { entryName, readEntry } from '../../shared/safety/pauses.ts';
+import { isLive } from '../../shared/safety/upstream.ts';
+
+describe('the pace of a key', () => {
+  /** The second at which it is first slowed, for passes at these rates, one for each second. */
+  function slowedAt(rates) {
+    let [last, started] = [undefined, 0];
+    return rates.findIndex((rate, second) => (last = tally(last, (started += rate), second * 1000)).slowed);
+  }
+  const lasting = (seconds, rate) => Array(seconds).fill(rate);
+
+  it.each([
+    ['a drain that polls every second for a day', lasting(86_400, 1)],
+    ['a burst of 500 edits', [0, ...lasting(10, 50), ...lasting(60, 0)]],
+    [
+      'an autoscaler that is busy for two minutes in every ten',
+      lasting(50, [...lasting(120, 4), ...lasting(480, 0)]).flat(),
+    ],
+    ['a counter that starts again with a new table', [5000, -5000, 1, 1]],
+  ])('leaves alone %s', (_, rates) => expect(slowedAt(rates)).toBe(-1));
+
+  it('slows a loop of 20 passes a second within a minute, and lets go once it has rested', () => {
+    expect(slowedAt(lasting(60, 20))).toBe(32);
+    expect(tally({ started: 0, at: 0, excess: 600, slowed: true }, 1, 310_000).slowed).toBe(false);
+  });
+});
+
+it.each([
+  [{ holderIdentity: 'a' }, 19_000, true],
+  [{ holderIdentity: 'a' }, 20_000, false],
+  [{ holderIdentity: 'a' }, -60_000, true],
+  [{ holderIdentity: '' }, 0, false],
+  [{ holderIdentity: 'a', renewTime: undefined }, 0, false],
+])('judges a Lease with %j, %i ms after its renewal, as live: %s', (spec, nowMs, live) => {
+  expect(
+    isLive({ spec: { renewTime: '1970-01-01T00:00:00.000000Z', leaseDurationSeconds: 15, ...spec } }, nowMs),
+  ).toBe(live);
+});
+
+it('keeps a pause whose note cannot be read', () => {
+  for (const scope of [{}, { cluster: 'eu' }, { part: 'kube-bind' }])
+    expect(readEntry(entryName(scope), 'written by hand')).toEqual(scope);
+});
+
+describe('editing outboard.yaml', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'outboard-'));
+  afterAll(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, 'outboard.yaml');
+  const after = (text, change) => (
+    writeFileSync(path, text),
+    change(new SettingsFile(path)),
+    readFileSync(path, 'utf8')
+  );
+  const addEu = (file) => file.set('eu', { operators: { coder: 'active' } });
+  const WRITTEN = `# Our fleet
+version: 1 # the only one
+
+clusters:
+  # Ask before touching
+  us: &base
+    allowedHosts: ['a.example.com', "b.example.com"]
+    kubeconfig: { ssm: /us } # rotated in May
+
+  ap:
+    <<: *base
+`;
+
+  it('adds to what people wrote, and changes no line of it', () => {
+    const section = '  eu:\n    operators:\n      coder: active\n';
+    const wide = (text) => text.replace(/^ +/gm, (indent) => indent + indent).replaceAll('\n', '\r\n');
+
+    expect(after(WRITTEN, addEu)).toBe(WRITTEN + section);
+    expect(after(wide(WRITTEN), addEu)).toBe(wide(WRITTEN + section));
+    expect(after(WRITTEN + section, (file) => file.remove('eu'))).toBe(WRITTEN);
+  });
+
+  it.each([
+    '# note',
+    '---\n# note\n',
+    'clusters: # note\n',
+    'clusters: {} # note\n',
+    'clusters:\n  # note\n',
+    '# note\n{"version": 1}',
+    '---\n---\nversion: 1 # note\n---\n',
+  ])('keeps the comment in %j', (text) => {
+    expect(after(text, addEu)).toContain('# note');
+    expect(new SettingsFile(path).config.clusters.eu.operators).toEqual({ coder: 'active' });
+  });
+
+  it.each([
+    ['removing', (file) => file.remove('us')],
+    ['changing', (file) => file.set('us', { disruptionPaused: true })],
+  ])('refuses %s a section that another shares', (_, change) => {
+    expect(() => after(WRITTEN, change)).toThrow(/is unchanged: .*edit the section of us yourself/);
+    expect(readFileSync(path, 'utf8')).toBe(WRITTEN);
+  });
+});
+
+describe('the commands after `cluster add`', () => {
+  const server = 'https://AB12.gr7.eu-west-1.eks.amazonaws.com';
+
+  it.each(['arn:aws:eks:eu-west-1:123456789012:cluster/shop', 'shop.eu-west-1.eksctl.io'])(
+    'finds EKS in %s',
+    (name) => {
+      expect(eksOf({ name, server, ca: 'Q0E=' })).toEqual({
+        name: 'shop',
+        region: 'eu-west-1',
+        server,
+        certificateAuthorityData: 'Q0E=',
+      });
+    },
+  );
+
+  it('gives each function an access entry with the group of its operator, and stores no kubeconfig', () => {
+    const eks = { name: 'shop', region: 'eu-west-1', server, certificateAuthorityData: 'Q0E=' };
+    const commands = nextSteps({
+      cluster: 'eu',
+      settings: clusterSettingsSchema.parse({ eks }),
+      functions: [{ name: 'coder-provisioner', family: 'coder' }],
+      names: namesOf('prod', 'us-east-1'),
+      kube: {},
+      withoutCrds: [],
+    }).flatMap((step) => step.commands);
+
+    expect(commands[0]).toMatch(/^ACCOUNT=/);
+    expect(commands).toContain(
+      'aws eks create-access-entry --region eu-west-1 --cluster-name shop --kubernetes-groups outboard:coder ' +
+        '--principal-arn "arn:aws:iam::$ACCOUNT:role/outboard-prod-us-east-1-coder-provisioner"',
+    );
+    expect(commands.join('\n')).toMatch(
+      /create-pod-identity-association .*role\/outboard-prod-us-east-1-forwarder-eu/,
+    );
+    expect(commands.join('\n')).not.toMatch(/put-parameter|crds/);
+  });
+
+  it("keeps a user's text one word", () => {
+    expect(sh`kubectl ${[]} --context ${"it's $(mine)"} get`).toBe(
+      `kubectl --context 'it'\\''s $(mine)' get`,
+    );
+  });
+});
