@@ -19,6 +19,7 @@ export interface AddOptions extends KubeconfigChoice, StageChoice {
   issuer?: string;
   hetznerClusterName?: string;
   image?: string;
+  namespace?: string;
   repin?: boolean;
   offline?: boolean;
   output: string;
@@ -40,6 +41,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
   if (seen) refuseTwin(file.config, cluster, seen.uid);
   const operators = modesOf(options.operators, seen?.installed ?? []);
   const families = Object.keys(operators);
+  const { issuer, namespace } = options;
   const stored = (what: string) => ({ ssm: `/outboard/${names.stage}/clusters/${cluster}/${what}` });
   const section = {
     clusterUid: seen?.uid,
@@ -49,7 +51,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
       : {
           kubeconfigs: Object.fromEntries(families.map((family) => [family, stored(`kubeconfig-${family}`)])),
         }),
-    forwarder: options.issuer && { issuer: options.issuer },
+    forwarder: (issuer ?? namespace) === undefined ? undefined : { issuer, namespace },
     hetzner: operators.hetzner && {
       token: stored('hcloud-token'),
       clusterName: options.hetznerClusterName ?? cluster,

@@ -6,7 +6,7 @@ import { Seam, type World } from '../../shared/runtime/seam.ts';
 import { noMetrics, silentLog } from '../../shared/telemetry.ts';
 import type { LocalConfig } from '../local-config.ts';
 
-type Target = LocalConfig & { connection?: Connection };
+export type Target = LocalConfig & { connection?: Connection };
 
 export const worldOf = ({ connection }: Target): World => ({
   connection: connection ?? new Connection(() => Promise.reject(new Error('there is no cluster to ask'))),

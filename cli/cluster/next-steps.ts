@@ -146,5 +146,9 @@ const accessEntries = ({ names, functions }: Addition, eks: EksAccess): string[]
 
 const kubeconfigs = ({ settings, names, kube }: Addition): string[] =>
   Object.entries(settings.kubeconfigs ?? {}).flatMap(([family, reference]) =>
-    store(reference, names, sh`outboard cluster kubeconfig ${RELEASE}-${family} ${kubeFlags(kube)}`),
+    store(
+      reference,
+      names,
+      sh`outboard cluster kubeconfig ${RELEASE}-${family} -n ${forwarderOf(settings).namespace} ${kubeFlags(kube)}`,
+    ),
   );

@@ -25,8 +25,10 @@ export interface Leaving extends LocalConfig {
 export const objectsOf = async (leaving: Leaving, kind: Kind): Promise<KubeObject[]> =>
   (await contextFor(leaving).kube.listIfServed(kind, { metadataOnly: true })) ?? [];
 
-export const forEachOf = <T>(items: readonly T[], act: (item: T) => Promise<unknown>) =>
-  pLimit(CALLS_AT_ONCE).map(items, act);
+export const forEachOf = <T>(items: readonly T[], act: (item: T) => Promise<unknown>) => {
+  const limit = pLimit(CALLS_AT_ONCE);
+  return Promise.all(items.map((item) => limit(act, item)));
+};
 
 /** Removes the finalizers that only Outboard knows. Returns how many objects had one. */
 export async function releaseObjects(leaving: Leaving): Promise<number> {

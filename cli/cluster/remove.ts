@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline/promises';
+import { LEDGER } from '../../functions/hetzner/sweep/declaration.ts';
 import { operators } from '../../functions/operators.ts';
 import { Deployment, type StageChoice } from '../../shared/aws/deployment.ts';
 import { forwarderOf } from '../../shared/config/aws.ts';
@@ -9,7 +10,9 @@ import { Unreachable } from '../../shared/kube/connection.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { isKindOperator } from '../../shared/runtime/operator.ts';
 import { deployedDriver } from '../../shared/safety/deployed.ts';
+import { readClusterUid } from '../../shared/safety/pin.ts';
 import { takeOver, type DriverRecord } from '../../shared/safety/record.ts';
+import { RECORD } from '../../shared/safety/rights.ts';
 import { connectTo } from '../command.ts';
 import { localConfig, type LocalConfig } from '../local-config.ts';
 import { counted } from '../plan-text.ts';
@@ -44,6 +47,7 @@ export async function remove(name: string, options: RemoveOptions): Promise<void
   const deployment = new Deployment(options);
 
   const ownsServers = modeOf(local.settings, 'hetzner') === 'active';
+  if (options.dead) await refuseIfAlive(local, options);
   const leaving = options.dead ? undefined : await reach(local, deployment, options);
   if (options.destroy) {
     if (leaving) await refuseIfHeld(leaving);
@@ -56,7 +60,7 @@ export async function remove(name: string, options: RemoveOptions): Promise<void
     if (options.destroy) await destroyObjects(leaving, timeoutMs, say);
     else say(`Took our own finalizers off ${counted(await releaseObjects(leaving), 'object')}.`);
   }
-  if (options.destroy && ownsServers) await deleteServers(local, timeoutMs);
+  if (options.destroy && ownsServers) await deleteServers(leaving ?? local, timeoutMs);
   say(...(await serverLines(local, 'Still billed')));
   finish(local, deployment, options);
 }
@@ -79,11 +83,19 @@ async function reach(local: LocalConfig, deployment: Deployment, options: Remove
     .filter(isKindOperator)
     .filter(({ declaration }) => modeOf(settings, declaration.family) === 'active');
   if (driven.length > 0 && !options.takeOver && !(await isOurs(record, cluster, deployment))) {
+    const stage = record.driver?.startsWith('stage ') ? 'its --stage and --region, or ' : '';
     throw new OutboardError(
-      `this cluster is driven by ${record.driver}; pass its --stage and --region, or --take-over to stop it all the same`,
+      `this cluster is driven by ${record.driver}; pass ${stage}--take-over to stop it`,
     );
   }
   return { ...local, connection, record, operators: driven };
+}
+
+async function refuseIfAlive({ cluster, settings }: LocalConfig, options: RemoveOptions): Promise<void> {
+  if (settings.clusterUid === undefined) return;
+  const ask = async () => readClusterUid(connectTo(options));
+  if ((await ask().catch(() => undefined)) === settings.clusterUid)
+    throw new InputError(`cluster ${cluster} answers; leave out --dead`);
 }
 
 async function isOurs({ driver }: DriverRecord, cluster: string, deployment: Deployment): Promise<boolean> {
@@ -127,6 +139,12 @@ function finish(
     {
       title: 'Deploy without it; after the last cluster, use `serverless remove`.',
       commands: [sh`npx serverless deploy --stage ${names.stage} --region ${names.region}`],
+    },
+    !options.dead && {
+      title: 'Only then delete our records, which until now keep every Outboard out.',
+      commands: [
+        sh`kubectl ${kubeFlags(options)} -n ${RECORD.namespace} delete configmap ${RECORD.name} ${LEDGER.name} --ignore-not-found`,
+      ],
     },
   ];
   printSteps(

@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { billedServers, destroyServers, type BilledServer } from '../../functions/hetzner/billing.ts';
+import { removeNode } from '../../functions/hetzner/drain.ts';
+import { providerIdOf } from '../../functions/hetzner/servers.ts';
 import { messageOf, OutboardError } from '../../shared/errors.ts';
+import { nodes } from '../../shared/kube/kinds.ts';
+import type { Context } from '../../shared/runtime/context.ts';
 import type { LocalConfig } from '../local-config.ts';
 import { counted } from '../plan-text.ts';
 import { table } from '../terminal.ts';
-import { contextFor } from './context.ts';
+import { contextFor, type Target } from './context.ts';
 
 const POLL_MS = 2000;
 
@@ -35,8 +39,8 @@ export async function serverLines(local: LocalConfig, heading: string): Promise<
   ];
 }
 
-/** Returns once Hetzner lists none. */
-export async function deleteServers(local: LocalConfig, timeoutMs: number): Promise<void> {
+/** Returns once Hetzner lists none. With a connection, their Nodes go too. */
+export async function deleteServers(local: Target, timeoutMs: number): Promise<void> {
   const deadline = Date.now() + timeoutMs;
   for (let servers = await list(local); servers; servers = await list(local)) {
     // Also with no server left: placement groups can go only then.
@@ -47,10 +51,17 @@ export async function deleteServers(local: LocalConfig, timeoutMs: number): Prom
     if (problems.length > 0)
       throw new OutboardError(`${problems.join('; ')}; mend that, and run this command again`);
     if (servers.length === 0) return;
+    if (local.connection) await removeNodesOf(contextFor(local), servers);
     if (Date.now() > deadline)
       throw new OutboardError(
         `Hetzner still lists ${counted(servers.length, 'server')}; run this command again`,
       );
     await sleep(POLL_MS);
   }
+}
+
+async function removeNodesOf(context: Context, servers: readonly BilledServer[]): Promise<void> {
+  const ids = new Set<string | undefined>(servers.map(providerIdOf));
+  for (const node of await context.kube.list(nodes))
+    if (ids.has(node.spec?.providerID)) await removeNode(context, node);
 }

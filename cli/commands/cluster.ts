@@ -37,6 +37,7 @@ export const define: Define = (command) => {
       '--image <repository>',
       "where the forwarder's image is published (default: print how to build it)",
     )
+    .option('-n, --namespace <name>', 'where the chart goes (default: outboard)')
     .action(add);
 
   withStage(

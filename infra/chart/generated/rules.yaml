@@ -15,6 +15,12 @@ operators:
           - ""
         resources:
           - configmaps
+        verbs:
+          - get
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
         resourceNames:
           - outboard-driver
         verbs:
@@ -48,6 +54,7 @@ operators:
         verbs:
           - create
           - delete
+          - deletecollection
           - get
           - list
           - patch
@@ -60,11 +67,19 @@ operators:
         verbs:
           - create
           - delete
+          - deletecollection
           - get
           - list
           - patch
           - update
           - watch
+      - apiGroups:
+          - ""
+        resources:
+          - pods/portforward
+        verbs:
+          - create
+          - get
       - apiGroups:
           - ""
         resources:
@@ -82,6 +97,16 @@ operators:
           - create
           - delete
           - get
+          - list
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - services
+        verbs:
+          - create
+          - delete
+          - get
           - patch
       - apiGroups:
           - ""
@@ -91,6 +116,7 @@ operators:
           - create
           - delete
           - get
+          - patch
       - apiGroups:
           - apps
         resources:
@@ -98,14 +124,32 @@ operators:
         verbs:
           - create
           - delete
+          - deletecollection
           - get
+          - list
           - patch
+          - update
+          - watch
       - apiGroups:
           - coder.com
         resources:
           - codercontrolplanes
         verbs:
           - get
+          - list
+          - patch
+      - apiGroups:
+          - coder.com
+        resources:
+          - codercontrolplanes/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - coder.com
+        resources:
+          - codercontrolplanes/status
+        verbs:
+          - patch
       - apiGroups:
           - coder.com
         resources:
@@ -127,11 +171,55 @@ operators:
         verbs:
           - patch
       - apiGroups:
+          - coder.com
+        resources:
+          - coderworkspaceproxies
+        verbs:
+          - get
+          - list
+          - patch
+      - apiGroups:
+          - coder.com
+        resources:
+          - coderworkspaceproxies/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - coder.com
+        resources:
+          - coderworkspaceproxies/status
+        verbs:
+          - patch
+      - apiGroups:
           - coordination.k8s.io
         resources:
           - leases
         verbs:
           - list
+      - apiGroups:
+          - discovery.k8s.io
+        resources:
+          - endpointslices
+        verbs:
+          - list
+      - apiGroups:
+          - gateway.networking.k8s.io
+        resources:
+          - httproutes
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - networking.k8s.io
+        resources:
+          - ingresses
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
       - apiGroups:
           - rbac.authorization.k8s.io
         resources:
@@ -140,6 +228,7 @@ operators:
           - create
           - delete
           - get
+          - list
           - patch
       - apiGroups:
           - rbac.authorization.k8s.io
@@ -149,8 +238,16 @@ operators:
           - create
           - delete
           - get
+          - list
           - patch
     forwarder:
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        verbs:
+          - list
+          - watch
       - apiGroups:
           - ""
         resources:
@@ -162,6 +259,13 @@ operators:
           - ""
         resources:
           - serviceaccounts
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - services
         verbs:
           - list
           - watch
@@ -183,6 +287,27 @@ operators:
           - coder.com
         resources:
           - coderprovisioners
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - coder.com
+        resources:
+          - coderworkspaceproxies
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - gateway.networking.k8s.io
+        resources:
+          - httproutes
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - networking.k8s.io
+        resources:
+          - ingresses
         verbs:
           - list
           - watch
