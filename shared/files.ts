@@ -60,7 +60,13 @@ export function parseYaml(
 ): YamlDocument[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
-  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, ...options });
+  // The parser takes a lone CR for text, so a file that starts with a comment would read as empty.
+  const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    ...options,
+  });
   return [...documents].flatMap((document) => {
     const [error] = document.errors;
     if (error) throw new InputError(`${name}:${lineAt(error.pos[0])}: ${error.message}`);

@@ -25,6 +25,7 @@ it.each([
   ['a byte-order mark and CRLF', Buffer.from(`\ufeff${FILE.replaceAll('\n', '\r\n')}`)],
   ['UTF-16 from PowerShell', Buffer.from(`\ufeff${FILE}`, 'utf16le')],
   ['big-endian UTF-16', Buffer.from(`\ufeff${FILE}`, 'utf16le').swap16()],
+  ['CR line ends after a comment', Buffer.from(`# settings\n${FILE}`.replaceAll('\n', '\r'))],
   ['empty documents', Buffer.from(`---\n${FILE}---\n`)],
 ])('reads a file with %s', (_, bytes) => {
   expect(parse(decodeText(bytes, 'outboard.yaml'))).toEqual(parse(FILE));
