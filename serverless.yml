@@ -27,9 +27,17 @@ package:
 
 # Each of `sweeps` is a scheduled rule. `sweeps` in outboard.yaml overrides these intervals.
 functions:
+  coder-control-plane:
+    handler: functions/coder/control-plane/handler.handler
+    sweeps: { entitlements: 2m, resync: 1h }
+
   coder-provisioner:
     handler: functions/coder/provisioner/handler.handler
     sweeps: { entitlements: 2m, resync: 1h }
+
+  coder-workspace-proxy:
+    handler: functions/coder/workspace-proxy/handler.handler
+    sweeps: { resync: 1h }
 
   hetzner-node-class:
     handler: functions/hetzner/node-class/handler.handler
