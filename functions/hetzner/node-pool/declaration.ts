@@ -1,0 +1,43 @@
+import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
+import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
+import { nodeClaims, nodeClasses } from '../kinds.ts';
+import { nodePools, spec, status } from './schema.ts';
+
+export const nodePool = declareKind({
+  name: 'hetzner-node-pool',
+  family: 'hetzner',
+  description: 'The kinds of node that the autoscaler may buy, its limits, and when it may remove them.',
+  kind: nodePools,
+  categories: ['karpenter'],
+  spec,
+  status,
+  columns: [
+    { name: 'NodeClass', type: 'string', jsonPath: '.spec.template.spec.nodeClassRef.name' },
+    { name: 'Nodes', type: 'integer', jsonPath: '.status.nodes' },
+    { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+    { name: 'Weight', type: 'integer', jsonPath: '.spec.weight', priority: 1 },
+    { name: 'CPU', type: 'string', jsonPath: '.status.resources.cpu', priority: 1 },
+    { name: 'Memory', type: 'string', jsonPath: '.status.resources.memory', priority: 1 },
+  ],
+  references: [
+    {
+      ...watch(nodeClasses, {
+        view: (nodeClass) => [nodeClass.metadata.generation, conditionOf(nodeClass, 'Ready')],
+      }),
+      usedBy: ({ spec }, { name }) => spec.template.spec.nodeClassRef.name === name,
+    },
+    {
+      ...watch(nodeClaims, {
+        view: (claim) =>
+          claim.status?.capacity && [
+            claim.status.capacity,
+            claim.metadata.deletionTimestamp,
+            isTrue(claim, 'DisruptionReason'),
+          ],
+      }),
+      // Karpenter does not mark the pool as the controller of its claims, so their events name no owner.
+      usedBy: ({ metadata }, { owner }) => !owner || owner.name === metadata.name,
+    },
+  ],
+  rights: [{ apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['list', 'patch'] }],
+});

@@ -1,0 +1,133 @@
+import { HOSTNAME, NODE_POOL } from '../labels.ts';
+import { requestsOf, type Pod } from '../pods.ts';
+import type { Resources } from '../quantity.ts';
+import { combineRequirements, expressionsOf, isSatisfiable, requirementsOf } from '../requirements.ts';
+import { remember } from './collections.ts';
+import { requiredAlternativesOf, requiredTermsOf, SOFT_TAINTS, type Placement } from './placement.ts';
+import { hostPortsOf, type HostPort } from './ports.ts';
+import type { Term, Terms } from './terms.ts';
+import type { Attachment, VolumeNeeds, Volumes } from './volumes.ts';
+
+/** A pod's rules at one step of relaxation. All of them are hard. */
+export interface Rules {
+  placement: Placement;
+  terms: readonly Term[];
+}
+
+/** What a pod needs. Pods that the scheduler cannot tell apart share one, so most work is done once for all. */
+export interface Shape {
+  /** Any one of those pods. */
+  sample: Pod;
+  requests: Resources;
+  ports: readonly HostPort[];
+  attachments: readonly Attachment[];
+  terms: readonly Term[];
+  /** From every wish honoured down to only what is required. */
+  relaxations: readonly Rules[];
+  /** Why it is not planned for at all. */
+  problem?: string;
+}
+
+export class Shapes {
+  readonly #terms: Terms;
+  readonly #volumes: Volumes;
+  readonly #byPod = new Map<Pod, Shape>();
+  readonly #byContent = new Map<string, Shape>();
+  readonly #placements = new Map<string, Placement>();
+
+  constructor(terms: Terms, volumes: Volumes) {
+    this.#terms = terms;
+    this.#volumes = volumes;
+  }
+
+  of(pod: Pod): Shape {
+    return remember(this.#byPod, pod, () => {
+      const { metadata, spec } = pod;
+      const [requests, ports, volumes] = [requestsOf(spec), hostPortsOf(spec), this.#volumes.needsOf(pod)];
+      const rules = [spec?.nodeSelector, spec?.affinity, spec?.tolerations, spec?.topologySpreadConstraints];
+      const problem = volumes.problem ?? problemOf(pod);
+      const content = [metadata.namespace, metadata.labels, requests, ports, volumes, rules, problem];
+      return remember(this.#byContent, JSON.stringify(content), () => {
+        const terms = this.#terms.of(pod);
+        const relaxations = relaxationsOf(pod, terms, volumes).map((each) => this.#shared(each));
+        return {
+          sample: pod,
+          requests,
+          ports,
+          attachments: volumes.attachments,
+          terms,
+          relaxations,
+          problem,
+        };
+      });
+    });
+  }
+
+  /** Equal placements become one object, which is the key under which their offers are remembered. */
+  #shared({ placement, terms }: Rules): Rules {
+    const content = JSON.stringify([placement.alternatives.map(expressionsOf), placement.tolerations]);
+    return { placement: remember(this.#placements, content, () => placement), terms };
+  }
+}
+
+function problemOf({ spec }: Pod): string | undefined {
+  if (spec?.resourceClaims?.length) return 'it has resource claims, which are not supported';
+  if (requiredTermsOf(spec)?.some(({ matchFields }) => matchFields?.length))
+    return 'its node affinity names nodes with matchFields';
+  const alternatives = requiredAlternativesOf(spec);
+  if (alternatives.some((each) => each.has(HOSTNAME))) return `it selects nodes by ${HOSTNAME}`;
+  const pools = alternatives.map((each) => each.get(NODE_POOL));
+  if (pools.length > 0 && pools.every((each) => each?.optional && !each.excluding))
+    return `it requires a node without ${NODE_POOL}`;
+  return undefined;
+}
+
+const heaviestFirst = <T extends { weight?: number }>(all: readonly T[]): T[] =>
+  all.toSorted((a, b) => (b.weight ?? 0) - (a.weight ?? 0));
+
+function relaxationsOf(pod: Pod, allTerms: readonly Term[], volumes: VolumeNeeds): Rules[] {
+  const everyRequired = requiredAlternativesOf(pod.spec);
+  const nodeAffinity = pod.spec?.affinity?.nodeAffinity;
+  let required = everyRequired;
+  let preferred = heaviestFirst(nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? []);
+  let terms = allTerms;
+  const own = pod.spec?.tolerations ?? [];
+  const steps: Rules[] = [];
+
+  const step = (choices = required.slice(0, 1), tolerations = own): void => {
+    const wish = requirementsOf(preferred[0]?.preference.matchExpressions);
+    const alternatives = volumes.places.reduce(
+      (sofar, place) =>
+        sofar
+          .flatMap((each) => place.map((term) => combineRequirements(each, requirementsOf(term))))
+          .filter((each) => [...each.values()].every(isSatisfiable)),
+      choices.map((each) => combineRequirements(each, wish)),
+    );
+    steps.push({ placement: { alternatives, tolerations }, terms });
+  };
+  const dropEach = (type: Term['type']): void => {
+    for (const term of heaviestFirst(
+      terms.filter((each) => each.type === type && each.weight !== undefined),
+    )) {
+      terms = terms.filter((each) => each !== term);
+      step();
+    }
+  };
+
+  step();
+  while (required.length > 1) {
+    required = required.slice(1);
+    step();
+  }
+  dropEach('affinity');
+  dropEach('anti-affinity');
+  while (preferred.length > 0) {
+    preferred = preferred.slice(1);
+    step();
+  }
+  dropEach('spread');
+  // The earlier required terms have so far been tried only together with the preferences.
+  if (everyRequired.length > 1) step(everyRequired);
+  step(everyRequired, [...own, SOFT_TAINTS]);
+  return steps;
+}

@@ -1,0 +1,136 @@
+import type { Pod } from '../pods.ts';
+import { fits } from '../quantity.ts';
+import type { Allowance } from './allowance.ts';
+import { remember } from './collections.ts';
+import { keysOf } from './explain.ts';
+import type { Market, Offer } from './offers.ts';
+import { accepts } from './placement.ts';
+import { portsClash } from './ports.ts';
+import { chargeFor, minValuesOf } from './purchase.ts';
+import { NewSeats } from './seats.ts';
+import type { Rules, Shape } from './shapes.ts';
+import { bestValue, fill, mostTaken, shortlist, worthOf, type Lot } from './sizing.ts';
+import type { Topology } from './topology.ts';
+
+/** How many shapes are looked at when sizing one node. It keeps the work per node constant. */
+const SAMPLE = 40;
+
+/** The pods of one shape that have no seat yet, the oldest last. */
+export interface Queue {
+  shape: Shape;
+  pods: Pod[];
+}
+
+/** The first pool and step of relaxation at which a node could be bought for a shape, limits and other pods aside. */
+export interface Home {
+  market: Market;
+  rules: Rules;
+  worth: number;
+}
+
+export type Aim = 'lowest price' | 'fewest nodes';
+
+/** Chooses the next node to buy. */
+export class Shopper {
+  readonly #markets: readonly Market[];
+  readonly #topology: Topology;
+  readonly #allowance: Allowance;
+  readonly #aim: Aim;
+  readonly #homes = new Map<Shape, Home | undefined>();
+  #opened = 0;
+
+  constructor(markets: readonly Market[], topology: Topology, allowance: Allowance, aim: Aim) {
+    this.#markets = markets.filter(({ state }) => !state.closed);
+    this.#topology = topology;
+    this.#allowance = allowance;
+    this.#aim = aim;
+  }
+
+  homeOf(shape: Shape): Home | undefined {
+    return remember(this.#homes, shape, () => {
+      for (const rules of shape.relaxations) {
+        for (const market of this.#markets) {
+          const worth = worthOf(shape, rules, market.offersFor(rules.placement, keysOf(rules)));
+          if (worth < Infinity) return { market, rules, worth };
+        }
+      }
+      return undefined;
+    });
+  }
+
+  /** An empty node, already charged for, that admits the queue's next pod, and the pods suggested for it. */
+  open(
+    queue: Queue,
+    rules: Rules,
+    waiting: readonly Queue[],
+  ): { seats: NewSeats; picks: [Lot, number][] } | undefined {
+    for (const market of this.#markets) {
+      const offers = this.#offersFor(queue.shape, rules, market);
+      if (offers.length === 0) continue;
+      const lots = this.#lotsFor(queue, rules, market, waiting);
+      let fillings = shortlist(offers).map((offer) => fill(offer, lots));
+      while (fillings.length > 0) {
+        const chosen = this.#aim === 'lowest price' ? bestValue(fillings, lots) : mostTaken(fillings);
+        if (!chosen) break;
+        const seats = this.#seatsOn(market, chosen.offer);
+        if (seats.admits(queue.shape, rules, this.#topology)) {
+          this.#opened++;
+          this.#allowance.charge(market, seats.charge);
+          this.#topology.addPlace(seats);
+          return { seats, picks: chosen.picks };
+        }
+        fillings = fillings.filter((each) => each !== chosen);
+      }
+    }
+    return undefined;
+  }
+
+  #isAffordable(market: Market, { type, price }: Offer): boolean {
+    return this.#allowance.covers(market, type.capacity, price);
+  }
+
+  #offersFor(shape: Shape, rules: Rules, market: Market): Offer[] {
+    const keys = keysOf(rules);
+    let [offers, leastCrowding]: [Offer[], number] = [[], Infinity];
+    for (const offer of market.offersFor(rules.placement, keys)) {
+      if (!fits(shape.requests, offer.room) || !this.#isAffordable(market, offer)) continue;
+      if (portsClash(shape.ports, offer.ports) || !this.#topology.allows(shape, rules, offer)) continue;
+      const crowding = this.#topology.crowdingAt(rules, offer);
+      if (crowding < leastCrowding) [offers, leastCrowding] = [[], crowding];
+      if (crowding === leastCrowding) offers.push(offer);
+    }
+    return offers;
+  }
+
+  #seatsOn(market: Market, offer: Offer): NewSeats {
+    // No node can have this name.
+    const name = `new node ${this.#opened}`;
+    if (minValuesOf(market).length === 0) return new NewSeats(name, market, offer, chargeFor([offer]));
+    const choice = market.offersWith(offer.custom).filter((each) => this.#isAffordable(market, each));
+    return new NewSeats(name, market, offer, chargeFor(choice), choice);
+  }
+
+  /** The queue itself, and an even sample of the others that would otherwise buy from the same pool. */
+  #lotsFor(first: Queue, rules: Rules, market: Market, waiting: readonly Queue[]): Lot[] {
+    const home = this.homeOf(first.shape);
+    const lots = [this.#lotOf(first, rules, home?.worth ?? 1)];
+    const stride = Math.max(1, waiting.length / SAMPLE);
+    for (let at = 0; at < waiting.length; at += stride) {
+      const queue = waiting[Math.floor(at)];
+      const theirs = queue && queue !== first && queue.pods.length > 0 && this.homeOf(queue.shape);
+      if (theirs && (theirs.market === market || theirs.market === home?.market))
+        lots.push(this.#lotOf(queue, theirs.rules, theirs.worth));
+    }
+    return lots;
+  }
+
+  #lotOf({ shape, pods }: Queue, rules: Rules, worth: number): Lot {
+    return {
+      shape,
+      rules,
+      worth,
+      count: Math.ceil(pods.length / this.#topology.waysOf(rules)),
+      accepts: (offer) => accepts(rules.placement, offer) && this.#topology.allows(shape, rules, offer),
+    };
+  }
+}
