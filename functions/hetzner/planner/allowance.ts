@@ -51,6 +51,10 @@ export class Allowance {
     return this.#priceLeft < Infinity;
   }
 
+  restricts(market: Market): boolean {
+    return this.limitsPrice || this.#probes.has(market) || this.limitedIn(market).length > 0;
+  }
+
   covers(market: Market, capacity: Resources, price: number): boolean {
     return (
       price <= this.#priceLeft + PRICE_NOISE && !this.#probes.get(market) && !this.#exceeded(market, capacity)

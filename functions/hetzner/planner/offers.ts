@@ -1,7 +1,7 @@
 import type { InstanceType } from '../instance-types.ts';
 import { NODE_CLASS, NODE_POOL } from '../labels.ts';
 import type { NodePool } from '../node-pool/schema.ts';
-import { subtractResources, type Resources } from '../quantity.ts';
+import { fits, subtractResources, type Resources } from '../quantity.ts';
 import {
   combineRequirements,
   currentLabels,
@@ -53,6 +53,7 @@ export class Market {
   readonly #labels: Labels;
   readonly #daemons: readonly Daemon[];
   readonly #byCustom = new Map<string, Offer[]>();
+  readonly #bySize = new Map<readonly Offer[], Map<Resources, Offer[]>>();
   readonly #byPlacement = new Map<Placement, Map<string, Offer[]>>();
 
   constructor(state: PoolState, daemons: readonly Daemon[]) {
@@ -78,6 +79,13 @@ export class Market {
       const offers = new Set(choices.flatMap((custom) => this.offersWith(custom)));
       return [...offers].filter((offer) => accepts(placement, offer)).sort(cheapestFirst);
     });
+  }
+
+  /** Those of them that have room for these requests. */
+  offersHolding(requests: Resources, placement: Placement, varying: readonly string[]): readonly Offer[] {
+    const offers = this.offersFor(placement, varying);
+    const known = remember(this.#bySize, offers, () => new Map<Resources, Offer[]>());
+    return remember(known, requests, () => offers.filter(({ room }) => fits(requests, room)));
   }
 
   offersWith(custom: Labels): readonly Offer[] {

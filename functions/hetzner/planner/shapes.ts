@@ -18,6 +18,7 @@ export interface Rules {
 export interface Shape {
   /** Any one of those pods. */
   sample: Pod;
+  /** Equal requests are one object. */
   requests: Resources;
   ports: readonly HostPort[];
   attachments: readonly Attachment[];
@@ -33,6 +34,7 @@ export class Shapes {
   readonly #volumes: Volumes;
   readonly #byPod = new Map<Pod, Shape>();
   readonly #byContent = new Map<string, Shape>();
+  readonly #sizes = new Map<string, Resources>();
   readonly #placements = new Map<string, Placement>();
 
   constructor(terms: Terms, volumes: Volumes) {
@@ -43,7 +45,8 @@ export class Shapes {
   of(pod: Pod): Shape {
     return remember(this.#byPod, pod, () => {
       const { metadata, spec } = pod;
-      const [requests, ports, volumes] = [requestsOf(spec), hostPortsOf(spec), this.#volumes.needsOf(pod)];
+      const [size, ports, volumes] = [requestsOf(spec), hostPortsOf(spec), this.#volumes.needsOf(pod)];
+      const requests = remember(this.#sizes, JSON.stringify(size), () => size);
       const rules = [spec?.nodeSelector, spec?.affinity, spec?.tolerations, spec?.topologySpreadConstraints];
       const problem = volumes.problem ?? problemOf(pod);
       const content = [metadata.namespace, metadata.labels, requests, ports, volumes, rules, problem];

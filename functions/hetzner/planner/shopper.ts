@@ -1,5 +1,5 @@
 import type { Pod } from '../pods.ts';
-import { fits } from '../quantity.ts';
+
 import type { Allowance } from './allowance.ts';
 import { remember } from './collections.ts';
 import { keysOf } from './explain.ts';
@@ -9,7 +9,8 @@ import { portsClash } from './ports.ts';
 import { chargeFor, minValuesOf } from './purchase.ts';
 import { NewSeats } from './seats.ts';
 import type { Rules, Shape } from './shapes.ts';
-import { bestValue, fill, mostTaken, shortlist, worthOf, type Lot } from './sizing.ts';
+import { Shelf, shortlist } from './shelf.ts';
+import { bestValue, fill, mostTaken, type Lot } from './sizing.ts';
 import type { Topology } from './topology.ts';
 
 /** How many shapes are looked at when sizing one node. It keeps the work per node constant. */
@@ -37,6 +38,7 @@ export class Shopper {
   readonly #allowance: Allowance;
   readonly #aim: Aim;
   readonly #homes = new Map<Shape, Home | undefined>();
+  readonly #shelves = new Map<readonly Offer[], Shelf>();
   #opened = 0;
 
   constructor(markets: readonly Market[], topology: Topology, allowance: Allowance, aim: Aim) {
@@ -50,7 +52,8 @@ export class Shopper {
     return remember(this.#homes, shape, () => {
       for (const rules of shape.relaxations) {
         for (const market of this.#markets) {
-          const worth = worthOf(shape, rules, market.offersFor(rules.placement, keysOf(rules)));
+          const holding = market.offersHolding(shape.requests, rules.placement, keysOf(rules));
+          const worth = this.#shelfOf(holding).worthOf(shape, rules);
           if (worth < Infinity) return { market, rules, worth };
         }
       }
@@ -65,10 +68,10 @@ export class Shopper {
     waiting: readonly Queue[],
   ): { seats: NewSeats; picks: [Lot, number][] } | undefined {
     for (const market of this.#markets) {
-      const offers = this.#offersFor(queue.shape, rules, market);
+      const offers = this.#shortlistFor(queue.shape, rules, market);
       if (offers.length === 0) continue;
       const lots = this.#lotsFor(queue, rules, market, waiting);
-      let fillings = shortlist(offers).map((offer) => fill(offer, lots));
+      let fillings = offers.map((offer) => fill(offer, lots));
       while (fillings.length > 0) {
         const chosen = this.#aim === 'lowest price' ? bestValue(fillings, lots) : mostTaken(fillings);
         if (!chosen) break;
@@ -85,21 +88,30 @@ export class Shopper {
     return undefined;
   }
 
+  #shelfOf(offers: readonly Offer[]): Shelf {
+    return remember(this.#shelves, offers, () => new Shelf(offers));
+  }
+
   #isAffordable(market: Market, { type, price }: Offer): boolean {
     return this.#allowance.covers(market, type.capacity, price);
   }
 
-  #offersFor(shape: Shape, rules: Rules, market: Market): Offer[] {
-    const keys = keysOf(rules);
-    let [offers, leastCrowding]: [Offer[], number] = [[], Infinity];
-    for (const offer of market.offersFor(rules.placement, keys)) {
-      if (!fits(shape.requests, offer.room) || !this.#isAffordable(market, offer)) continue;
-      if (portsClash(shape.ports, offer.ports) || !this.#topology.allows(shape, rules, offer)) continue;
-      const crowding = this.#topology.crowdingAt(rules, offer);
-      if (crowding < leastCrowding) [offers, leastCrowding] = [[], crowding];
-      if (crowding === leastCrowding) offers.push(offer);
-    }
-    return offers;
+  /** The few offers worth filling for this pod, in the domains where its spreads have the fewest pods. */
+  #shortlistFor(shape: Shape, rules: Rules, market: Market): Offer[] {
+    const holding = market.offersHolding(shape.requests, rules.placement, keysOf(rules));
+    const shelf = this.#shelfOf(holding);
+    const open = shelf
+      .sectionsBy(this.#topology.keysOf(shape))
+      .filter(({ sample }) => this.#topology.allows(shape, rules, sample));
+    const crowding = open.map(({ sample }) => this.#topology.crowdingAt(rules, sample));
+    const least = Math.min(...crowding);
+    const sections = open.filter((_, index) => crowding[index] === least);
+    if (shape.ports.length === 0 && !this.#allowance.restricts(market)) return shelf.shortlistOf(sections);
+    return shortlist(
+      shelf
+        .offersIn(sections)
+        .filter((offer) => this.#isAffordable(market, offer) && !portsClash(shape.ports, offer.ports)),
+    );
   }
 
   #seatsOn(market: Market, offer: Offer): NewSeats {

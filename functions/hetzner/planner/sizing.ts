@@ -1,5 +1,5 @@
 import { HOSTNAME } from '../labels.ts';
-import { fits, type Resources } from '../quantity.ts';
+import { fits } from '../quantity.ts';
 import { sumOf } from './collections.ts';
 import type { Offer } from './offers.ts';
 import type { Rules, Shape } from './shapes.ts';
@@ -26,10 +26,10 @@ export interface Filling {
 
 const DIMENSIONS = ['cpu', 'memory', 'pods', 'ephemeral-storage'] as const;
 /** Scores this close are equal. */
-const TIE = 1e-6;
+export const TIE = 1e-6;
 
 /** At most `most` pods that share `among` go on one node. */
-function quotaOf({ ports }: Shape, { terms }: Rules): { among: unknown; most: number } | undefined {
+export function quotaOf({ ports }: Shape, { terms }: Rules): { among: unknown; most: number } | undefined {
   if (ports[0]) return { among: ports[0].port, most: 1 };
   const term = terms.find(
     ({ type, self, group }) =>
@@ -37,45 +37,6 @@ function quotaOf({ ports }: Shape, { terms }: Rules): { among: unknown; most: nu
   );
   return term && { among: term.group, most: Math.max(1, term.maxSkew) };
 }
-
-function timesIn(requests: Resources, room: Resources): number {
-  let times = Infinity;
-  for (const name in requests) {
-    const amount = requests[name] ?? 0;
-    if (amount > 0) times = Math.min(times, Math.floor((room[name] ?? 0) / amount));
-  }
-  return times;
-}
-
-export function worthOf(shape: Shape, rules: Rules, offers: readonly Offer[]): number {
-  const most = quotaOf(shape, rules)?.most ?? Infinity;
-  let worth = Infinity;
-  for (const { price, room } of offers)
-    worth = Math.min(worth, price / Math.min(most, timesIn(shape.requests, room)));
-  return worth;
-}
-
-const sizeClassOf = (amount = 0): number => Math.round(2 * Math.log2(amount + 1));
-
-/** The few worth filling, of offers sorted by price: the cheapest, and the best of each size that nothing beats. */
-export function shortlist(offers: readonly Offer[]): Offer[] {
-  const best = new Map<number, Offer>();
-  for (const offer of offers) {
-    const size = sizeClassOf(offer.room.cpu) * 1000 + sizeClassOf(offer.room.memory);
-    const rival = best.get(size);
-    if (!rival || offer.price * (rival.room.cpu ?? 0) < rival.price * (offer.room.cpu ?? 0) * (1 - TIE))
-      best.set(size, offer);
-  }
-  const kept = [...new Set([...offers.slice(0, 1), ...best.values(), ...offers.slice(-1)])].sort(
-    (a, b) => a.price - b.price,
-  );
-  const isBeaten = (offer: Offer, index: number): boolean =>
-    kept.slice(0, index).some((cheaper) => fits(offer.room, cheaper.room) && sameKindOfNode(offer, cheaper));
-  return kept.filter((offer, index) => !isBeaten(offer, index));
-}
-
-/** Pods most often insist on an architecture, so a dearer offer of another one may still take more of them. */
-const sameKindOfNode = (a: Offer, b: Offer): boolean => a.type.architecture === b.type.architecture;
 
 /** Fills with whichever pod points most nearly along the room that is left, so that no resource is stranded. */
 export function fill(offer: Offer, lots: readonly Lot[]): Filling {

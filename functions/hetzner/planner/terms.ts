@@ -118,7 +118,7 @@ function selectorOf(pod: Pod, constraint: V1TopologySpreadConstraint): V1LabelSe
   const own = Object.entries(pod.metadata.labels ?? {}).filter(([key]) => matchLabelKeys.includes(key));
   return (
     labelSelector && {
-      ...labelSelector,
+      matchExpressions: labelSelector.matchExpressions,
       matchLabels: { ...labelSelector.matchLabels, ...Object.fromEntries(own) },
     }
   );
