@@ -4,6 +4,7 @@ import { sumResources } from '../../functions/hetzner/quantity.ts';
 import { apart, HOSTNAME, is, near, onNodes, podOf, spread, TYPE, ZONE, ZONES } from './planning.ts';
 import { seededRandom } from './random.ts';
 
+const ARCH = 'kubernetes.io/arch';
 const CPU = ['100m', '250m', '500m', '1000m', '1500m'];
 const MEMORY = ['100Mi', '256Mi', '512Mi', '1024Mi', '2048Mi', '4096Mi'];
 
@@ -44,7 +45,7 @@ export const podsIn = (deployments) =>
 /** The workload of Karpenter's scheduling benchmark: equal fifths, with labels and selectors drawn from seven values. */
 export function fifths(count) {
   const random = seededRandom('fifths');
-  const some = () => random.pick([...'abcdefg']);
+  const some = () => random.pick(['a', 'b', 'c', 'd', 'e', 'f', 'g']);
   const together = (app) => ({ app, ...near(ZONE, app) });
   const kinds = [
     () => ({ app: some() }),
@@ -79,24 +80,60 @@ export const ladderOfTypes = (count) =>
   });
 
 /**
- * No plan can cost less than this: the cheapest mix of servers, fractions allowed, whose summed allocatable CPU and
- * memory cover the summed requests. It ignores every scheduling rule, and that a pod cannot be split.
- * With two constraints, the optimum of this linear programme mixes at most two types.
+ * No plan can cost less than this: the cheapest mix of servers, fractions allowed, whose allocatable CPU and memory
+ * cover the summed requests. With `ruled`, the servers of each architecture must also cover the pods that insist on it,
+ * and there must be as many servers as any one host port, anti-affinity or spread by host calls for.
+ * It ignores zones and affinity, and that neither a pod nor a server can be split.
  */
-export function lowerBound(pods, types) {
-  const { cpu, memory } = sumResources(pods.map(({ spec }) => requestsOf(spec)));
-  const options = types.map(({ allocatable, offerings }) => ({
-    x: allocatable.cpu / cpu,
-    y: allocatable.memory / memory,
-    price: Math.min(...offerings.map(({ price }) => price)),
-  }));
-  const prices = options.flatMap((a) => [
-    a.price / Math.min(a.x, a.y),
-    ...options.flatMap((b) => {
-      const determinant = a.x * b.y - a.y * b.x;
-      const [ofA, ofB] = [(b.y - b.x) / determinant, (a.x - a.y) / determinant];
-      return determinant !== 0 && ofA >= 0 && ofB >= 0 ? [ofA * a.price + ofB * b.price] : [];
-    }),
+export function lowerBound(pods, types, { ruled = true } = {}) {
+  const covering = (arch) => {
+    const own = pods.filter(({ spec }) => !arch || spec.nodeSelector?.[ARCH] === arch);
+    const asked = sumResources(own.map(({ spec }) => requestsOf(spec)));
+    return ['cpu', 'memory']
+      .filter((name) => asked[name])
+      .map(
+        (name) => (type) => (!arch || type.labels[ARCH] === arch ? type.allocatable[name] / asked[name] : 0),
+      );
+  };
+  const nodes = fewestNodesFor(pods);
+  const needs = [
+    ...covering(),
+    ...(ruled ? [...covering('amd64'), ...covering('arm64'), () => 1 / nodes] : []),
+  ];
+  const priceOf = ({ offerings }) => Math.min(...offerings.map(({ price }) => price));
+  return maximize(types.map((type) => [...needs.map((covered) => covered(type)), priceOf(type)]));
+}
+
+function fewestNodesFor(pods) {
+  const needed = new Map();
+  const add = (key, share) => needed.set(key, (needed.get(key) ?? 0) + share);
+  for (const { metadata, spec } of pods) {
+    const { app } = metadata.labels;
+    const [port, spreading] = [spec.containers[0].ports?.[0], spec.topologySpreadConstraints?.[0]];
+    const [avoiding] = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+    if (port) add(port.hostPort, 1);
+    if (spreading?.topologyKey === HOSTNAME) add(app, 1 / spreading.maxSkew);
+    if (avoiding?.labelSelector.matchLabels.app === app) add(app, 1);
+  }
+  return Math.max(1, ...needed.values());
+}
+
+/** The dual of that programme, by the simplex method: the largest sum of y ≥ 0 with `row · y` at most each row's last entry. */
+function maximize(constraints) {
+  const rows = constraints.map((row, index) => [
+    ...row.slice(0, -1),
+    ...constraints.map((_, each) => Number(each === index)),
+    row.at(-1),
   ]);
-  return Math.min(...prices);
+  const goal = rows[0].map((_, column) => (column < constraints[0].length - 1 ? -1 : 0));
+  for (;;) {
+    const column = goal.findIndex((gain) => gain < -1e-12);
+    if (column < 0) return goal.at(-1);
+    const slack = (row) => row.at(-1) / row[column];
+    const pivot = rows.filter((row) => row[column] > 1e-12).reduce((a, b) => (slack(b) < slack(a) ? b : a));
+    for (const row of [...rows, goal].filter((each) => each !== pivot)) {
+      const factor = row[column] / pivot[column];
+      pivot.forEach((entry, index) => (row[index] -= factor * entry));
+    }
+  }
 }

@@ -3,13 +3,11 @@ import { fits, formatAmount, maxResources } from '../quantity.ts';
 import { allows, conflictOf, describeRequirement, WELL_KNOWN } from '../requirements.ts';
 import type { Allowance } from './allowance.ts';
 import type { Market } from './offers.ts';
-import { SOFT_TAINTS, untolerated, type Placement } from './placement.ts';
+import { ANYWHERE, untolerated, type Placement } from './placement.ts';
 import { portsClash } from './ports.ts';
 import { minValuesOf } from './purchase.ts';
 import type { Rules, Shape } from './shapes.ts';
 import type { Topology } from './topology.ts';
-
-const ANYWHERE: Placement = { alternatives: [new Map()], tolerations: [{ operator: 'Exists' }, SOFT_TAINTS] };
 
 export const keysOf = ({ terms }: Rules): string[] => terms.map(({ group }) => group.key);
 

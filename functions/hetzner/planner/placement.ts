@@ -25,6 +25,8 @@ export interface Placement {
 
 export const SOFT_TAINTS: Toleration = { operator: 'Exists', effect: 'PreferNoSchedule' };
 
+export const ANYWHERE: Placement = { alternatives: [new Map()], tolerations: [{ operator: 'Exists' }] };
+
 export const requiredTermsOf = (spec: PodSpec | undefined) =>
   spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
 

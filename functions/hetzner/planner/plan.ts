@@ -85,6 +85,9 @@ class Planning {
     this.#seatWhereBoughtFor();
     // Room that is paid for goes first, or a new node would be sized for pods that have no need of it.
     this.#rounds((queue) => this.#seatWithoutBuying(queue));
+    // Pods that can go anywhere come last, and fill what the others have had to buy.
+    const rank = ({ shape }: Queue): number => Number(!this.#shopper.homeOf(shape)?.choosy);
+    this.#waiting.sort((a, b) => rank(a) - rank(b));
     this.#rounds((queue) =>
       queue.shape.relaxations.some((rules) => this.#seat(queue, rules) || this.#buy(queue, rules)),
     );

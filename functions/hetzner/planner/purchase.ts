@@ -7,7 +7,7 @@ import { PRICE_NOISE, type Allowance, type Charge } from './allowance.ts';
 import type { Market, Offer } from './offers.ts';
 import { portsClash, type HostPort } from './ports.ts';
 
-const MOST_TYPES = 60;
+const MOST_TYPES = 30;
 
 /** What the pods on a planned node ask of it, together. */
 export interface Load {
@@ -30,16 +30,26 @@ export interface Purchase {
   pods: Pod[];
 }
 
-/** Those of the offers, in order, that could carry the load in place of `offer`. */
-export function substitutes(offers: readonly Offer[], offer: Offer, load: Load): Offer[] {
+/** Those of the offers, in order, that could carry the load in place of `offer`, up to `mostTypes` types. */
+export function substitutes(
+  offers: readonly Offer[],
+  offer: Offer,
+  load: Load,
+  mostTypes = Infinity,
+): Offer[] {
   const [requirements, pinned] = [[...load.requirements], [...load.pinned]];
-  return offers.filter(
-    ({ room, labels, ports }) =>
-      fits(load.requests, room) &&
-      pinned.every((key) => labels[key] === offer.labels[key]) &&
-      requirements.every((each) => unmetBy(labels, each) === undefined) &&
-      !portsClash(load.ports, ports),
-  );
+  const able: Offer[] = [];
+  const types = new Set<Offer['type']>();
+  for (const each of offers) {
+    const carries =
+      pinned.every((key) => each.labels[key] === offer.labels[key]) &&
+      fits(load.requests, each.room) &&
+      requirements.every((wanted) => unmetBy(each.labels, wanted) === undefined) &&
+      !portsClash(load.ports, each.ports);
+    if (carries && types.add(each.type).size > mostTypes) break;
+    if (carries) able.push(each);
+  }
+  return able;
 }
 
 export const minValuesOf = ({ requirements }: Market): [string, number][] =>
@@ -74,7 +84,8 @@ export const chargeFor = (offers: readonly Offer[]): Charge => ({
  * A fallback may take no more of a limit than the cheapest does, so that limits are not used up by what is never bought.
  */
 export function settle(market: Market, allowance: Allowance, seated: Offer, load: Load, pods: Pod[]) {
-  const able = substitutes(market.offersWith(seated.custom), seated, load);
+  const takesAny = !allowance.restricts(market) && minValuesOf(market).length === 0;
+  const able = substitutes(market.offersWith(seated.custom), seated, load, takesAny ? MOST_TYPES : Infinity);
   const allowed = able.filter(({ type, price }) => allowance.covers(market, type.capacity, price));
   const needed = leastChoice(market, allowed) ?? [seated];
   const [offer = seated] = needed;

@@ -2,8 +2,8 @@ import { HOSTNAME } from '../labels.ts';
 import { fits, type Resources } from '../quantity.ts';
 import { groupBy, remember } from './collections.ts';
 import type { Offer } from './offers.ts';
-import type { Rules, Shape } from './shapes.ts';
-import { quotaOf, TIE } from './sizing.ts';
+
+import { TIE } from './sizing.ts';
 
 /** Offers that rules about other pods cannot tell apart, so that asking about one answers for all. */
 interface Section {
@@ -15,7 +15,7 @@ interface Section {
 /** The offers that hold one size of pod, cheapest first. It remembers, so that no node costs a walk of the catalogue. */
 export class Shelf {
   readonly #offers: readonly Offer[];
-  readonly #worths = new Map<number, number>();
+  #worth: number | undefined;
   readonly #sections = new Map<string, Section[]>();
   readonly #shortlists = new Map<string, Offer[]>();
 
@@ -24,13 +24,9 @@ export class Shelf {
   }
 
   /** What one pod costs on the cheapest nodes, filled with its like. `Infinity` if none holds it. */
-  worthOf(shape: Shape, rules: Rules): number {
-    const most = quotaOf(shape, rules)?.most ?? Infinity;
-    return remember(this.#worths, most, () =>
-      Math.min(
-        ...this.#offers.map(({ price, room }) => price / Math.min(most, timesIn(shape.requests, room))),
-      ),
-    );
+  worthOf(requests: Resources): number {
+    this.#worth ??= Math.min(...this.#offers.map(({ price, room }) => price / timesIn(requests, room)));
+    return this.#worth;
   }
 
   sectionsBy(labelKeys: readonly string[]): Section[] {

@@ -4,13 +4,13 @@ import type { Allowance } from './allowance.ts';
 import { remember } from './collections.ts';
 import { keysOf } from './explain.ts';
 import type { Market, Offer } from './offers.ts';
-import { accepts } from './placement.ts';
+import { accepts, ANYWHERE } from './placement.ts';
 import { portsClash } from './ports.ts';
 import { chargeFor, minValuesOf } from './purchase.ts';
 import { NewSeats } from './seats.ts';
 import type { Rules, Shape } from './shapes.ts';
 import { Shelf, shortlist } from './shelf.ts';
-import { bestValue, fill, mostTaken, type Lot } from './sizing.ts';
+import { bestValue, mostTaken, quotaOf, type Lot } from './sizing.ts';
 import type { Topology } from './topology.ts';
 
 /** How many shapes are looked at when sizing one node. It keeps the work per node constant. */
@@ -23,11 +23,12 @@ export interface Queue {
 }
 
 /** The first pool and step of relaxation at which a node could be bought for a shape, limits and other pods aside. */
-export interface Home {
+export interface Home extends Pick<Lot, 'rules' | 'worth' | 'quota' | 'choosy'> {
   market: Market;
-  rules: Rules;
-  worth: number;
 }
+
+const isChoosy = ({ ports }: Shape, { placement, terms }: Rules, market: Market): boolean =>
+  ports.length + terms.length > 0 || market.offersFor(placement).length < market.offersFor(ANYWHERE).length;
 
 export type Aim = 'lowest price' | 'fewest nodes';
 
@@ -53,8 +54,15 @@ export class Shopper {
       for (const rules of shape.relaxations) {
         for (const market of this.#markets) {
           const holding = market.offersHolding(shape.requests, rules.placement, keysOf(rules));
-          const worth = this.#shelfOf(holding).worthOf(shape, rules);
-          if (worth < Infinity) return { market, rules, worth };
+          const worth = this.#shelfOf(holding).worthOf(shape.requests);
+          if (worth < Infinity)
+            return {
+              market,
+              rules,
+              worth,
+              quota: quotaOf(shape, rules),
+              choosy: isChoosy(shape, rules, market),
+            };
         }
       }
       return undefined;
@@ -68,12 +76,11 @@ export class Shopper {
     waiting: readonly Queue[],
   ): { seats: NewSeats; picks: [Lot, number][] } | undefined {
     for (const market of this.#markets) {
-      const offers = this.#shortlistFor(queue.shape, rules, market);
+      let offers = this.#shortlistFor(queue.shape, rules, market);
       if (offers.length === 0) continue;
       const lots = this.#lotsFor(queue, rules, market, waiting);
-      let fillings = offers.map((offer) => fill(offer, lots));
-      while (fillings.length > 0) {
-        const chosen = this.#aim === 'lowest price' ? bestValue(fillings, lots) : mostTaken(fillings);
+      while (offers.length > 0) {
+        const chosen = (this.#aim === 'lowest price' ? bestValue : mostTaken)(offers, lots);
         if (!chosen) break;
         const seats = this.#seatsOn(market, chosen.offer);
         if (seats.admits(queue.shape, rules, this.#topology)) {
@@ -82,7 +89,7 @@ export class Shopper {
           this.#topology.addPlace(seats);
           return { seats, picks: chosen.picks };
         }
-        fillings = fillings.filter((each) => each !== chosen);
+        offers = offers.filter((each) => each !== chosen.offer);
       }
     }
     return undefined;
@@ -125,23 +132,27 @@ export class Shopper {
   /** The queue itself, and an even sample of the others that would otherwise buy from the same pool. */
   #lotsFor(first: Queue, rules: Rules, market: Market, waiting: readonly Queue[]): Lot[] {
     const home = this.homeOf(first.shape);
-    const lots = [this.#lotOf(first, rules, home?.worth ?? 1)];
+    if (!home) return [];
+    const lots = [this.#lotOf(first, { ...home, rules, quota: quotaOf(first.shape, rules) }, 1)];
     const stride = Math.max(1, waiting.length / SAMPLE);
     for (let at = 0; at < waiting.length; at += stride) {
       const queue = waiting[Math.floor(at)];
       const theirs = queue && queue !== first && queue.pods.length > 0 && this.homeOf(queue.shape);
-      if (theirs && (theirs.market === market || theirs.market === home?.market))
-        lots.push(this.#lotOf(queue, theirs.rules, theirs.worth));
+      if (theirs && (theirs.market === market || theirs.market === home.market))
+        lots.push(this.#lotOf(queue, theirs, stride));
     }
     return lots;
   }
 
-  #lotOf({ shape, pods }: Queue, rules: Rules, worth: number): Lot {
+  #lotOf({ shape, pods }: Queue, { rules, worth, quota, choosy }: Home, standsFor: number): Lot {
     return {
       shape,
       rules,
       worth,
+      quota,
+      choosy,
       count: Math.ceil(pods.length / this.#topology.waysOf(rules)),
+      total: pods.length * standsFor,
       accepts: (offer) => accepts(rules.placement, offer) && this.#topology.allows(shape, rules, offer),
     };
   }

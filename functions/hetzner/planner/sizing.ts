@@ -1,5 +1,5 @@
 import { HOSTNAME } from '../labels.ts';
-import { fits } from '../quantity.ts';
+
 import { sumOf } from './collections.ts';
 import type { Offer } from './offers.ts';
 import type { Rules, Shape } from './shapes.ts';
@@ -11,7 +11,13 @@ import type { Rules, Shape } from './shapes.ts';
 export interface Lot {
   shape: Shape;
   rules: Rules;
+  /** How many this node could take, and how many wait in all, with those of shapes outside the sample. */
   count: number;
+  total: number;
+  /** At most `most` pods that share `among` go on one node. */
+  quota?: { among: unknown; most: number };
+  /** It cannot go on just any node, so it is seated before those that can. */
+  choosy: boolean;
   /** What one pod would cost on the cheapest nodes, filled with its like. */
   worth: number;
   accepts(offer: Offer): boolean;
@@ -24,12 +30,15 @@ export interface Filling {
   worth: number;
 }
 
-const DIMENSIONS = ['cpu', 'memory', 'pods', 'ephemeral-storage'] as const;
+/** How much a pod that cannot go on just any node is favoured. One with a quota goes before all others. */
+const CHOOSY_FACTOR = 16;
+const QUOTA_BONUS = 100;
+/** How far over an even share of the waiting pods a node may go. */
+const SHARE_SLACK = 1.2;
 /** Scores this close are equal. */
 export const TIE = 1e-6;
 
-/** At most `most` pods that share `among` go on one node. */
-export function quotaOf({ ports }: Shape, { terms }: Rules): { among: unknown; most: number } | undefined {
+export function quotaOf({ ports }: Shape, { terms }: Rules): Lot['quota'] {
   if (ports[0]) return { among: ports[0].port, most: 1 };
   const term = terms.find(
     ({ type, self, group }) =>
@@ -38,55 +47,67 @@ export function quotaOf({ ports }: Shape, { terms }: Rules): { among: unknown; m
   return term && { among: term.group, most: Math.max(1, term.maxSkew) };
 }
 
+/** A lot in the terms of one offer: each amount is a share of the offer's room. */
+interface Item {
+  lot: Lot;
+  left: number;
+  cpu: number;
+  memory: number;
+  pods: number;
+  disk: number;
+}
+
+function itemOf(lot: Lot, { room }: Offer): Item {
+  const { requests } = lot.shape;
+  const share = (name: string): number => (requests[name] ?? 0) / (room[name] || 1);
+  const [cpu, memory, pods, disk] = [
+    share('cpu'),
+    share('memory'),
+    share('pods'),
+    share('ephemeral-storage'),
+  ];
+  return { lot, left: lot.count, cpu, memory, pods, disk };
+}
+
 /** Fills with whichever pod points most nearly along the room that is left, so that no resource is stranded. */
-export function fill(offer: Offer, lots: readonly Lot[]): Filling {
-  const free = DIMENSIONS.map(() => 1);
+function fill(offer: Offer, lots: readonly Lot[]): Filling {
+  const whole = 1 + 1e-12;
+  const free = { cpu: whole, memory: whole, pods: whole, disk: whole };
   const used = new Map<unknown, number>();
   const filling: Filling = { offer, picks: [], worth: 0 };
-  let items = lots
-    .filter((lot, index) => index === 0 || (fits(lot.shape.requests, offer.room) && lot.accepts(offer)))
-    .map((lot) => ({
-      lot,
-      left: lot.count,
-      quota: quotaOf(lot.shape, lot.rules),
-      share: DIMENSIONS.map((name) => (lot.shape.requests[name] ?? 0) / (offer.room[name] || 1)),
-    }));
-  type Item = (typeof items)[number];
+  let items = lots.filter((lot, index) => index === 0 || lot.accepts(offer)).map((lot) => itemOf(lot, offer));
 
-  const mostOf = ({ left, quota, share }: Item): number => {
-    let most = quota ? Math.min(left, quota.most - (used.get(quota.among) ?? 0)) : left;
-    for (let index = 0; index < share.length; index++) {
-      if (share[index]) most = Math.min(most, Math.floor(((free[index] ?? 0) + 1e-12) / (share[index] ?? 1)));
-    }
-    return most;
+  const roomFor = ({ lot: { quota }, cpu, memory, pods, disk }: Item): number => {
+    const times = Math.min(free.cpu / cpu, free.memory / memory, free.pods / pods, free.disk / disk);
+    return Math.min(Math.floor(times), quota ? quota.most - (used.get(quota.among) ?? 0) : Infinity);
   };
-  // Pods that need a node each go first, or they end up on nodes of their own.
-  const scoreOf = ({ share, quota }: Item): number =>
-    (quota ? DIMENSIONS.length : 0) + alignment(share, free);
+  // High for a large pod whose CPU and memory are in the proportion of what is free.
+  const scoreOf = ({ lot, cpu, memory }: Item): number => {
+    const size = cpu * cpu + memory * memory;
+    const along = cpu * free.cpu + memory * free.memory;
+    const cosine2 = size && (along * along) / (size * (free.cpu * free.cpu + free.memory * free.memory));
+    return (
+      Math.sqrt(size) * cosine2 * cosine2 * (lot.choosy ? CHOOSY_FACTOR : 1) + (lot.quota ? QUOTA_BONUS : 0)
+    );
+  };
 
   for (let item = items[0], count = 1; item;) {
-    const { lot, quota, share } = item;
+    const { lot } = item;
     item.left -= count;
-    share.forEach((part, index) => (free[index] = (free[index] ?? 0) - count * part));
-    if (quota) used.set(quota.among, (used.get(quota.among) ?? 0) + count);
+    free.cpu -= count * item.cpu;
+    free.memory -= count * item.memory;
+    free.pods -= count * item.pods;
+    free.disk -= count * item.disk;
+    if (lot.quota) used.set(lot.quota.among, (used.get(lot.quota.among) ?? 0) + count);
     filling.picks.push([lot, count]);
     filling.worth += count * lot.worth;
 
-    items = items.filter((each) => mostOf(each) > 0);
+    items = items.filter((each) => each.left > 0 && roomFor(each) > 0);
     item = bestOf(items, scoreOf);
     // In large steps while there is much room, which keeps a huge node as quick to try as a small one.
-    if (item)
-      count = Math.max(1, Math.min(mostOf(item), Math.floor(mostOf({ ...item, left: Infinity }) / 4)));
+    if (item) count = Math.max(1, Math.min(item.left, Math.floor(roomFor(item) / 4)));
   }
   return filling;
-}
-
-/** High for a large pod whose CPU and memory are in the proportion of what is free. */
-function alignment([cpu = 0, memory = 0]: number[], [freeCpu = 0, freeMemory = 0]: number[]): number {
-  const size = Math.hypot(cpu, memory);
-  if (size === 0) return 0;
-  const cosine = (cpu * freeCpu + memory * freeMemory) / (size * (Math.hypot(freeCpu, freeMemory) || 1));
-  return size * cosine ** 4;
 }
 
 /** The first of the best. */
@@ -99,16 +120,39 @@ function bestOf<T>(all: readonly T[], scoreOf: (each: T) => number): T | undefin
   return best;
 }
 
-/** Of fillings sorted by price, the best value; or one that takes all the lots, if that is cheaper in the end. */
-export function bestValue(fillings: readonly Filling[], lots: readonly Lot[]): Filling | undefined {
-  const best = bestOf(fillings, ({ worth, offer }) => (worth / offer.price) * (1 + TIE * Math.log(worth)));
+/** How many nodes the pods with a quota will need, however small. */
+function nodesNeededBy(lots: readonly Lot[]): number {
+  const needed = new Map<unknown, number>();
+  for (const { quota, total } of lots) {
+    if (quota) needed.set(quota.among, (needed.get(quota.among) ?? 0) + total / quota.most);
+  }
+  return Math.ceil(Math.max(1, ...needed.values()));
+}
+
+/** Of offers sorted by price, the best value; or one that takes all the lots, if that is cheaper in the end. */
+export function bestValue(offers: readonly Offer[], lots: readonly Lot[]): Filling | undefined {
+  const nodes = nodesNeededBy(lots);
+  // A node that took more than its share would leave the nodes that must follow it half empty.
+  const share = (sumOf(lots, ({ total, worth }) => total * worth) / nodes) * SHARE_SLACK;
   const all = sumOf(lots, ({ count, worth }) => count * worth) * (1 - TIE);
-  const final = fillings.find(({ worth }) => worth >= all);
-  if (!best || !final || best.worth >= all) return final ?? best;
-  const rest = Math.max(((all - best.worth) * best.offer.price) / best.worth, fillings[0]?.offer.price ?? 0);
-  return final.offer.price <= best.offer.price + rest ? final : best;
+  let [best, bestRatio]: [Filling | undefined, number] = [undefined, 0];
+  for (const offer of offers) {
+    if (nodes > 1 && share / offer.price < bestRatio) break;
+    const filling = fill(offer, lots);
+    if (filling.worth >= all) {
+      const rest = best ? Math.max((all - best.worth) / bestRatio, offers[0]?.price ?? 0) : Infinity;
+      return offer.price <= (best?.offer.price ?? 0) + rest ? filling : best;
+    }
+    const ratio = Math.min(filling.worth, share) / offer.price;
+    // Of equals the larger: fewer servers mean fewer addresses and DaemonSet pods.
+    if (ratio >= bestRatio * (1 - TIE)) [best, bestRatio] = [filling, ratio];
+  }
+  return best;
 }
 
 /** The one that takes most. Of equals the dearest: it has room for pods outside the sample, and shrinks later. */
-export const mostTaken = (fillings: readonly Filling[]): Filling | undefined =>
-  bestOf(fillings, ({ worth, offer }) => worth * (1 + TIE * Math.log(offer.price)));
+export const mostTaken = (offers: readonly Offer[], lots: readonly Lot[]): Filling | undefined =>
+  bestOf(
+    offers.map((offer) => fill(offer, lots)),
+    ({ worth, offer }) => worth * (1 + TIE * Math.log(offer.price)),
+  );

@@ -9,14 +9,14 @@ import { forComparison, median, type Section } from '../figure.ts';
 
 const WORKLOADS = 40;
 
-function ratios(ruled) {
+function ratios() {
   return Array.from({ length: WORKLOADS }, (_, seed) => {
     const pods = podsIn(
-      deploymentsFor(`price ${seed}`, { count: 10 + (seed % 31), mostReplicas: 20, ruled }),
+      deploymentsFor(`price ${seed}`, { count: 10 + (seed % 31), mostReplicas: 20, ruled: 1 / 3 }),
     );
     const plan = planFor({ pods });
     if (plan.unplaced.size > 0) throw new Error(`workload ${seed}: ${[...plan.unplaced.values()][0]}`);
-    return priceOf(plan) / lowerBound(pods, TYPES);
+    return [true, false].map((counted) => priceOf(plan) / lowerBound(pods, TYPES, { ruled: counted }));
   });
 }
 
@@ -31,7 +31,8 @@ const section: Section = async ({ profileFolder }) => {
   const rate =
     5000 / (median([(await planOnce(5000)).ms, (await planOnce(5000)).ms, (await planOnce(5000)).ms]) / 1000);
   const large = await planOnce(20_000);
-  const [ruled, plain] = [ratios(1 / 3), ratios(0)];
+  const both = ratios();
+  const [ruled, plain] = [both.map(([each]) => each), both.map(([, each]) => each)];
   return [
     {
       name: 'planning 5,000 pods on 400 types',
@@ -53,7 +54,7 @@ const section: Section = async ({ profileFolder }) => {
       met: mean(ruled) <= 1.15,
     },
     forComparison('the same, worst workload', Math.max(...ruled).toFixed(3)),
-    forComparison('the same, mean without scheduling rules', mean(plain).toFixed(3)),
+    forComparison('mean over a bound that ignores every rule', mean(plain).toFixed(3)),
   ];
 };
 export default section;
