@@ -2,13 +2,13 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: openstack
+  name: openstack-demo
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: instanceha-agent
-  namespace: openstack
+  namespace: openstack-demo
 data:
   instanceha.py: |
     raise SystemExit("This is a placeholder. Load the real agent into ConfigMap instanceha-agent.")
@@ -17,7 +17,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: openstack-config
-  namespace: openstack
+  namespace: openstack-demo
 data:
   clouds.yaml: |
     clouds:
@@ -31,7 +31,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: openstack-config-secret
-  namespace: openstack
+  namespace: openstack-demo
 stringData:
   secure.yaml: |
     clouds:
@@ -43,7 +43,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: fencing-secret
-  namespace: openstack
+  namespace: openstack-demo
 stringData:
   fencing.yaml: |
     FencingConfig:
@@ -54,6 +54,6 @@ apiVersion: instanceha.openstack.org/v1beta1
 kind: InstanceHa
 metadata:
   name: instanceha
-  namespace: openstack
+  namespace: openstack-demo
 spec:
   openStackCloud: default

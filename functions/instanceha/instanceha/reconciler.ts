@@ -72,6 +72,8 @@ async function runAgent(
   await report.step('CreateServiceReady', () =>
     pass.children.apply(services, manifestsFor(pass.object).service),
   );
+  // A twin that was applied together with this one may not have existed when the pass began.
+  if (!live) await report.part('InputReady', () => validate(pass, live));
   const deployment = await report.part('DeploymentReady', () =>
     applyDeployment(pass, live, { ...mounted, networks, image, topology }),
   );
