@@ -29,14 +29,7 @@ import {
 import { controllerReference, namespacedKind } from '../../shared/kube/types.ts';
 import { runWithMiddleware } from '../../shared/runtime/pass.ts';
 import { Secrets } from '../../shared/runtime/secrets.ts';
-import {
-  FULL_SPEC,
-  goTemplate,
-  inputsFor,
-  instanceHaIn,
-  kind,
-  OPTIONAL_SECRETS,
-} from '../support/instanceha.ts';
+import { FULL_SPEC, goTemplate, inputsFor, instanceHaIn, OPTIONAL_SECRETS } from '../support/instanceha.ts';
 import { startWorld } from '../support/world.ts';
 
 const replicaSets = namespacedKind('apps/v1', 'ReplicaSet');

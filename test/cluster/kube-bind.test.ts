@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
 import { clusterBindings, exportRequests, templates } from '../../functions/kube-bind/companions.ts';
 import { CONSUMER_RULES } from '../../functions/kube-bind/request/declaration.ts';
@@ -17,7 +17,14 @@ import { companionCrd } from '../../sandbox/companion-crd.ts';
 import { injectFaults } from '../../sandbox/faults.ts';
 import { clusterSettingsSchema } from '../../shared/config/schema.ts';
 import { HOUR } from '../../shared/duration.ts';
-import { clusterRoles, configMaps, namespaces, roleBindings, secrets } from '../../shared/kube/kinds.ts';
+import {
+  clusterRoles,
+  configMaps,
+  customResourceDefinitions,
+  namespaces,
+  roleBindings,
+  secrets,
+} from '../../shared/kube/kinds.ts';
 import { controllerReference } from '../../shared/kube/types.ts';
 import { runWithMiddleware } from '../../shared/runtime/pass.ts';
 import { conditionsIn, startWorld, textOf } from '../support/world.ts';
@@ -473,6 +480,9 @@ describe('by events, timers and sweeps', () => {
   const causesFor = ({ namespace }) =>
     world.passes.filter(({ key }) => key.namespace === namespace).map(({ cause }) => cause);
 
+  // Or the queue's passes would overlap those that the next test runs itself.
+  afterEach(() => world.halt());
+
   it('restores a response that is deleted or altered, until access is revoked', async () => {
     await world.run();
     const request = await newRequest();
@@ -515,7 +525,6 @@ describe('by events, timers and sweeps', () => {
   });
 
   it('meets a TTL of 24 h by the sweep alone, and repairs a lost timer', async () => {
-    await world.halt();
     const [due, soon, later] = [
       await newRequest({ ttlAfterFinished: '24h' }),
       await newRequest({ ttlAfterFinished: '24h4m' }),
@@ -547,4 +556,17 @@ describe('by events, timers and sweeps', () => {
     expect([await soon.read(), await later.state()]).toEqual([undefined, READY]);
     await world.expectSoundStatus(later.namespace);
   });
+});
+
+// Last, since it takes a CRD away.
+it("says so when kube-bind's CRDs are missing", async () => {
+  const crd = companionCrd(clusterBindings);
+  await admin.delete(customResourceDefinitions, crd);
+  await expect.poll(() => admin.get(customResourceDefinitions, crd.metadata.name)).toBeUndefined();
+  const request = await newRequest();
+
+  await expect
+    .poll(async () => (await request.pass()) && request.message())
+    .toContain("install kube-bind's CRDs");
+  expect(await request.response()).toBeUndefined();
 });
