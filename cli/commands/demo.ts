@@ -4,6 +4,7 @@ import { declarations } from '../../functions/declarations.ts';
 import { operators } from '../../functions/operators.ts';
 import { crdsOf } from '../../infra/crds.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
+import { autoscalingScene } from '../../sandbox/scenes/autoscaling.ts';
 import { coderScene } from '../../sandbox/scenes/coder.ts';
 import { hetznerScene } from '../../sandbox/scenes/hetzner.ts';
 import { instanceHaScene } from '../../sandbox/scenes/instanceha.ts';
@@ -19,7 +20,7 @@ import { DemoTable } from '../demo-table.ts';
 import { Embedded } from '../embedded.ts';
 import { inPackage } from '../package-root.ts';
 
-const SCENES = [coderScene, hetznerScene, instanceHaScene, kubeBindScene];
+const SCENES = [coderScene, hetznerScene, autoscalingScene, instanceHaScene, kubeBindScene];
 const WITHOUT_COMPONENTS =
   'Kubernetes publishes no controller manager or scheduler for this system, so no pod runs here. ' +
   'The demo shows a Hetzner node, and leaves out Coder, autoscaling, InstanceHa and kube-bind.';
