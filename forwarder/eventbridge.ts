@@ -1,12 +1,17 @@
 import { DescribeEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import type { ClusterEvent } from '../events/schema.ts';
 import type { Bus } from './ports.ts';
+import { within } from './retry.ts';
 
 const CALL_TIMEOUT_MS = 10_000;
 const PASSING_FAULTS = ['InternalFailure', 'InternalException', 'ThrottlingException'];
 
 /** A bus named by its ARN is reached in its own region, wherever the cluster is. */
 const regionOf = (name: string): string | undefined => /^arn:[^:]+:events:([^:]+):/.exec(name)?.[1];
+
+/** Not `AbortSignal.timeout`, whose timer would keep each finished call in memory until it ran out. */
+const limited = <T>(call: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+  within(CALL_TIMEOUT_MS, undefined, call);
 
 export class EventBridgeBus implements Bus {
   readonly #name: string;
@@ -19,8 +24,9 @@ export class EventBridgeBus implements Bus {
 
   /** A bus that does not exist accepts events and drops them, so ask for it first. */
   async check(): Promise<void> {
-    const abortSignal = AbortSignal.timeout(CALL_TIMEOUT_MS);
-    await this.#client.send(new DescribeEventBusCommand({ Name: this.#name }), { abortSignal });
+    await limited((abortSignal) =>
+      this.#client.send(new DescribeEventBusCommand({ Name: this.#name }), { abortSignal }),
+    );
   }
 
   async put(events: readonly ClusterEvent[]): Promise<ClusterEvent[]> {
@@ -30,10 +36,9 @@ export class EventBridgeBus implements Bus {
       DetailType: event['detail-type'],
       Detail: JSON.stringify(event.detail),
     }));
-    const abortSignal = AbortSignal.timeout(CALL_TIMEOUT_MS);
-    const { Entries: results = [] } = await this.#client.send(new PutEventsCommand({ Entries }), {
-      abortSignal,
-    });
+    const { Entries: results = [] } = await limited((abortSignal) =>
+      this.#client.send(new PutEventsCommand({ Entries }), { abortSignal }),
+    );
     // A refusal that will not pass by itself is for a person to see. The events are kept all the same.
     const lasting = results.find(({ ErrorCode }) => ErrorCode && !PASSING_FAULTS.includes(ErrorCode));
     if (lasting) throw new Error(`${lasting.ErrorCode}: ${lasting.ErrorMessage}; check the forwarder's role`);

@@ -9,17 +9,21 @@ export const retryDelayMs = (failures: number, firstMs: number, maxMs: number): 
   Math.min(firstMs * 2 ** (failures - 1), maxMs) * (0.5 + Math.random() / 2);
 
 /** Runs with a signal that fires at the time limit or with the parent's, and leaves no listener behind. */
-export async function within<T>(ms: number, parent: AbortSignal, run: (signal: AbortSignal) => Promise<T>) {
+export async function within<T>(
+  ms: number,
+  parent: AbortSignal | undefined,
+  run: (signal: AbortSignal) => Promise<T>,
+) {
   const controller = new AbortController();
   const abort = (): void => controller.abort();
   const timer = globalThis.setTimeout(abort, ms);
-  if (parent.aborted) abort();
-  parent.addEventListener('abort', abort);
+  if (parent?.aborted) abort();
+  parent?.addEventListener('abort', abort);
   try {
     return await run(controller.signal);
   } finally {
     clearTimeout(timer);
-    parent.removeEventListener('abort', abort);
+    parent?.removeEventListener('abort', abort);
   }
 }
 

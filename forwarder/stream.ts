@@ -1,4 +1,5 @@
 import type { Connection } from '../shared/kube/connection.ts';
+import { discoverKind } from '../shared/kube/discovery.ts';
 import { hasStatus, KubeError } from '../shared/kube/request.ts';
 import { currentVersion, openWatch, type Selection, type WatchEvent } from '../shared/kube/watch.ts';
 import { problemOf, retryDelayMs, sleep, within } from './retry.ts';
@@ -73,9 +74,10 @@ export async function follow(
     try {
       await watchOnce();
     } catch (error) {
+      const absent = !signal.aborted && (await meansAbsent(error, connection, selection));
       if (signal.aborted) return;
       if (error instanceof KubeError && error.status !== 429) version = undefined;
-      if (hasStatus(error, 404)) {
+      if (absent) {
         listener.state({ name: 'absent' });
         failures = 0;
         await sleep(retryDelayMs(++absences, timing.firstRetryMs, timing.absentPollMs), signal);
@@ -89,4 +91,13 @@ export async function follow(
     const delayMs = failures > 0 ? retryDelayMs(failures, timing.firstRetryMs, timing.longestRetryMs) : 0;
     await sleep(Math.max(delayMs, floorMs), signal);
   }
+}
+
+/** Rights are checked before existence, and nobody need grant them for a kind that is not installed. */
+async function meansAbsent(error: unknown, connection: Connection, { kind }: Selection): Promise<boolean> {
+  if (!hasStatus(error, 403)) return hasStatus(error, 404);
+  return discoverKind(connection, kind).then(
+    (served) => !served,
+    () => false,
+  );
 }

@@ -1,4 +1,5 @@
 import { EventBridgeBus } from '../../forwarder/eventbridge.ts';
+import { keepFootprintSmall } from '../../forwarder/footprint.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
@@ -28,6 +29,7 @@ export const define: Define = (command) => {
 };
 
 async function forward(options: Options): Promise<void> {
+  keepFootprintSmall();
   const cluster = checkClusterName(options.cluster);
   const watches = watchesOf(chooseOperators(declarations, options.operators));
   const connection = connectTo(options);

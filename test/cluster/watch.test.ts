@@ -8,7 +8,14 @@ import { Forwarder } from '../../forwarder/forwarder.ts';
 import { STREAM_TIMING } from '../../forwarder/stream.ts';
 import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
-import { configMaps, customResourceDefinitions, namespaces, pods, secrets } from '../../shared/kube/kinds.ts';
+import {
+  configMaps,
+  customResourceDefinitions,
+  namespaces,
+  pods,
+  secrets,
+  serviceAccounts,
+} from '../../shared/kube/kinds.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
 import { Kube } from '../../shared/runtime/kube.ts';
 import { Seam } from '../../shared/runtime/seam.ts';
@@ -154,6 +161,17 @@ describe('the forwarder keeps no cache', () => {
     start([watchOf(kind, { fieldSelector: 'spec.size=1' })]);
     await expect.poll(() => proxy.requests.length).toBeGreaterThan(5);
     expect(seen.lines).toEqual([expect.stringMatching(/^warn: cannot watch Picky: .*spec\.size/)]);
+    expect(forwarder.ready).toBe(false);
+  });
+
+  it('needs no right to a kind until its CRD is installed', async () => {
+    const { kind, crd } = customKind('Forbidden');
+    await write('nobody', serviceAccounts);
+    connection = connectTo({ kubeconfig: await sandbox.kubeconfigFor('nobody', namespace) });
+    start([watchOf(kind)]);
+    await expect.poll(() => forwarder.ready).toBe(true);
+    await admin.installCrds([crd]);
+    await expect.poll(() => seen.lines.at(-1)).toMatch(/^warn: cannot watch Forbidden: .*grant that right/);
     expect(forwarder.ready).toBe(false);
   });
 

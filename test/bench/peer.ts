@@ -1,0 +1,45 @@
+import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
+import { clusterRoleBindings, clusterRoles, serviceAccounts } from '../../shared/kube/kinds.ts';
+import { Service } from '../support/service.ts';
+
+const RULES = [
+  { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch'] },
+  {
+    apiGroups: ['', 'apps', 'rbac.authorization.k8s.io', 'coordination.k8s.io'],
+    resources: ['*'],
+    verbs: ['*'],
+  },
+  // No writes to control planes, or it would replace the status that the fixture gives ours.
+  {
+    apiGroups: ['coder.com'],
+    resources: ['coderprovisioners', 'coderprovisioners/status', 'coderprovisioners/finalizers'],
+    verbs: ['*'],
+  },
+];
+
+/** Starts the Go operator, which will not run without all three of its CRDs. It takes port 8081 for its probes. */
+export async function startPeer(sandbox, path) {
+  const names = { kind: 'CoderWorkspaceProxy', plural: 'coderworkspaceproxies' };
+  const proxyCrd = {
+    ...planeCrd,
+    metadata: { name: `${names.plural}.coder.com` },
+    spec: { ...planeCrd.spec, names },
+  };
+  const account = { name: 'peer', namespace: 'kube-system' };
+  const { admin } = sandbox;
+  await admin.installCrds([proxyCrd]);
+  await admin.apply(serviceAccounts, { metadata: account });
+  await admin.apply(clusterRoles, { metadata: { name: 'peer' }, rules: RULES });
+  await admin.apply(clusterRoleBindings, {
+    metadata: { name: 'peer' },
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'peer' },
+    subjects: [{ kind: 'ServiceAccount', ...account }],
+  });
+  const env = { KUBECONFIG: await sandbox.kubeconfigFor(account.name, account.namespace) };
+  const peer = new Service(path, ['--app=controller'], { env });
+  sandbox.onStop(() => peer.stop());
+  await peer.until('the Go operator has started', () =>
+    /Starting workers.*coderprovisioner/.test(peer.output),
+  );
+  return peer;
+}

@@ -1,0 +1,138 @@
+import { EventEmitter, once } from 'node:events';
+import { createReadStream, statSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { planes } from '../../functions/coder/plane.ts';
+import { provisioner } from '../../functions/coder/provisioner/declaration.ts';
+import { supplyControlPlane } from '../../sandbox/coder/fixture.ts';
+import { eventually } from '../../sandbox/daemon.ts';
+import { parseJson } from '../../shared/json.ts';
+import { deployments, endpointSlices, pods } from '../../shared/kube/kinds.ts';
+import { namespacedKind } from '../../shared/kube/types.ts';
+import { currentVersion, openWatch } from '../../shared/kube/watch.ts';
+
+const namespace = 'default';
+const GIVE_UP_MS = 900_000;
+
+/** Creates provisioners, times them until their Deployments exist, and counts the calls that it took. */
+export class Workload {
+  /** Told of each new provisioner, for a contender that has no watch. */
+  onCreated = async () => {};
+  #sandbox;
+  #progress = new EventEmitter();
+  #created = 0;
+  #deployed = 0;
+
+  static async start(sandbox) {
+    const workload = new Workload();
+    workload.#sandbox = sandbox;
+    const [{ coder, plane }] = await Promise.all([
+      supplyControlPlane(sandbox, namespace),
+      supplyEndpoints(sandbox.admin),
+    ]);
+    coder.rateLimit = Infinity;
+    workload.coder = coder;
+    // For the Go operator, which dials this address itself.
+    await sandbox.admin.patchStatus(planes, plane, { url: coder.url });
+    await workload.#watchDeployments();
+    return workload;
+  }
+
+  async #watchDeployments() {
+    const { connection } = this.#sandbox.admin;
+    const stop = new AbortController();
+    this.#sandbox.onStop(() => stop.abort());
+    const selection = { kind: deployments, metadataOnly: true };
+    const from = {
+      resourceVersion: await currentVersion(connection, selection, stop.signal),
+      timeoutSeconds: 7200,
+    };
+    const events = await openWatch(connection, selection, from, stop.signal);
+    const count = async () => {
+      for await (const { type } of events)
+        if (type === 'ADDED' && ++this.#deployed === this.#created) this.#progress.emit('deployed');
+    };
+    count().catch((error) => stop.signal.aborted || this.#progress.emit('error', error));
+  }
+
+  /** Milliseconds from the first create until each of this many has its Deployment. */
+  async time(count) {
+    const names = Array.from({ length: count }, () => `pool-${++this.#created}`);
+    const limit = pLimit(16);
+    const create = async (name) => {
+      const manifest = { metadata: { name, namespace }, spec: { controlPlaneRef: { name: 'coder' } } };
+      await limit(() => this.#sandbox.admin.create(provisioner.kind, manifest));
+      await this.onCreated(manifest.metadata);
+    };
+    const startedAt = performance.now();
+    const deployed = once(this.#progress, 'deployed', { signal: AbortSignal.timeout(GIVE_UP_MS) });
+    const [ms] = await Promise.all([
+      deployed.then(() => performance.now() - startedAt),
+      ...names.map(create),
+    ]);
+    return ms;
+  }
+
+  /** As `time`, with the calls per provisioner up to the moment that they stop. Events, Leases and watches aside. */
+  async burst(count) {
+    const start = await this.#quiet();
+    this.coder.calls.length = 0;
+    const ms = await this.time(count);
+    await this.#quiet();
+    const calls = await this.#callsSince(start);
+    const reads = calls.filter(({ verb }) => verb === 'get' || verb === 'list').length;
+    return {
+      ms,
+      writes: (calls.length - reads) / count,
+      reads: reads / count,
+      coder: this.coder.calls.length / count,
+    };
+  }
+
+  /** Returns where the audit log ends, once it has shown no call for a while. */
+  async #quiet() {
+    for (;;) {
+      const { size } = statSync(this.#sandbox.controlPlane.auditLog);
+      await sleep(700);
+      if ((await this.#callsSince(size)).length === 0) return size;
+    }
+  }
+
+  async #callsSince(start) {
+    const calls = [];
+    for await (const line of createInterface(
+      createReadStream(this.#sandbox.controlPlane.auditLog, { start }),
+    )) {
+      const { verb, objectRef, responseStatus } = parseJson(line) ?? {};
+      const aside =
+        verb === 'watch' ||
+        ['events', 'leases'].includes(objectRef?.resource) ||
+        objectRef?.subresource === 'proxy';
+      // Nor the Go operator's tries at our control plane, nor looks for CRDs that are not installed.
+      const idle = responseStatus?.code === 403 || (verb === 'list' && responseStatus?.code === 404);
+      if (objectRef && !aside && !idle) calls.push({ verb });
+    }
+    return calls;
+  }
+}
+
+/** What the controller manager would do. It is left out, since it would take most of the machine. */
+async function supplyEndpoints(admin) {
+  const ip = await eventually(
+    'the pod',
+    async () => (await admin.get(pods, 'coder', namespace))?.status.podIP,
+  );
+  const metadata = { name: 'coder', namespace, labels: { 'kubernetes.io/service-name': 'coder' } };
+  const [targetRef, ports] = [{ kind: 'Pod', name: 'coder', namespace }, [{ name: 'http', port: 8080 }]];
+  await admin.apply(namespacedKind('v1', 'Endpoints', 'endpoints'), {
+    metadata,
+    subsets: [{ addresses: [{ ip, targetRef }], ports }],
+  });
+  await admin.apply(endpointSlices, {
+    metadata,
+    addressType: 'IPv4',
+    endpoints: [{ addresses: [ip], targetRef }],
+    ports,
+  });
+}
