@@ -14,7 +14,7 @@ export class Faults {
   #world;
   #random;
   #odds;
-  #late = [];
+  #late: Promise<unknown>[] = [];
 
   constructor(world, random) {
     this.#world = world;
