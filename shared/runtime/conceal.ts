@@ -3,7 +3,7 @@ import { Secret } from '../secret.ts';
 import type { Io } from './seam.ts';
 
 /** `kubectl apply` copies the whole object here, values included. */
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const SECRET_WORDS =
   'passw|secret|token|credential|licen[cs]e|dsn|connection.url|(?<![a-z])(key|psk|pass)(?![a-z])';
 const SECRET_NAME = new RegExp(`(${SECRET_WORDS})(?!.*[_-](path|file)$)`, 'i');
