@@ -25,13 +25,13 @@ export interface LocalConfig {
 export function localConfig(options: { config?: string; cluster?: string }): LocalConfig {
   const config = loadConfig(options.config, declarations);
   const names = Object.keys(config.clusters);
-  const choices = `pass --cluster with one of ${names.join(', ')}`;
+  const choices = `one of ${names.join(', ')}`;
   if (options.cluster === undefined && names.length > 1)
-    throw new InputError(`the settings name several clusters; ${choices}`);
+    throw new InputError(`the settings name several clusters; pass --cluster with ${choices}`);
   const cluster = checkClusterName(options.cluster ?? names[0] ?? 'local');
   const written = settingsOf(config, cluster);
   if (!written && names.length > 0)
-    throw new InputError(`the settings have no cluster "${cluster}"; ${choices}`);
+    throw new InputError(`the settings have no cluster "${cluster}"; name ${choices}`);
 
   const hetzner = { ...hetznerFromEnvironment(process.env), ...written?.hetzner };
   const instanceha = { ...instanceHaFromEnvironment(process.env), ...written?.instanceha };

@@ -42,6 +42,10 @@ export async function add(name: string, options: AddOptions): Promise<void> {
   const operators = modesOf(options.operators, seen?.installed ?? []);
   const families = Object.keys(operators);
   const { issuer, namespace } = options;
+  if (namespace !== undefined && !/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(namespace))
+    throw new InputError(
+      `"${namespace}" cannot be a namespace; use lower-case letters, digits and inner dashes`,
+    );
   const stored = (what: string) => ({ ssm: `/outboard/${names.stage}/clusters/${cluster}/${what}` });
   const section = {
     clusterUid: seen?.uid,

@@ -19,7 +19,7 @@ export class SettingsFile {
 
   constructor(path: string) {
     this.path = path;
-    this.#text = existsSync(path) ? readTextFile(path) : NEW_FILE;
+    this.#text = existsSync(path) ? readTextFile(path).replace(/\r(?!\n)/g, '\n') : NEW_FILE;
     this.config = parseConfig(this.#text, path, declarations);
   }
 

@@ -164,6 +164,19 @@ it('deletes no server when the table is lost and the kubeconfig leads to an empt
   expect(writes).toHaveLength(3);
 });
 
+it('collects no garbage while node disruption is paused, and does once it is resumed', async () => {
+  plantServer(cloud.project, 'stray', launchLabels('stray'));
+  const brake = (verb) => runCli([verb, '--stage', 'prod', '--disruption']);
+  const sweep = () => runWithMiddleware(world.request(sweepOperator), [gate(deployedGate(stage.deployment))]);
+
+  expect(await brake('pause')).toMatchObject({ code: 0 });
+  await sweep();
+  expect(serverNames()).toContain('stray');
+
+  expect(await brake('resume')).toMatchObject({ code: 0 });
+  await expect.poll(async () => (await sweep(), serverNames())).not.toContain('stray');
+});
+
 describe('cluster remove', () => {
   let file, ci;
   const STAYS = '# Our fleet\nclusters:\n  other: {} # stays\n';
@@ -247,9 +260,8 @@ describe('cluster remove', () => {
       [],
       [],
     ]);
-    expect(
-      (await world.admin.list(nodes)).filter(({ spec }) => spec.providerID?.startsWith('hcloud')),
-    ).toEqual([]);
+    const nodeNames = (await world.admin.list(nodes)).map(({ metadata }) => metadata.name);
+    expect(nodeNames.filter((name) => ['first', 'second', 'third', 'orphan'].includes(name))).toEqual([]);
     await expect.poll(() => ci.get(deployments, 'provisioner-ci')).toBeUndefined();
   });
 

@@ -1,25 +1,12 @@
 import { CreateQueueCommand, DeleteMessageCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
-import { join } from 'node:path';
-import { Daemon, freePort } from '../../sandbox/daemon.ts';
-import { ensurePrograms } from '../../sandbox/programs.ts';
 import { Deployment } from '../../shared/aws/deployment.ts';
-
-const TOOLSET = {
-  name: 'aws-emulator',
-  programs: ['moto_server'],
-  condaPackages: ['moto=5.1.22', 'cfn-lint', 'jsonpath-ng', 'flask', 'flask-cors'],
-};
+import { startMoto } from './aws/emulators.ts';
 
 /** Starts moto, and points this process and its children at it. */
 export async function startAws(sandbox) {
-  const pathOf = await ensurePrograms(TOOLSET);
-  const port = await freePort();
-  const moto = new Daemon(pathOf('moto_server'), ['-H', '127.0.0.1', '-p', String(port)], {
-    logFile: join(sandbox.folder, 'moto.log'),
-  });
-  sandbox.onStop(() => moto.stop());
-  process.env.AWS_ENDPOINT_URL = `http://127.0.0.1:${port}`;
-  await moto.waitUntil(async () => (await fetch(`${process.env.AWS_ENDPOINT_URL}/moto-api/`)).ok);
+  const { url, stop } = await startMoto(sandbox.folder);
+  sandbox.onStop(stop);
+  process.env.AWS_ENDPOINT_URL = url;
 }
 
 /** As much of a stage as the brakes touch: SSM, STS and the queues of these operators. */

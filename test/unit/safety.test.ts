@@ -82,6 +82,7 @@ clusters:
 
     expect(after(WRITTEN, addEu)).toBe(WRITTEN + section);
     expect(after(wide(WRITTEN), addEu)).toBe(wide(WRITTEN + section));
+    expect(after(WRITTEN.replaceAll('\n', '\r'), addEu)).toBe(WRITTEN + section);
     expect(after(WRITTEN + section, (file) => file.remove('eu'))).toBe(WRITTEN);
   });
 
