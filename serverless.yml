@@ -51,6 +51,14 @@ functions:
     handler: functions/hetzner/sweep/handler.handler
     sweeps: { hetzner-servers: 2m, resync: 1h }
 
+  hetzner-node-pool:
+    handler: functions/hetzner/node-pool/handler.handler
+    sweeps: { resync: 1h }
+
+  hetzner-autoscaler:
+    handler: functions/hetzner/autoscaler/handler.handler
+    sweeps: { autoscaler: 1m, resync: 1h }
+
   instanceha:
     handler: functions/instanceha/instanceha/handler.handler
     sweeps: { resync: 1h }

@@ -2,17 +2,17 @@ import { build, type BuildOptions, type Plugin } from 'esbuild';
 import type { Packaged } from '../shared/aws/packaged.ts';
 
 /**
- * `KubeConfig` imports every generated API class for `makeApiClient`, which we never call.
- * Only the two names that it needs to load are kept.
+ * `KubeConfig` imports every generated API class for `makeApiClient`, and node-fetch for `applyToFetchOptions`.
+ * We call neither, so only the names that it needs to load are kept.
  */
 const withoutGeneratedClients: Plugin = {
   name: 'without-generated-clients',
   setup(build) {
-    build.onResolve({ filter: /^\.\/gen\/index\.js$/ }, ({ importer }) =>
+    build.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ importer }) =>
       importer.includes('client-node') ? { path: 'generated', namespace: 'unused' } : undefined,
     );
     build.onLoad({ filter: /./, namespace: 'unused' }, () => ({
-      contents: 'export const createConfiguration = undefined, ServerConfiguration = undefined;',
+      contents: 'export let createConfiguration, ServerConfiguration, Headers;',
     }));
   },
 };
@@ -29,12 +29,17 @@ export const bundleOptions = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
-/** One function as one file. CommonJS, because `serverless invoke local` loads nothing else. */
-export async function bundleFunction(entry: string, outfile: string, packaged: Packaged): Promise<void> {
+/** One file per function, named by its key. CommonJS, because `serverless invoke local` loads nothing else. */
+export async function bundleFunctions(
+  entryPoints: Record<string, string>,
+  outdir: string,
+  packaged: Packaged,
+): Promise<void> {
   await build({
     ...bundleOptions,
-    entryPoints: [entry],
-    outfile,
+    entryPoints,
+    outdir,
+    outExtension: { '.js': '.cjs' },
     format: 'cjs',
     target: 'node20',
     define: { OUTBOARD_PACKAGED: JSON.stringify(packaged) },

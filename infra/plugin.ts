@@ -1,18 +1,14 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { declarations } from '../functions/declarations.ts';
 import { namesOf, type Names } from '../shared/aws/names.ts';
-import { CONFIG_FILE, loadConfig } from '../shared/config/load.ts';
 import { configSchema, sweepIntervalMs, type Config } from '../shared/config/schema.ts';
 import { describeIssues, InputError, OutboardError } from '../shared/errors.ts';
-import { parseYaml, readTextFile } from '../shared/files.ts';
-import { isFields, type Fields } from '../shared/json.ts';
-import { bundleFunction } from './bundle.ts';
+import { bundleFunctions } from './bundle.ts';
 import { emptyRecordings } from './empty-recordings.ts';
-import { merged, rightsOf } from './rbac.ts';
 import type { FunctionEntry, Options, Serverless, Utilities } from './serverless.ts';
+import { packagedFrom, readSettingsFile } from './settings-file.ts';
 import { deployedFunctions, type Deployed } from './stack/functions.ts';
-import { deploymentProblems, settingsDigest } from './stack/settings.ts';
+import { deploymentProblems } from './stack/settings.ts';
 import { functionSettings, stackOf } from './stack/stack.ts';
 
 /** Completes `serverless.yml` from `outboard.yaml` and the declarations, and bundles the functions. */
@@ -21,7 +17,8 @@ export class OutboardPlugin {
   readonly #serverless: Serverless;
   readonly #options: Options;
   readonly #log: Utilities['log'];
-  readonly #bundlers = new Map<string, () => Promise<void>>();
+  /** Set once the functions are known. Without a name it bundles them all. */
+  #bundle: (only?: string) => Promise<void> = async () => {};
 
   constructor(serverless: Serverless, options: Options, { log }: Utilities) {
     this.#serverless = serverless;
@@ -53,64 +50,54 @@ export class OutboardPlugin {
   }
 
   #complete(): void {
-    const { service, processedInput } = this.#serverless;
+    const { service, serviceDir, processedInput } = this.#serverless;
     const command = processedInput.commands.join(' ');
     // A mistake in the settings must not stand in the way of leaving.
     if (command === 'remove') return;
-    const local = command === 'invoke local';
-    const { file, settings, config } = this.#readSettings();
+    const file = readSettingsFile(this.#options.param);
+    const { config } = file;
     const [problem] = /^(package|deploy)/.test(command) ? deploymentProblems(config, declarations) : [];
-    if (problem) throw new InputError(`${file}: ${problem} (see docs/deploying.md)`);
+    if (problem) throw new InputError(`${file.name}: ${problem} (see docs/deploying.md)`);
 
     const names = this.#names;
+    const local = command === 'invoke local';
+    const folder = `.outboard/${local ? 'invoke-local' : names.stage}`;
     const listed = service.functions;
-    const functions = deployedFunctions(local ? { ...config, clusters: {} } : config, declarations)
-      .filter(({ name }) => listed[name] ?? this.#log.warning(`serverless.yml does not list ${name}`))
-      .map((each) => scheduled(each, listed, config));
-    service.functions = {};
-    for (const deployed of functions) {
-      const { name, declaration, memoryMb } = deployed;
-      const { handler, ...entry } = listed[name] as FunctionEntry;
-      const bundle = `.outboard/${local ? 'invoke-local' : names.stage}/${name}`;
-      service.functions[name] = {
-        memorySize: memoryMb,
-        ...entry,
-        ...functionSettings(names, config.aws, deployed),
-        handler: `${bundle}.handler`,
-        package: { patterns: [`${bundle}.cjs`] },
-      };
-      const rights = declaration ? merged(rightsOf(declaration)) : [];
-      const packaged = {
-        settings: local ? withSampleCluster(settings) : settings,
-        settingsDigest: settingsDigest(config),
-        rights,
-        local,
-      };
-      const inService = (path: string): string => join(this.#serverless.serviceDir, path);
-      this.#bundlers.set(name, () =>
-        bundleFunction(inService(handler.replace(/\.handler$/, '.ts')), inService(`${bundle}.cjs`), packaged),
-      );
-    }
+    // Any function can be tried locally, also one that no cluster uses yet.
+    const functions = deployedFunctions(local ? { ...config, clusters: {} } : config, declarations).map(
+      (each) => withEntry(each, listed[each.name], config),
+    );
+
+    service.functions = Object.fromEntries(
+      functions.map(({ entry, ...deployed }) => [
+        deployed.name,
+        {
+          memorySize: deployed.memoryMb,
+          ...entry,
+          ...functionSettings(names, config.aws, deployed),
+          handler: `${folder}/${deployed.name}.handler`,
+          package: { patterns: [`${folder}/${deployed.name}.cjs`] },
+        },
+      ]),
+    );
     const { Resources, Outputs } = stackOf(names, config, functions);
     service.resources = {
       ...service.resources,
       Resources: { ...Resources, ...service.resources?.Resources },
       Outputs: { ...Outputs, ...service.resources?.Outputs },
     };
-  }
-
-  /** `--param config=FILE` names another file, for a stage with settings of its own. */
-  #readSettings(): { file: string; settings: Fields; config: Config } {
-    const named = this.#options.param?.find((each) => each.startsWith('config='))?.slice('config='.length);
-    const file = named ?? CONFIG_FILE;
-    const config = loadConfig(named, declarations);
-    const settings = existsSync(file) ? parseYaml(readTextFile(file), file)[0]?.value : undefined;
-    return { file, settings: isFields(settings) ? settings : {}, config };
-  }
-
-  async #bundle(only?: string): Promise<void> {
-    const chosen = [...this.#bundlers].filter(([name]) => only === undefined || name === only);
-    await Promise.all(chosen.map(([, bundle]) => bundle()));
+    this.#bundle = (only) => {
+      const sources = functions
+        .filter(({ name }) => name === (only ?? name))
+        .map(
+          ({ name, entry }) => [name, join(serviceDir, entry.handler.replace(/\.handler$/, '.ts'))] as const,
+        );
+      return bundleFunctions(
+        Object.fromEntries(sources),
+        join(serviceDir, folder),
+        packagedFrom(file, local),
+      );
+    };
   }
 
   async #emptyRecordings(): Promise<void> {
@@ -122,20 +109,13 @@ export class OutboardPlugin {
   }
 }
 
-/** The events in `events/samples` come from a cluster of this name. */
-const withSampleCluster = (settings: Fields): Fields => ({
-  ...settings,
-  clusters: { sample: {}, ...(settings.clusters as Fields | null) },
-});
-
 /** A sweep's interval comes from `outboard.yaml`, else from `serverless.yml`, else from its declaration. */
-function scheduled(deployed: Deployed, listed: Record<string, FunctionEntry>, config: Config): Deployed {
-  const { data, error } = configSchema.safeParse({
-    sweeps: { ...listed[deployed.name]?.sweeps, ...config.sweeps },
-  });
-  if (!data) throw new InputError(`serverless.yml: functions.${deployed.name}.${describeIssues(error)}`);
-  return {
-    ...deployed,
-    sweeps: deployed.sweeps.map((sweep) => ({ ...sweep, everyMs: sweepIntervalMs(data, sweep) })),
-  };
+function withEntry(deployed: Deployed, entry: FunctionEntry | undefined, config: Config) {
+  const { name } = deployed;
+  if (!entry)
+    throw new InputError(`serverless.yml does not list ${name}; add it under "functions", with its handler`);
+  const { data, error } = configSchema.safeParse({ sweeps: { ...entry.sweeps, ...config.sweeps } });
+  if (!data) throw new InputError(`serverless.yml: functions.${name}.${describeIssues(error)}`);
+  const sweeps = deployed.sweeps.map((sweep) => ({ ...sweep, everyMs: sweepIntervalMs(data, sweep) }));
+  return { ...deployed, sweeps, entry };
 }

@@ -2,14 +2,14 @@ import { configSchema, type Config } from '../config/schema.ts';
 import { OutboardError } from '../errors.ts';
 import type { Right } from '../runtime/declaration.ts';
 
-/** What packaging bakes into a function's bundle. */
+/** What packaging bakes into the bundles. */
 export interface Packaged {
   /** The content of `outboard.yaml`. */
   settings: unknown;
   /** Tells `doctor` whether the file has changed since. */
   settingsDigest: string;
-  /** What the function needs in each cluster. */
-  rights: Right[];
+  /** What each function needs in a cluster, by its name. */
+  rights: Record<string, Right[]>;
   /** Bundled for `serverless invoke local`. */
   local: boolean;
 }

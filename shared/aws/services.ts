@@ -11,6 +11,7 @@ export function servicesOf(functionName: string) {
   const deployment = new Deployment();
   return {
     ...packaged,
+    rights: packaged.rights[functionName] ?? [],
     deployment,
     queue: packaged.local ? new MemoryQueue() : deployment.queue(functionName),
     table: packaged.local ? new MemoryTable() : deployment.table,

@@ -127,10 +127,10 @@ function monthOf(functions, { bySweep, heartbeat }) {
 async function countCalls() {
   const world = await startWorld({ operators: [provisionerOperator], crds: [planeCrd] });
   try {
-    const { another, namespace } = await provisionerCase(world, { replicas: 0 });
-    for (let index = 1; index < PROVISIONERS; index++) await another(`ci-${index}`, { replicas: 0 });
+    const { another, namespace } = await provisionerCase(world);
+    for (let index = 1; index < PROVISIONERS; index++) await another(`ci-${index}`);
     const { runtime } = await world.run();
-    const ready = (object) => conditionsIn(object).DeploymentReady?.startsWith('True');
+    const ready = (object) => conditionsIn(object).Ready === 'True/Ready';
     await eventually('the provisioners', async () =>
       (await world.admin.list(kind, { namespace })).every(ready),
     );

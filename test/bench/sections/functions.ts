@@ -3,9 +3,9 @@ import { build } from 'esbuild';
 import { bundleOptions } from '../../../infra/bundle.ts';
 import { Project } from '../../support/aws/project.ts';
 import { startProgram } from '../../support/cli.ts';
-import { forComparison, median } from '../figure.ts';
+import { forComparison } from '../figure.ts';
 
-const ROUNDS = 9;
+const ROUNDS = 7;
 const MOST_ZIP_BYTES = 1_000_000;
 const MOST_IMPORT_RATIO = 1.5;
 
@@ -29,7 +29,7 @@ async function importMs(file) {
 
 /**
  * What `serverless package` makes. Each bundle is required in a new process, in turns with a baseline that
- * is bundled with the same options; the figure is the median.
+ * is bundled with the same options; the figure is the best of the rounds, since noise only adds time.
  */
 export default async function () {
   const project = new Project();
@@ -46,7 +46,7 @@ export default async function () {
       for (const [index, file] of files.entries()) times[index].push(await importMs(file));
     }
 
-    const [baselineMs, ...functionMs] = times.map(median);
+    const [baselineMs, ...functionMs] = times.map((each) => Math.min(...each));
     const figures = names.map((name, index) => {
       const [bytes, ratio] = [statSync(project.zipOf(name)).size, functionMs[index] / baselineMs];
       return {
