@@ -40,6 +40,20 @@ export async function serverTypesOf(hetzner: Hetzner): Promise<ServerType[]> {
   }
 }
 
+/** The currency of the project's prices, such as EUR. It is only for words, so a failure leaves it undefined. */
+export async function currencyOf(hetzner: Hetzner): Promise<string | undefined> {
+  const { context } = hetzner;
+  const entry = ofProject(context, 'currency.v1', z.string(), 30 * 24 * HOUR);
+  const kept = await context.cache.get(entry);
+  if (kept) return kept;
+  const schema = z.object({ pricing: z.object({ currency: z.string() }) });
+  const reply = await hetzner
+    .request({ path: '/pricing', words: "read Hetzner's currency" }, schema)
+    .catch(() => {});
+  if (reply) await context.cache.set(entry, reply.pricing.currency);
+  return reply?.pricing.currency;
+}
+
 const shortages = z.object({
   /** By `offeringKey`. */
   soldOutUntilMs: z.record(z.string(), z.number()),

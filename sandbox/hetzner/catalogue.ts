@@ -68,6 +68,19 @@ export const serverTypes = () =>
   }));
 export type ServerType = ReturnType<typeof serverTypes>[number];
 
+export const pricingOf = (types: readonly ServerType[]) => ({
+  currency: 'EUR',
+  vat_rate: '19.00',
+  server_types: types.map(({ id, name, prices }) => ({ id, name, prices })),
+  server_backup: { percentage: '20.00' },
+  image: { price_per_gb_month: price(0.011) },
+  volume: { price_per_gb_month: price(0.044) },
+  floating_ip: { price_monthly: price(3) },
+  floating_ips: [],
+  primary_ips: [],
+  load_balancer_types: [],
+});
+
 const IMAGE = {
   type: 'system',
   status: 'available',

@@ -49,6 +49,8 @@ export interface Action {
   resources: { id: number; type: string }[];
 }
 
+let projects = 0;
+
 /** The state of a stand-in Hetzner project. Tests may read and change any of it. */
 export class Project {
   now: () => number = Date.now;
@@ -70,8 +72,8 @@ export class Project {
   readonly servers = new Map<number, Server>();
   readonly groups = new Map<number, Group>();
   readonly actions = new Map<number, Action>();
-  /** Beyond 32 bits, as real IDs can be. */
-  #lastId = 5_000_000_000;
+  /** Beyond 32 bits, as real IDs can be, and not shared with another project. */
+  #lastId = 5_000_000_000 + 1_000_000 * projects++;
   #pending: { atMs: number; run(): void }[] = [];
 
   /** Lets happen whatever is due. */

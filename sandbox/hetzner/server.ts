@@ -1,6 +1,6 @@
 import { SECOND } from '../../shared/duration.ts';
 import { StandInServer, type StandInRequest, type StandInResponse } from '../http.ts';
-import { LONG_AGO } from './catalogue.ts';
+import { LONG_AGO, pricingOf } from './catalogue.ts';
 import { Project } from './project.ts';
 import { errorReply, found, invalid, pageOf, Refusal } from './protocol.ts';
 
@@ -57,6 +57,8 @@ export class StandInHetzner extends StandInServer {
     switch (`${method} ${path.replace(/\/\d+$/, '/ID')}`) {
       case 'GET /v1/server_types':
         return pageOf('server_types', project.types, query, ['name']);
+      case 'GET /v1/pricing':
+        return { pricing: pricingOf(project.types) };
       case 'GET /v1/images':
         return pageOf('images', project.images, query, ['name', 'type', 'status', 'architecture']);
       case 'GET /v1/servers':

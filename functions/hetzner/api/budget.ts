@@ -53,6 +53,9 @@ export class Budget {
 
   async #remaining(): Promise<number> {
     const last = await (this.#last ??= this.#context.cache.get(this.#entry));
-    return last ? last.remaining + Math.max(0, this.#context.now() - last.atMs) / SECOND : Infinity;
+    if (!last) return Infinity;
+    const ageMs = this.#context.now() - last.atMs;
+    // A reading from a clock that is far ahead would block every call until that time came.
+    return ageMs < -MINUTE ? Infinity : last.remaining + Math.max(0, ageMs) / SECOND;
   }
 }

@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from '../../../shared/duration.ts';
 import { OutboardError } from '../../../shared/errors.ts';
 import { combine, wait, type Outcome } from '../../../shared/queue/outcome.ts';
-import { conditionOf } from '../../../shared/runtime/status.ts';
+import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
 import { Stop } from '../../../shared/runtime/stop.ts';
 import { Hetzner } from '../api/client.ts';
 import { means, outcomeOfCall } from '../api/errors.ts';
@@ -46,8 +46,13 @@ class Hopeless extends OutboardError {
 export async function launch(pass: Pass): Promise<Outcome> {
   try {
     const hetzner = new Hetzner(pass, 'urgent');
+    const nodeClass = await pass.kube.get(nodeClasses, pass.object.spec.nodeClassRef.name);
+    const hold = await holdOf(pass, nodeClass);
+    // Waiting costs no call, unless an earlier pass got as far as ordering.
+    if (hold && !launchRecordOf(pass.object)) throw hold;
     const adopted = await adopt(pass, hetzner);
-    await record(pass, adopted ?? (await buy(pass, hetzner)));
+    if (hold && !adopted) throw hold;
+    await record(pass, adopted ?? (await buy(pass, hetzner, usable(pass, nodeClass))));
     pass.status.condition('Registered', 'Unknown', ...NO_NODE_YET);
     // A Node's arrival wakes the claim, but an adopted server may have its Node already.
     return wait(adopted ? 0 : BOOT_POLL_MS, ...NO_NODE_YET);
@@ -56,7 +61,9 @@ export async function launch(pass: Pass): Promise<Outcome> {
     const outcome = outcomeOfCall(error, 'LaunchFailed');
     pass.status.condition('Launched', 'Unknown', outcome.reason, outcome.message.slice(0, 300));
     const leftMs = sinceMs(pass, 'Launched') + LAUNCH_TIMEOUT_MS - pass.now();
-    if (leftMs > 0) return combine(outcome, wait(leftMs, outcome.reason, outcome.message));
+    // Nothing wakes a claim when its user data is mended, so a stall gets a timer too.
+    const latestMs = outcome.type === 'stalled' ? Math.min(leftMs, MINUTE) : leftMs;
+    if (leftMs > 0) return combine(outcome, wait(latestMs, outcome.reason, outcome.message));
     await recordRegistration(pass, pass.object, outcome.reason);
     return retire(pass, 'LaunchTimeout', `not launched within 5 minutes: ${outcome.message}`);
   }
@@ -77,12 +84,8 @@ async function adopt({ object }: Pass, hetzner: Hetzner): Promise<Bought | undef
 }
 
 /** Tries the offerings from the cheapest up. */
-async function buy(pass: Pass, hetzner: Hetzner): Promise<Bought> {
+async function buy(pass: Pass, hetzner: Hetzner, nodeClass: NodeClass): Promise<Bought> {
   const claim = pass.object;
-  const nodeClass = await readyClass(pass);
-  const { quota } = await shortagesOf(pass);
-  if (quota && quota.untilMs > pass.now())
-    throw new Stop(wait(quota.untilMs - pass.now(), 'QuotaExceeded', quota.message));
   const choices = choicesFor(claim, await instanceTypesFor(pass, nodeClass, hetzner));
   const userData = await userDataOf(pass, nodeClass.spec);
   const spread = nodeClass.spec.placementGroupStrategy === 'spread';
@@ -130,19 +133,26 @@ async function buy(pass: Pass, hetzner: Hetzner): Promise<Bought> {
   throw new Stop(wait(SECOND, 'LookingForCapacity', 'the cheapest offerings are sold out'));
 }
 
-async function readyClass({ kube, object }: Pass): Promise<NodeClass> {
-  const { name } = object.spec.nodeClassRef;
-  const nodeClass = await kube.get(nodeClasses, name);
-  const subject = `HCloudNodeClass ${name}`;
-  if (!nodeClass || nodeClass.metadata.deletionTimestamp)
-    throw new Hopeless('NodeClassNotReady', `${subject} does not exist`);
-  const ready = conditionOf(nodeClass, 'Ready');
-  if (!ready || ready.status === 'Unknown' || ready.observedGeneration !== nodeClass.metadata.generation)
-    throw new Stop(
-      wait(SECOND, 'NodeClassReadinessUnknown', `${subject} has yet to pass its checks`, 15 * SECOND),
-    );
-  if (ready.status === 'False') throw new Hopeless('NodeClassNotReady', `${subject}: ${ready.message}`);
-  return nodeClass;
+/** Why nothing may be ordered just now. */
+async function holdOf(pass: Pass, nodeClass: NodeClass | undefined): Promise<Stop | undefined> {
+  const ready = nodeClass && conditionOf(nodeClass, 'Ready');
+  if (
+    nodeClass &&
+    (ready?.status === 'Unknown' || ready?.observedGeneration !== nodeClass.metadata.generation)
+  ) {
+    const message = `HCloudNodeClass ${nodeClass.metadata.name} has yet to pass its checks`;
+    return new Stop(wait(SECOND, 'NodeClassReadinessUnknown', message, 15 * SECOND));
+  }
+  const { quota } = await shortagesOf(pass);
+  const leftMs = (quota?.untilMs ?? 0) - pass.now();
+  return leftMs > 0 ? new Stop(wait(leftMs, 'QuotaExceeded', quota?.message)) : undefined;
+}
+
+function usable({ object }: Pass, nodeClass: NodeClass | undefined): NodeClass {
+  const exists = nodeClass && !nodeClass.metadata.deletionTimestamp;
+  if (exists && isTrue(nodeClass, 'Ready')) return nodeClass;
+  const why = exists ? `is not Ready: ${conditionOf(nodeClass, 'Ready')?.message}` : 'does not exist';
+  throw new Hopeless('NodeClassNotReady', `HCloudNodeClass ${object.spec.nodeClassRef.name} ${why}`);
 }
 
 /** Labels go first: once the status has a provider ID, no pass comes here again. */

@@ -3,6 +3,7 @@ import type { Text } from '../../../shared/secret.ts';
 import type { Account } from '../api/account.ts';
 import type { Hetzner } from '../api/client.ts';
 import { createdServer } from '../api/schemas.ts';
+import { currencyOf } from '../catalogue.ts';
 import type { NodeClaim, NodeClass } from '../kinds.ts';
 import { NODE_POOL } from '../labels.ts';
 import { firewallsOf } from '../node-class/schema.ts';
@@ -36,12 +37,17 @@ export function serverRequestOf(account: Account, order: Order) {
   };
 }
 
+function priceInWords(price: number, currency = "in the project's currency"): string {
+  const symbol = { EUR: '€', USD: '$' }[currency];
+  return symbol ? symbol + price.toFixed(4) : `${price.toFixed(4)} ${currency}`;
+}
+
 /** The reply means accepted, not built: its actions can still fail. */
 export async function placeOrder(hetzner: Hetzner, order: Order) {
   const { metrics, now } = hetzner.context;
   const body = serverRequestOf(hetzner.account, order);
-  const price = Number(order.offering.price.toFixed(4));
-  const words = `buy server ${body.name} at Hetzner: ${body.server_type} in ${body.location}, ${price} an hour`;
+  const price = priceInWords(order.offering.price, await currencyOf(hetzner));
+  const words = `create a ${body.server_type} in ${body.location} at ${price} an hour, named ${body.name}`;
   const startedMs = now();
   let result = 'error';
   try {

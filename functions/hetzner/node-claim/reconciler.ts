@@ -2,7 +2,7 @@ import { combine, done, wait, type Outcome } from '../../../shared/queue/outcome
 import { defineOperator } from '../../../shared/runtime/operator.ts';
 import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
 import { REFUSED } from '../api/errors.ts';
-import { concludeReady } from '../conditions.ts';
+import { affirm, concludeReady } from '../conditions.ts';
 import type { Node } from '../kinds.ts';
 import { awaitNode } from './boot.ts';
 import { EXPIRY_HORIZON_MS, expiryMsOf, nodeClaim } from './declaration.ts';
@@ -29,6 +29,7 @@ async function reconcile(pass: Pass): Promise<Outcome> {
 
 async function advance(pass: Pass): Promise<Outcome> {
   if (!pass.status.current.providerID) return launch(pass);
+  affirm(pass.status, 'Launched');
   const found = await nodesOf(pass);
   const [node] = found;
   if (node && found.length === 1) return tend(pass, node);

@@ -1,5 +1,7 @@
 import { MINUTE, SECOND } from '../../../shared/duration.ts';
+import { nodes } from '../../../shared/kube/kinds.ts';
 import { combine, done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
+import type { Context } from '../../../shared/runtime/context.ts';
 import { emitEvent } from '../../../shared/runtime/events.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
 import type { Hetzner } from '../api/client.ts';
@@ -100,9 +102,24 @@ async function removeOrphan(hetzner: Hetzner, server: Server, node: Node | undef
     const { remaining, obstacle, onNode } = await drain(context, node, Infinity);
     if (remaining.length > 0 || (await attachedVolumes(context, node, onNode)).length > 0)
       return again(`draining ${server.name}, which has no NodeClaim${obstacle ? `: ${obstacle}` : ''}`);
+    await condemn(context, node);
   }
   const gone = await deleteServer(hetzner, server);
-  // Its Node may lack our finalizer, and then nothing would bring us back to it.
-  if (node) await removeNode(context, node);
+  if (gone && node) await removeNode(context, node);
   return gone ? done : again(`Hetzner is deleting ${server.name}`);
+}
+
+/** Leaves the Node deleted but held by our finalizer, so that `collectNodes` finds it whenever the server goes. */
+async function condemn({ kube }: Context, node: Node): Promise<void> {
+  const { name, uid } = node.metadata;
+  const latest = await kube.get(nodes, name);
+  if (latest?.metadata.uid !== uid || latest.metadata.deletionTimestamp) return;
+  const finalizers = [...new Set([...(latest.metadata.finalizers ?? []), TERMINATION_FINALIZER])];
+  await kube.patch(
+    nodes,
+    latest,
+    { metadata: { finalizers } },
+    { words: `hold Node ${name} until its server is gone` },
+  );
+  await kube.delete(nodes, latest);
 }

@@ -1,0 +1,336 @@
+import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { billedServers, destroyServers } from '../../functions/hetzner/billing.ts';
+import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
+import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
+import { IMAGE_APPROVAL, LEDGER } from '../../functions/hetzner/sweep/declaration.ts';
+import { declarations } from '../../functions/hetzner/declarations.ts';
+import { crdsOf } from '../../infra/crds.ts';
+import { imageWith } from '../../sandbox/hetzner/catalogue.ts';
+import { classReference, plantServer } from '../../sandbox/hetzner/fixture.ts';
+import { errorReply } from '../../sandbox/hetzner/protocol.ts';
+import { HOUR, MINUTE, SECOND, timestamp } from '../../shared/duration.ts';
+import { configMaps, nodes, pods } from '../../shared/kube/kinds.ts';
+import { MemoryTable } from '../../shared/local/table.ts';
+import { conditionOf } from '../../shared/runtime/status.ts';
+import { Fleet, hetznerOperators, isReadyNow, podOn } from '../support/hetzner.ts';
+import { upstream } from '../support/upstream.ts';
+import { conditionsIn, startWorld } from '../support/world.ts';
+
+// The sweep sees the whole cluster, so these run one at a time. They use upstream's CRDs where those are at hand.
+
+let world, admin, fleet;
+beforeAll(async () => {
+  const crds = [...crdsOf(declarations), ...upstream('hetzner/crds')];
+  world = await startWorld({
+    operators: hetznerOperators,
+    crds,
+    scheduler: false,
+    controllers: false,
+    node: false,
+  });
+  admin = world.admin;
+});
+afterAll(() => world?.stop());
+
+const start = async (classSpec) => (fleet = await Fleet.start(world, classSpec));
+
+afterEach(async () => {
+  await world.halt();
+  fleet.machines.stop();
+  await fleet.machines.sync();
+  if (fleet.isLast) return;
+  await admin.delete(configMaps, { metadata: LEDGER });
+  for (const kind of [nodeClaims, nodeClasses, nodePools, nodes]) {
+    for (const object of await admin.list(kind)) {
+      await admin.delete(kind, object);
+      await admin.patch(kind, object, { metadata: { finalizers: null } }).catch(() => {});
+    }
+  }
+});
+
+const serverNames = () =>
+  [...fleet.project.servers.values()].map(({ name }) => name.replace(`${fleet.id}-`, ''));
+const orphan = (suffix, ageMs) =>
+  plantServer(fleet.project, `${fleet.id}-${suffix}`, fleet.labelsFor(`${fleet.id}-${suffix}`), ageMs);
+const driftOf = async (name) => conditionOf(await fleet.claim(name), 'Drifted')?.reason;
+const newImage = () =>
+  fleet.project.images.unshift(imageWith({ id: 2499, description: 'Ubuntu 24.04', os_version: '24.04' }));
+
+describe('garbage collection', () => {
+  it("drains and deletes an orphan, and touches no server that is young, claimed or another's", async () => {
+    await start();
+    await fleet.launch('claimed');
+    const { name } = orphan('orphan');
+    orphan('young', 4 * MINUTE);
+    await fleet.ask('unrecorded');
+    orphan('unrecorded');
+    plantServer(fleet.project, 'unlabelled', {});
+    plantServer(fleet.project, 'neighbour', {
+      ...fleet.labelsFor('neighbour'),
+      'karpenter.sh/cluster': 'other',
+    });
+    await fleet.machines.sync();
+    const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+    const pod = await admin.create(pods, podOn(name, await world.namespace(), 'work', { annotations }));
+
+    expect((await fleet.sweep()).outcome.message).toMatch(/draining .*do-not-disrupt/);
+    expect(serverNames()).toContain('orphan');
+    await admin.delete(pods, pod, { gracePeriodSeconds: 0 });
+    fleet.project.deleteMs = 20 * SECOND;
+    await fleet.sweep();
+    fleet.aheadMs = 20 * SECOND;
+    await fleet.sweep();
+
+    expect(serverNames()).toEqual(['claimed', 'young', 'unrecorded', 'unlabelled', 'neighbour']);
+    expect(await fleet.node(name)).toBeUndefined();
+  });
+
+  it('deletes a claim whose server is gone, but not while its Node is Ready or on the word of a listing', async () => {
+    await start();
+    const [gone, ready, skipped] = [
+      await fleet.inherit('gone'),
+      await fleet.inherit('ready'),
+      await fleet.inherit('skipped'),
+    ];
+    for (const name of [gone, ready]) fleet.project.deleteServer(fleet.project.serverNamed(name).id);
+    for (const name of [gone, skipped]) await fleet.machines.setReady(name, 'Unknown');
+    const body = { servers: [], meta: { pagination: { next_page: null } } };
+    fleet.hetzner.fail({ when: /GET \/v1\/servers$/, answer: { status: 200, body } });
+
+    await fleet.sweep();
+
+    expect(await Promise.all([gone, ready, skipped].map(fleet.isDeleting))).toEqual([true, false, false]);
+  });
+
+  it('deletes nothing after a failed or partial listing, or while disruption is paused', async () => {
+    await start();
+    fleet.machines.joins = () => false;
+    const claim = await fleet.inherit('gone');
+    fleet.project.deleteServer(fleet.project.serverNamed(claim).id);
+    await fleet.machines.setReady(claim, 'Unknown');
+    const server = orphan('orphan');
+    const firstPage = { servers: [server], meta: { pagination: { next_page: 2 } } };
+    const answers = [
+      [{ status: 502, body: '<html>Bad Gateway</html>' }],
+      [{ status: 200, body: '<html>Sign in</html>' }],
+      [{ status: 200, body: { servers: [] } }],
+      [{ status: 200, body: firstPage }, errorReply(503, 'unavailable', 'try later')],
+      [errorReply(429, 'rate_limit_exceeded', 'slow down')],
+      ['drop', 'drop'],
+    ];
+
+    for (const sequence of answers) {
+      for (const answer of sequence) fleet.hetzner.fail({ when: /servers/, answer, times: 1 });
+      const { outcome, changes } = await fleet.sweep();
+      expect([outcome.reason, changes]).toEqual([expect.stringMatching(/ListingFailed|RateLimited/), []]);
+      fleet.hetzner.heal();
+      fleet.aheadMs += 7 * MINUTE;
+    }
+    fleet.settings = { disruptionPaused: true };
+    expect(await fleet.sweep()).toMatchObject({ outcome: { reason: 'DisruptionPaused' }, changes: [] });
+    fleet.settings = {};
+    await fleet.sweep();
+
+    expect([serverNames(), await fleet.isDeleting(claim)]).toEqual([[], true]);
+  });
+
+  it('stalls past its hourly limit, also after the loss of the table, until those very servers are approved', async () => {
+    await start();
+    fleet.machines.joins = () => false;
+    const approve = ({ message }) => world.sandbox.kubectl(message.split('run: kubectl ')[1].split(' '));
+    for (const suffix of ['a', 'b', 'c']) orphan(suffix);
+    await fleet.sweep();
+    expect(serverNames()).toEqual([]);
+
+    orphan('d');
+    fleet.table = new MemoryTable();
+    const { outcome: first } = await fleet.sweep();
+    expect(first).toMatchObject({ type: 'stalled', reason: 'GarbageCollectionNeedsApproval' });
+    expect((await fleet.sweep()).changes).toEqual([]);
+    orphan('e');
+    const { outcome: second } = await fleet.sweep();
+    await approve(first);
+    await fleet.sweep();
+    expect(serverNames()).toEqual(['d', 'e']);
+
+    await approve(second);
+    orphan('f');
+    await fleet.sweep();
+    expect(serverNames()).toEqual(['f']);
+    await fleet.sweep();
+    fleet.aheadMs = HOUR;
+    expect((await fleet.sweep()).outcome.type).toBe('done');
+    expect(serverNames()).toEqual([]);
+  });
+
+  it('removes the empty placement groups of pools that are gone, and no others', async () => {
+    await start();
+    await admin.create(nodePools, poolManifest('kept'));
+    const labels = (pool) => ({ ...fleet.labelsFor('x'), 'karpenter.sh/nodepool': pool });
+    for (const name of ['kept', 'gone'])
+      fleet.project.createGroup({ name, type: 'spread', labels: labels(name) });
+    fleet.project.createGroup({ name: 'unlabelled', type: 'spread' });
+
+    await fleet.sweep();
+
+    expect([...fleet.project.groups.values()].map(({ name }) => name)).toEqual(['kept', 'unlabelled']);
+  });
+});
+
+const hashed = (hash) => ({ 'karpenter.sh/nodepool-hash': hash, 'karpenter.sh/nodepool-hash-version': 'v3' });
+const poolManifest = (name, annotations) => ({
+  metadata: { name, annotations },
+  spec: { template: { spec: { nodeClassRef: classReference(fleet.id), requirements: [] } } },
+});
+
+describe('drift', () => {
+  it('comes and goes with the class, and stays as it is through an outage', async () => {
+    await start();
+    const name = await fleet.launch('a');
+    newImage();
+    await fleet.checkClass();
+
+    await fleet.sweep();
+    expect(await driftOf(name)).toBe('ImageDrift');
+    fleet.project.images.shift();
+    await fleet.checkClass();
+    fleet.hetzner.fail({ when: /./, answer: errorReply(503, 'unavailable', 'try later'), times: 1 });
+    await fleet.sweep();
+    expect(await driftOf(name)).toBe('ImageDrift');
+    await fleet.sweep();
+
+    expect(await driftOf(name)).toBeUndefined();
+  });
+
+  it("follows the pool's hash without Hetzner", async () => {
+    await start();
+    await admin.create(nodePools, poolManifest('web', hashed('2')));
+    const name = await fleet.inherit('a', {
+      labels: { 'karpenter.sh/nodepool': 'web' },
+      annotations: hashed('1'),
+    });
+    fleet.token = 'a-revoked-token';
+
+    await fleet.sweep();
+
+    expect(await driftOf(name)).toBe('NodePoolDrifted');
+  });
+});
+
+describe('taking over from the Go provider', () => {
+  it('writes nothing to a claim, a Node or a server, and can end them', async () => {
+    await start();
+    await admin.create(nodePools, poolManifest('web', hashed('1')));
+    const name = await fleet.inherit('a', {
+      labels: { 'karpenter.sh/nodepool': 'web' },
+      annotations: hashed('1'),
+    });
+    fleet.aheadMs = 2 * HOUR;
+
+    expect([(await fleet.pass(name)).changes, (await fleet.sweep()).changes]).toEqual([[], []]);
+
+    await fleet.remove(name);
+    await fleet.follow(name);
+    expect([serverNames(), await fleet.node(name)]).toEqual([[], undefined]);
+  });
+
+  it('lets an inherited node with an older image wait for approval, unlike one of ours', async () => {
+    await start();
+    const [inherited, ours] = [await fleet.inherit('a'), await fleet.launch('b')];
+    newImage();
+    await fleet.checkClass();
+
+    await fleet.sweep();
+    expect([await driftOf(inherited), await driftOf(ours)]).toEqual([undefined, 'ImageDrift']);
+    const { message } = conditionOf(await fleet.claim(inherited), 'DriftAwaitsApproval');
+    expect(message).toContain(IMAGE_APPROVAL);
+    await world.sandbox.kubectl(message.split('run: kubectl ')[1].split(' '));
+    await fleet.sweep();
+
+    expect(await driftOf(inherited)).toBe('ImageDrift');
+    expect(conditionsIn(await fleet.claim(inherited))).not.toHaveProperty('DriftAwaitsApproval');
+  });
+
+  it('can hand back: what we launch has all that the Go provider looks at', async () => {
+    await start({ labels: { team: 'a' } });
+    const pool = { 'karpenter.sh/nodepool': 'web' };
+    const theirs = await fleet.inherit('a', { labels: pool });
+
+    const name = await fleet.launch('b', {}, { labels: pool });
+
+    const [claim, node, server] = [
+      await fleet.claim(name),
+      await fleet.node(name),
+      fleet.project.serverNamed(name),
+    ];
+    const model = { claim: await fleet.claim(theirs), node: await fleet.node(theirs) };
+    expect(conditionsIn(claim)).toEqual(conditionsIn(model.claim));
+    expect(claim.metadata.labels).toMatchObject(model.claim.metadata.labels);
+    expect([claim.metadata.finalizers, node.metadata.finalizers]).toEqual([
+      model.claim.metadata.finalizers,
+      model.node.metadata.finalizers,
+    ]);
+    expect(node.metadata.labels).toMatchObject({
+      'karpenter.sh/registered': 'true',
+      'karpenter.sh/initialized': 'true',
+    });
+    expect(claim.status).toMatchObject({
+      providerID: `hcloud://${server.id}`,
+      imageID: String(server.image.id),
+    });
+    expect(server.labels).toEqual({ ...fleet.labelsFor(name), ...pool, team: 'a' });
+  });
+});
+
+it('lists and destroys the servers that still bill, with no cluster to ask', async () => {
+  await start();
+  await fleet.launch('a');
+  orphan('off').status = 'off';
+  orphan('protected').protection.delete = true;
+  plantServer(fleet.project, 'unlabelled', {});
+  const noCluster = (request) => ({ ...request, world: { ...request.world, connection: undefined } });
+
+  const billed = await fleet.within(billedServers, noCluster);
+  const doomed = [...billed, fleet.project.serverNamed('unlabelled')];
+  const problems = await fleet.within((context) => destroyServers(context, doomed), noCluster);
+
+  expect(billed.map(({ status, hourlyPrice }) => `${status} ${hourlyPrice}`)).toEqual([
+    'running 0.0056',
+    'off 0.0056',
+    'running 0.0056',
+  ]);
+  expect(problems).toEqual([expect.stringMatching(/delete protection/), expect.stringMatching(/left alone/)]);
+  expect([serverNames(), fleet.project.groups.size]).toEqual([['protected', 'unlabelled'], 0]);
+});
+
+it('runs on events alone, ignores heartbeats, and ends a claim whose Node is deleted', async () => {
+  await start();
+  world.configure({ hetzner: fleet.account });
+  world.credentials = { [fleet.account.token.env]: fleet.token };
+  await world.run();
+  const name = await fleet.ask('a');
+  await expect.poll(async () => isReadyNow(await fleet.claim(name))).toBe(true);
+  await admin.patch(nodeClasses, await fleet.nodeClass(), { spec: { labels: { team: 'a' } } });
+  await expect.poll(() => driftOf(name)).toBe('LabelsDrift');
+  await world.quiet();
+
+  const node = await fleet.node(name);
+  const seen = world.passes.length;
+  const conditions = [{ ...node.status.conditions[0], lastHeartbeatTime: timestamp(Date.now()) }];
+  await admin.patchStatus(nodes, node, { conditions });
+  await world.quiet();
+  expect(world.passes.slice(seen).filter(({ cause }) => /^Node /.test(cause))).toEqual([]);
+
+  await admin.delete(nodes, node);
+  await expect.poll(() => fleet.claim(name)).toBeUndefined();
+  expect(world.passes.slice(seen).some(({ cause }) => /^Node /.test(cause))).toBe(true);
+  expect([serverNames(), await fleet.node(name)]).toEqual([[], undefined]);
+  await world.expectSoundStatus();
+});
+
+it('keeps 300 idle nodes well inside the hourly allowance', async () => {
+  await start();
+  fleet.isLast = true;
+
+  expect(await fleet.callsInAnIdleHour(300, 10 * MINUTE)).toBeLessThan(360);
+});
