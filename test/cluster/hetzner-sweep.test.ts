@@ -85,21 +85,27 @@ describe('garbage collection', () => {
     expect(await fleet.node(name)).toBeUndefined();
   });
 
-  it('deletes a claim whose server is gone, but not while its Node is Ready or on the word of a listing', async () => {
+  it('deletes a claim whose server is gone, but not while it is paused or its Node Ready, nor on the word of a listing', async () => {
     await start();
     const [gone, ready, skipped] = [
       await fleet.inherit('gone'),
       await fleet.inherit('ready'),
       await fleet.inherit('skipped'),
     ];
-    for (const name of [gone, ready]) fleet.project.deleteServer(fleet.project.serverNamed(name).id);
-    for (const name of [gone, skipped]) await fleet.machines.setReady(name, 'Unknown');
+    const paused = await fleet.inherit('paused', { annotations: { 'outboard.dev/paused': 'true' } });
+    for (const name of [gone, ready, paused]) fleet.project.deleteServer(fleet.project.serverNamed(name).id);
+    for (const name of [gone, skipped, paused]) await fleet.machines.setReady(name, 'Unknown');
     const body = { servers: [], meta: { pagination: { next_page: null } } };
     fleet.hetzner.fail({ when: /GET \/v1\/servers$/, answer: { status: 200, body } });
 
     await fleet.sweep();
 
-    expect(await Promise.all([gone, ready, skipped].map(fleet.isDeleting))).toEqual([true, false, false]);
+    expect(await Promise.all([gone, ready, skipped, paused].map(fleet.isDeleting))).toEqual([
+      true,
+      false,
+      false,
+      false,
+    ]);
   });
 
   it('deletes nothing after a failed or partial listing, or while disruption is paused', async () => {
@@ -319,11 +325,11 @@ it('runs on events alone, ignores heartbeats, and ends a claim whose Node is del
   const conditions = [{ ...node.status.conditions[0], lastHeartbeatTime: timestamp(Date.now()) }];
   await admin.patchStatus(nodes, node, { conditions });
   await world.quiet();
-  expect(world.passes.slice(seen).filter(({ cause }) => /^Node /.test(cause))).toEqual([]);
+  expect(world.passes.slice(seen).filter(({ cause }) => cause.startsWith('Node '))).toEqual([]);
 
   await admin.delete(nodes, node);
   await expect.poll(() => fleet.claim(name)).toBeUndefined();
-  expect(world.passes.slice(seen).some(({ cause }) => /^Node /.test(cause))).toBe(true);
+  expect(world.passes.slice(seen).some(({ cause }) => cause.startsWith('Node '))).toBe(true);
   expect([serverNames(), await fleet.node(name)]).toEqual([[], undefined]);
   await world.expectSoundStatus();
 });

@@ -11,6 +11,7 @@ import {
   startHetzner,
 } from '../../sandbox/hetzner/fixture.ts';
 import { nodeFor } from '../../sandbox/hetzner/machines.ts';
+import { FIREWALL_ID } from '../../sandbox/hetzner/project.ts';
 import { clusterSettingsSchema } from '../../shared/config/schema.ts';
 import { HOUR, MINUTE, timestamp } from '../../shared/duration.ts';
 import { events, nodes } from '../../shared/kube/kinds.ts';
@@ -144,6 +145,7 @@ export class Fleet {
     const { joins } = this.machines;
     this.machines.joins = (server) => server.name !== name && joins(server);
     const server = plantServer(this.project, name, this.labelsFor(name));
+    server.public_net.firewalls = [{ id: FIREWALL_ID, status: 'applied' }];
     const labels = {
       'node.kubernetes.io/instance-type': 'cx23',
       'kubernetes.io/arch': 'amd64',
@@ -202,7 +204,8 @@ export class Fleet {
     // The hourly resync wakes every claim.
     results.push(...(await Promise.all(names.map((name) => limit(() => this.pass(name))))));
     const troubled = results.find(({ outcome, changes }) => outcome.type !== 'done' || changes.length > 0);
-    if (troubled) throw new Error(`the cluster was not idle: ${JSON.stringify(troubled)}`);
+    if (troubled)
+      throw new Error(`the cluster was not idle: ${troubled.changes[0] ?? troubled.outcome.message}`);
     return (this.hetzner.calls.length - before) * (HOUR / sampleMs);
   }
 }

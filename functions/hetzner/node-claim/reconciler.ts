@@ -8,7 +8,7 @@ import { awaitNode } from './boot.ts';
 import { EXPIRY_HORIZON_MS, expiryMsOf, nodeClaim } from './declaration.ts';
 import { launch } from './launch.ts';
 import { initialize, register } from './register.ts';
-import { repairVerdict, skipGrace, whilePaused } from './repair.ts';
+import { repairVerdict, whilePaused } from './repair.ts';
 import { NO_NODE_YET, nodesOf, retire, type LoosePass, type Pass } from './steps.ts';
 import { terminate } from './terminate.ts';
 
@@ -47,7 +47,6 @@ async function tend(pass: Pass, found: Node): Promise<Outcome> {
   await initialize(pass, node);
   const repair = await repairVerdict(pass, node);
   if (repair !== 'due') return repair;
-  await skipGrace(pass);
   return retire(pass, 'NodeRepair', 'its Node has not been Ready for 5 minutes');
 }
 

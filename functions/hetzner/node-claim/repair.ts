@@ -1,9 +1,9 @@
-import { MINUTE, timestamp } from '../../../shared/duration.ts';
+import { MINUTE } from '../../../shared/duration.ts';
 import { nodes } from '../../../shared/kube/kinds.ts';
 import { done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
 import { emitEvent } from '../../../shared/runtime/events.ts';
 import { readyConditionOf, type Node } from '../kinds.ts';
-import { NODE_POOL, TERMINATION_DEADLINE } from '../labels.ts';
+import { NODE_POOL } from '../labels.ts';
 import type { LoosePass } from './steps.ts';
 
 const TOLERATED_MS = 5 * MINUTE;
@@ -37,10 +37,3 @@ export async function repairVerdict(pass: LoosePass, node: Node): Promise<'due' 
   await emitEvent(pass, pass.object, { type: 'Warning', reason, message, onceEveryMs: 15 * MINUTE });
   return wait(5 * MINUTE, reason, message);
 }
-
-/** A dead node cannot end its pods in order, so nothing may hold its drain up. */
-export const skipGrace = (pass: LoosePass): Promise<void> =>
-  pass.annotate(
-    { [TERMINATION_DEADLINE]: timestamp(pass.now()) },
-    `end the grace period of NodeClaim ${pass.object.metadata.name}`,
-  );

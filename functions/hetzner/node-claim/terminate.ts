@@ -11,7 +11,7 @@ import { isNodeReady, type Node } from '../kinds.ts';
 import { REGISTERED, TERMINATION_DEADLINE, TERMINATION_FINALIZER } from '../labels.ts';
 import type { Pod } from '../pods.ts';
 import { deleteServer, getServer, isFor, serverIdOf, serverNamed } from '../servers.ts';
-import { repairVerdict, skipGrace } from './repair.ts';
+import { repairVerdict } from './repair.ts';
 import { nodesOf, poll, sinceMs, type LoosePass as Pass } from './steps.ts';
 
 /** Time for the scheduler and the load balancers to notice the taint and the label. */
@@ -79,12 +79,13 @@ const lookAgain = (pass: Pass, dueMs: number, reason: string, message: string): 
 async function settleDeadline(pass: Pass, node: Node): Promise<number> {
   const { metadata, spec } = pass.object;
   const recordedMs = Date.parse(metadata.annotations?.[TERMINATION_DEADLINE] ?? '') || Infinity;
-  if (recordedMs > pass.now() && (await repairVerdict(pass, node)) === 'due') {
-    await skipGrace(pass);
-    return pass.now();
-  }
   const graceMs = parseDuration(spec?.terminationGracePeriod ?? '') ?? Infinity;
-  const deadlineMs = Date.parse(metadata.deletionTimestamp ?? '') + graceMs;
+  // A dead node cannot end its pods in order, so nothing may hold its drain up.
+  const dead = recordedMs > pass.now() && (await repairVerdict(pass, node)) === 'due';
+  const deadlineMs = Math.min(
+    Date.parse(metadata.deletionTimestamp ?? '') + graceMs,
+    dead ? pass.now() : Infinity,
+  );
   if (deadlineMs >= recordedMs) return recordedMs;
   const words = `set the drain's deadline on NodeClaim ${metadata.name}`;
   await pass.annotate({ [TERMINATION_DEADLINE]: timestamp(deadlineMs) }, words);

@@ -3,6 +3,7 @@ import { nodes } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/types.ts';
 import { combine, done, stalled, wait, type Outcome } from '../../../shared/queue/outcome.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
+import { PAUSED } from '../../../shared/runtime/object-pass.ts';
 import { defineClusterOperator } from '../../../shared/runtime/operator.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
 import { attempt, together } from '../../../shared/runtime/stop.ts';
@@ -44,6 +45,7 @@ async function reconcile(context: Context): Promise<Outcome> {
   ]);
   const ours = claims.filter(({ spec }) => isHetznerClass(spec.nodeClassRef));
   if (!settings.hetzner.token && ours.length + classList.length === 0) return done;
+  const unpaused = ours.filter(({ metadata }) => metadata.annotations?.[PAUSED] !== 'true');
   const [classes, pools] = [byName(classList), byName(poolList)];
   const nodesById = new Map(nodeList.map((node) => [node.spec?.providerID, node]));
 
@@ -51,7 +53,9 @@ async function reconcile(context: Context): Promise<Outcome> {
   const { servers, serverTypes, outcome: listing } = await survey(hetzner);
 
   const drift = await attempt(async () => {
-    const launched = ours.filter(({ metadata, status }) => status?.providerID && !metadata.deletionTimestamp);
+    const launched = unpaused.filter(
+      ({ metadata, status }) => status?.providerID && !metadata.deletionTimestamp,
+    );
     let outcome = done;
     for (const claim of launched) {
       const marked = await markDrift(context, claim, {
@@ -79,7 +83,7 @@ async function reconcile(context: Context): Promise<Outcome> {
   const inUse = new Set([...pools.keys(), ...ours.map(({ metadata }) => metadata.labels?.[NODE_POOL])]);
   return combine(
     drift,
-    await collectClaims(hetzner, inventory, ours),
+    await collectClaims(hetzner, inventory, unpaused),
     await attempt(() => collectServers(hetzner, inventory), 'GarbageCollectionFailed'),
     await collectNodes(hetzner, inventory),
     await attempt(() => removeEmptyGroups(hetzner, inUse), 'GarbageCollectionFailed'),
