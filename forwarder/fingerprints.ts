@@ -3,7 +3,10 @@ import type { Interest, WatchEvent } from '../shared/kube/watch.ts';
 
 const MOST_OBJECTS = 10_000;
 
-/** Remembers what each function last saw of an object. Forgetting one costs an event and loses nothing. */
+/**
+ * Remembers what each function last saw of an object. Forgetting one costs an event, except that nobody
+ * hears when a forgotten object stops mattering; a view that needs that news must never be undefined.
+ */
 export class Fingerprints {
   readonly #interests: readonly Interest[];
   /** By UID: one digest per interest, empty where the object does not matter. */

@@ -1,4 +1,3 @@
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
 import { clusterRoleBindings, clusterRoles, serviceAccounts } from '../../shared/kube/kinds.ts';
 import { Service } from '../support/service.ts';
 
@@ -17,17 +16,10 @@ const RULES = [
   },
 ];
 
-/** Starts the Go operator, which will not run without all three of its CRDs. It takes port 8081 for its probes. */
+/** Starts the Go operator. It serves its probes on port 8081 of every interface, and has no flag to change that. */
 export async function startPeer(sandbox, path) {
-  const names = { kind: 'CoderWorkspaceProxy', plural: 'coderworkspaceproxies' };
-  const proxyCrd = {
-    ...planeCrd,
-    metadata: { name: `${names.plural}.coder.com` },
-    spec: { ...planeCrd.spec, names },
-  };
   const account = { name: 'peer', namespace: 'kube-system' };
   const { admin } = sandbox;
-  await admin.installCrds([proxyCrd]);
   await admin.apply(serviceAccounts, { metadata: account });
   await admin.apply(clusterRoles, { metadata: { name: 'peer' }, rules: RULES });
   await admin.apply(clusterRoleBindings, {

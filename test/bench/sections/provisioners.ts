@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { operators } from '../../../functions/coder/operators.ts';
-import { planeCrd } from '../../../sandbox/coder/plane-crd.ts';
 import { Service } from '../../support/service.ts';
 import { startWorld } from '../../support/world.ts';
 import { bareScript } from '../bare-script.ts';
@@ -81,7 +80,6 @@ export default async function ({ peer, profileFolder }) {
 async function measure(startContender, { bursts = 3, large = false } = {}) {
   const world = await startWorld({
     operators,
-    crds: [planeCrd],
     controllers: false,
     scheduler: false,
     audit: true,
