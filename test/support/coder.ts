@@ -1,6 +1,10 @@
+import { assert, vi } from 'vitest';
 import { standInLicense } from '../../sandbox/coder/licenses.ts';
 import { SANDBOX_NODE } from '../../sandbox/kubelet.ts';
+import { clusterSettingsSchema } from '../../shared/config/schema.ts';
 import { pods, secrets, services } from '../../shared/kube/kinds.ts';
+import { controllerReference } from '../../shared/kube/types.ts';
+import { conditionsIn } from './world.ts';
 
 export const DATABASE_URL_FROM_SECRET = {
   name: 'CODER_PG_CONNECTION_URL',
@@ -35,3 +39,29 @@ export async function supplyDatabase(admin, images, namespace) {
   ]);
   return { login, license, urlWith, sql: (text, values) => images.postgres.query(login, text, values) };
 }
+
+/**
+ * Runs passes over one object until its conditions are these, and returns it. `overrides` are those of
+ * `world.pass`, except that `settings` is a cluster's section of outboard.yaml.
+ */
+export async function passUntil(world, operator, object, conditions, { settings = {}, ...overrides } = {}) {
+  const { name, namespace } = object.metadata;
+  const read = () => world.admin.get(operator.declaration.kind, name, namespace);
+  const passAndRead = async () => {
+    await world.pass(operator, object, { settings: clusterSettingsSchema.parse(settings), ...overrides });
+    return conditionsIn(await read());
+  };
+  await vi.waitFor(async () => assert.containsSubset(await passAndRead(), conditions, JSON.stringify((await read())?.status)), {
+    timeout: 60_000,
+    interval: 100,
+  });
+  return read();
+}
+
+/** As the Go operator leaves a child: made by an update under its own manager, and controlled by `owner`. */
+export const createAsGo = (admin, kind, owner, manifest) =>
+  admin.create(
+    kind,
+    { ...manifest, metadata: { ...manifest.metadata, namespace: owner.metadata.namespace, ownerReferences: [controllerReference(owner)] } },
+    'go-manager',
+  );

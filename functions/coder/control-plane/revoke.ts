@@ -29,7 +29,7 @@ export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise
       status.set({ operatorTokenSecretRef: ref });
       // The Secret may be the only sign of a token, so the marker is saved before it goes.
       if (owned) await pass.saveStatus().then(() => pass.kube.delete(secrets, owned));
-      await revokeToken(pass);
+      await revokeToken(pass).catch(async (error: unknown) => giveUp(pass, error, await reasonToAbandon(pass)));
     }
     if (object.metadata.annotations?.[TOKEN_ISSUED])
       await pass.annotate({ [TOKEN_ISSUED]: null }, 'forget the revoked token');
@@ -50,17 +50,15 @@ export async function revokeOnDeletion(pass: Pass): Promise<void> {
     await revokeToken(pass);
   } catch (error) {
     const { reason, message } = outcomeOf(error);
-    const name = tokenNameOf(pass.object.metadata);
-    const why = DATABASE_GONE.includes(reason) ? `of this: ${message}` : await reasonToAbandon(pass);
-    if (why)
-      return pass.event(
-        'Warning',
-        'TokenNotRevoked',
-        `Token ${name} may be left in Coder's database because ${why}`,
-      );
-    const cure = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
-    throw new Stop(failed('TokenRevocationFailed', `${message}; ${cure}`));
+    giveUp(pass, error, DATABASE_GONE.includes(reason) ? message : await reasonToAbandon(pass));
   }
+}
+
+/** Leaves the token with a warning if there is a reason to, and otherwise says how the user can have that. */
+function giveUp({ object, event }: Pass, error: unknown, why: string | undefined): void {
+  const cure = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
+  if (!why) throw new Stop(failed('TokenRevocationFailed', `${messageOf(error)}; ${cure}`));
+  event('Warning', 'TokenNotRevoked', `Token ${tokenNameOf(object.metadata)} may be left in Coder's database: ${why}`);
 }
 
 async function findToken({ object, kube }: Pass) {

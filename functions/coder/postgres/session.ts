@@ -2,6 +2,7 @@ import { checkServerIdentity, rootCertificates, type ConnectionOptions } from 'n
 import pg from 'pg';
 import type { Io } from '../../../shared/runtime/seam.ts';
 import type { Database } from './database.ts';
+import { WRONG_PASSWORD } from './trouble.ts';
 import { Tunnel } from './tunnel.ts';
 
 export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
@@ -24,7 +25,10 @@ export async function inTransaction<T>(
     database: database.database,
     options,
     // A function, or `pg` would send the installer's PGPASSWORD or .pgpass when the URL has no password.
-    password: () => (password ? io.reveal(password) : ''),
+    password: async () => {
+ if (password) return io.reveal(password);
+ throw Object.assign(new Error('the URL has no password'), { code: WRONG_PASSWORD });
+},
     ssl: tlsOptions(database, io),
     application_name: 'outboard',
   });

@@ -82,6 +82,7 @@ export class Tunnel extends Duplex {
 
   override _destroy(error: Error | null, destroyed: (error: Error | null) => void): void {
     this.#socket.terminate();
-    destroyed(error);
+    // A refused certificate destroys the tunnel first, and must be what is reported.
+    setImmediate(destroyed, error);
   }
 }
