@@ -14,7 +14,18 @@ import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
 import { migrate, roleOf } from '../../sandbox/coder/tables.ts';
 import { listenOnLoopback } from '../../sandbox/daemon.ts';
 import { HOUR } from '../../shared/duration.ts';
-import { configMaps, deployments, events, ingresses, namespaces, roleBindings, roles, secrets, serviceAccounts, services } from '../../shared/kube/kinds.ts';
+import {
+  configMaps,
+  deployments,
+  events,
+  ingresses,
+  namespaces,
+  roleBindings,
+  roles,
+  secrets,
+  serviceAccounts,
+  services,
+} from '../../shared/kube/kinds.ts';
 import { createContext } from '../../shared/runtime/context.ts';
 import { Seam } from '../../shared/runtime/seam.ts';
 import { conditionOf } from '../../shared/runtime/status.ts';
@@ -41,8 +52,12 @@ async function setUp(spec = {}, { migrated = !spec.replicas } = {}) {
   const database = await supplyDatabase(admin, images, namespace);
   if (migrated) await migrate(images.postgres, database.login);
   const metadata = { name: 'main', namespace };
-  const plane = await admin.create(kind, { metadata, spec: { replicas: 0, extraEnv: [DATABASE_URL_FROM_SECRET], ...spec } });
-  const token = async (name = 'main-operator-token') => textOf(await admin.get(secrets, name, namespace)).token;
+  const plane = await admin.create(kind, {
+    metadata,
+    spec: { replicas: 0, extraEnv: [DATABASE_URL_FROM_SECRET], ...spec },
+  });
+  const token = async (name = 'main-operator-token') =>
+    textOf(await admin.get(secrets, name, namespace)).token;
   const putSecret = (name, stringData) => admin.apply(secrets, { metadata: { name, namespace }, stringData });
   return {
     ...database,
@@ -72,7 +87,9 @@ describe.concurrent('the operator token', () => {
 
     const [, id, secret] = /^([0-9A-Za-z]{10})-([0-9A-Za-z]{22})$/.exec(await token());
     expect(status.operatorTokenSecretRef).toEqual({ name: 'main-operator-token', key: 'token' });
-    expect(await sql('SELECT *, scopes::text[], (expires_at - created_at)::text AS life FROM api_keys')).toMatchObject([
+    expect(
+      await sql('SELECT *, scopes::text[], (expires_at - created_at)::text AS life FROM api_keys'),
+    ).toMatchObject([
       {
         id,
         hashed_secret: createHash('sha256').update(secret).digest(),
@@ -95,7 +112,10 @@ describe.concurrent('the operator token', () => {
         roles: ['organization-admin'],
       },
     ]);
-    await vi.waitFor(() => expect(tunnels().map(({ open }) => open)).toEqual(tunnels().map(() => false)), 30_000);
+    await vi.waitFor(
+      () => expect(tunnels().map(({ open }) => open)).toEqual(tunnels().map(() => false)),
+      30_000,
+    );
     expect(tunnels().length).toBeGreaterThan(2);
   });
 
@@ -105,7 +125,9 @@ describe.concurrent('the operator token', () => {
     const first = await token();
     await sql('INSERT INTO organizations (id) VALUES ($1)', [randomUUID()]);
 
-    expect((await pass(later(1.1 * HOUR))).changes).toEqual(["restore the operator's roles in Coder's database"]);
+    expect((await pass(later(1.1 * HOUR))).changes).toEqual([
+      "restore the operator's roles in Coder's database",
+    ]);
     expect(await sql('SELECT FROM organization_members')).toHaveLength(2);
     expect((await pass(later(270 * 24 * HOUR))).changes).toEqual([]);
     await pass(later(280 * 24 * HOUR));
@@ -132,11 +154,15 @@ describe.concurrent('the operator token', () => {
 
   it("never takes over a person's account", async () => {
     const { until, sql, token } = await setUp();
-    await sql(`INSERT INTO users VALUES (gen_random_uuid(), 'a@b', 'Coder-K8s-Operator', '', 'pw', now(), now(), '{}', 'password', 'active')`);
+    await sql(
+      `INSERT INTO users VALUES (gen_random_uuid(), 'a@b', 'Coder-K8s-Operator', '', 'pw', now(), now(), '{}', 'password', 'active')`,
+    );
 
     await until(noAccess('UsernameTaken'));
 
-    expect(await sql('SELECT rbac_roles, login_type FROM users')).toEqual([{ rbac_roles: [], login_type: 'password' }]);
+    expect(await sql('SELECT rbac_roles, login_type FROM users')).toEqual([
+      { rbac_roles: [], login_type: 'password' },
+    ]);
     expect(await token()).toBeUndefined();
   });
 
@@ -150,24 +176,40 @@ describe.concurrent('the operator token', () => {
     await setUrl(urlWith());
     const revoked = await until(noAccess('Disabled'));
 
-    expect([pending.status.operatorAccessReady, pending.status.operatorTokenSecretRef.name]).toEqual([undefined, 'main-operator-token']);
+    expect([pending.status.operatorAccessReady, pending.status.operatorTokenSecretRef.name]).toEqual([
+      undefined,
+      'main-operator-token',
+    ]);
     expect([revoked.status.operatorTokenSecretRef, await token()]).toEqual([undefined, undefined]);
     expect(await sql('SELECT FROM api_keys')).toEqual([]);
   });
 
   it('goes into a Secret of the user without taking it over', async () => {
-    const { until, putSecret, get, roleOfToken } = await setUp({ operatorAccess: { generatedTokenSecretName: 'mine' } });
+    const { until, putSecret, get, roleOfToken } = await setUp({
+      operatorAccess: { generatedTokenSecretName: 'mine' },
+    });
     await putSecret('mine', { other: 'kept', token: 'not\0ours' });
 
     await until(ACCESS);
 
     const secret = await get(secrets, 'mine');
-    expect([textOf(secret).other, secret.metadata.ownerReferences, await roleOfToken('mine')]).toEqual(['kept', undefined, 'owner']);
+    expect([textOf(secret).other, secret.metadata.ownerReferences, await roleOfToken('mine')]).toEqual([
+      'kept',
+      undefined,
+      'owner',
+    ]);
   });
 
   it.each([
-    ['the user gives up', ({ plane }) => admin.patch(kind, plane, { metadata: { annotations: { 'outboard.dev/abandon': 'true' } } })],
-    ['the database is gone', ({ namespace }) => admin.delete(services, { metadata: { name: 'db', namespace } })],
+    [
+      'the user gives up',
+      ({ plane }) =>
+        admin.patch(kind, plane, { metadata: { annotations: { 'outboard.dev/abandon': 'true' } } }),
+    ],
+    [
+      'the database is gone',
+      ({ namespace }) => admin.delete(services, { metadata: { name: 'db', namespace } }),
+    ],
   ])('holds up deletion until %s', async (_why, release) => {
     const made = await setUp();
     await made.until(ACCESS);
@@ -179,7 +221,9 @@ describe.concurrent('the operator token', () => {
     await made.pass();
 
     expect(await made.get(kind)).toBeUndefined();
-    expect((await admin.list(events, { namespace: made.namespace })).map(({ reason }) => reason)).toContain('TokenNotRevoked');
+    expect((await admin.list(events, { namespace: made.namespace })).map(({ reason }) => reason)).toContain(
+      'TokenNotRevoked',
+    );
   });
 });
 
@@ -207,13 +251,18 @@ describe.concurrent('the way to the database', () => {
     }
 
     expect([await token(), (await get(deployments)).metadata.generation]).toEqual(before);
-    expect(JSON.stringify([world.logs, await admin.list(events, { namespace })])).not.toContain(login.password);
+    expect(JSON.stringify([world.logs, await admin.list(events, { namespace })])).not.toContain(
+      login.password,
+    );
   });
 
   it('is direct for an allowed host, also behind an ExternalName Service', async () => {
     const { until, setUrl, urlWith, tunnels, namespace, roleOfToken } = await setUp();
     const { port } = images.postgres;
-    await admin.apply(services, { metadata: { name: 'managed', namespace }, spec: { type: 'ExternalName', externalName: '127.0.0.1' } });
+    await admin.apply(services, {
+      metadata: { name: 'managed', namespace },
+      spec: { type: 'ExternalName', externalName: '127.0.0.1' },
+    });
     await setUrl(urlWith(`managed:${port}`));
 
     await until(noAccess('HostNotAllowed'));
@@ -226,7 +275,10 @@ describe.concurrent('the way to the database', () => {
     const [host, guest] = [await setUp(), await setUp()];
     await guest.setUrl(host.urlWith(`db.${host.namespace}.svc.cluster.local`));
 
-    await Promise.all([host.until(ACCESS), guest.until(ACCESS, { settings: { coder: { serviceNamespaces: [host.namespace] } } })]);
+    await Promise.all([
+      host.until(ACCESS),
+      guest.until(ACCESS, { settings: { coder: { serviceNamespaces: [host.namespace] } } }),
+    ]);
 
     expect(await host.sql('SELECT DISTINCT token_name FROM api_keys')).toHaveLength(2);
     expect(await host.sql('SELECT FROM users')).toHaveLength(1);
@@ -243,7 +295,9 @@ describe.concurrent('the way to the database', () => {
     const direct = `127.0.0.1:${images.postgres.port}`;
     async function expectFor(host, query, problem, reason = 'DatabaseUnavailable') {
       await setUrl(urlWith(host, query));
-      const plane = await until(problem ? noAccess(reason) : ACCESS, { settings: { allowedHosts: [direct] } });
+      const plane = await until(problem ? noAccess(reason) : ACCESS, {
+        settings: { allowedHosts: [direct] },
+      });
       expect(conditionOf(plane, 'OperatorAccessReady').message, query).toMatch(problem ?? /^$/);
     }
 
@@ -254,7 +308,12 @@ describe.concurrent('the way to the database', () => {
     await expectFor('db', '?sslmode=verify-ca&sslrootcert=/right/ca');
     await expectFor('db', '?sslmode=verify-full&sslrootcert=/right/ca', /altnames/);
     await expectFor(direct, '?sslmode=verify-full&sslrootcert=/right/ca');
-    await expectFor(direct, `?sslmode=verify-full&sslrootcert=${onOurDisk}`, /sslrootcert/, 'DatabaseURLInvalid');
+    await expectFor(
+      direct,
+      `?sslmode=verify-full&sslrootcert=${onOurDisk}`,
+      /sslrootcert/,
+      'DatabaseURLInvalid',
+    );
     await edit({ certs: { secrets: [{ name: 'right', key: 'ca' }] } });
     await expectFor(direct, '?sslmode=verify-full');
   });
@@ -275,13 +334,22 @@ describe.concurrent('the way to the database', () => {
     const host = `127.0.0.1:${await listenOnLoopback(silent)}`;
     const { until, setUrl, urlWith } = await setUp();
     await setUrl(urlWith(host));
-    const hurried = { call: (operation, next) => next(operation.system === 'postgres' ? { ...operation, timeoutMs: 500 } : operation) };
+    const hurried = {
+      call: (operation, next) =>
+        next(operation.system === 'postgres' ? { ...operation, timeoutMs: 500 } : operation),
+    };
 
-    await vi.waitFor(async () => {
-      const plane = await until(noAccess('DatabaseUnavailable'), { settings: { allowedHosts: [host] }, taps: [hurried] });
-      expect(conditionOf(plane, 'OperatorAccessReady').message).toContain('no answer within');
-      expect(sockets).not.toEqual([]);
-    }, { timeout: 60_000, interval: 1000 });
+    await vi.waitFor(
+      async () => {
+        const plane = await until(noAccess('DatabaseUnavailable'), {
+          settings: { allowedHosts: [host] },
+          taps: [hurried],
+        });
+        expect(conditionOf(plane, 'OperatorAccessReady').message).toContain('no answer within');
+        expect(sockets).not.toEqual([]);
+      },
+      { timeout: 60_000, interval: 1000 },
+    );
 
     await vi.waitFor(() => expect(sockets.filter(({ destroyed }) => !destroyed)).toEqual([]), 30_000);
     silent.close();
@@ -291,13 +359,19 @@ describe.concurrent('the way to the database', () => {
     const envFrom = [{ prefix: 'CODER_', secretRef: { name: 'env' } }, { configMapRef: { name: 'plain' } }];
     const { until, edit, putSecret, urlWith, login, get, namespace } = await setUp({ extraEnv: [], envFrom });
     await putSecret('env', { PG_CONNECTION_URL: urlWith(), PASSWORD: login.password });
-    const plain = await admin.apply(configMaps, { metadata: { name: 'plain', namespace }, data: { CODER_ACCESS_URL: 'https://c.test' } });
-    const variables = async () => (await get(deployments)).spec.template.spec.containers[0].env.map(({ name }) => name);
+    const plain = await admin.apply(configMaps, {
+      metadata: { name: 'plain', namespace },
+      data: { CODER_ACCESS_URL: 'https://c.test' },
+    });
+    const variables = async () =>
+      (await get(deployments)).spec.template.spec.containers[0].env.map(({ name }) => name);
 
     await until(ACCESS);
     await edit({ extraEnv: [{ name: 'CODER_PG_CONNECTION_URL', value: urlWith('db', '', '$(UNSET)') }] });
     await until(noAccess('DatabaseLoginRefused'));
-    await edit({ extraEnv: [{ name: 'CODER_PG_CONNECTION_URL', value: urlWith('db', '', '$(CODER_PASSWORD)') }] });
+    await edit({
+      extraEnv: [{ name: 'CODER_PG_CONNECTION_URL', value: urlWith('db', '', '$(CODER_PASSWORD)') }],
+    });
     await until(ACCESS);
     await admin.delete(configMaps, plain);
     await until({ DeploymentReady: 'False/ConfigMapMissing' });
@@ -310,10 +384,16 @@ describe.concurrent('the licence', () => {
   const uploads = (coder) => coder.calls.filter(({ method }) => method === 'POST').length;
 
   it('is uploaded once, and again if it is deleted while another remains', async () => {
-    const { until, pass, coder, license } = await setUp({ replicas: 1, licenseSecretRef: { name: 'licence' } });
+    const { until, pass, coder, license } = await setUp({
+      replicas: 1,
+      licenseSecretRef: { name: 'licence' },
+    });
     const { status } = await until(READY);
     await pass();
-    expect([status.licenseLastAppliedHash, uploads(coder)]).toEqual([createHash('sha256').update(license).digest('hex'), 1]);
+    expect([status.licenseLastAppliedHash, uploads(coder)]).toEqual([
+      createHash('sha256').update(license).digest('hex'),
+      1,
+    ]);
 
     coder.licenses.all = [];
     coder.licenses.answer({ method: 'POST', body: { license: standInLicense() } });
@@ -323,17 +403,25 @@ describe.concurrent('the licence', () => {
   });
 
   it('says why it is not applied, never quotes it, and sends an invalid one only once', async () => {
-    const { until, pass, coder, putSecret, license } = await setUp({ replicas: 1, licenseSecretRef: { name: 'other', key: 'jwt' } });
+    const { until, pass, coder, putSecret, license } = await setUp({
+      replicas: 1,
+      licenseSecretRef: { name: 'other', key: 'jwt' },
+    });
     await until({ LicenseApplied: 'False/SecretMissing', EntitlementsKnown: 'True/Checked' });
 
     await putSecret('other', { jwt: 'not-a-licence' });
     const invalid = await until({ LicenseApplied: 'False/Error' });
     expect((await pass()).outcome.type).toBe('stalled');
-    expect(conditionOf(invalid, 'LicenseApplied').message).toMatch(/Invalid license: \[secret\] is not signed/);
+    expect(conditionOf(invalid, 'LicenseApplied').message).toMatch(
+      /Invalid license: \[secret\] is not signed/,
+    );
     expect(uploads(coder)).toBe(1);
 
     await putSecret('other', { jwt: license });
-    for (const [status, reason] of [[403, 'Forbidden'], [404, 'NotSupported']]) {
+    for (const [status, reason] of [
+      [403, 'Forbidden'],
+      [404, 'NotSupported'],
+    ]) {
       coder.fail({ when: /licenses/, answer: { status, body: { message: 'No.' } }, times: 1 });
       await until({ LicenseApplied: `False/${reason}` });
     }
@@ -347,25 +435,37 @@ describe.concurrent('the licence', () => {
 
 describe.concurrent('workspace rights', () => {
   const GRANTED = { WorkspaceRBACReady: 'True/Applied' };
-  const rightsIn = async (namespace) => [...(await admin.list(roles, { namespace })), ...(await admin.list(roleBindings, { namespace }))];
+  const rightsIn = async (namespace) => [
+    ...(await admin.list(roles, { namespace })),
+    ...(await admin.list(roleBindings, { namespace })),
+  ];
   const allowed = { settings: { coder: { workspaceNamespaces: ['{namespace}-*'] } } };
 
   it('reach allowed namespaces only, and are pruned when no longer asked for', async () => {
     const { until, edit, namespace } = await setUp();
-    const [work, late, refused] = [`${namespace}-work`, `${namespace}-late`, await world.namespace('refused')];
+    const [work, late, refused] = [
+      `${namespace}-work`,
+      `${namespace}-late`,
+      await world.namespace('refused'),
+    ];
     await admin.apply(namespaces, { metadata: { name: work } });
 
     await edit({ rbac: { workspaceNamespaces: [refused, work] } });
     await until({ WorkspaceRBACReady: 'False/NamespaceNotAllowed', ...ACCESS }, allowed);
     const [role, binding] = await rightsIn(work);
     expect(await rightsIn(refused)).toEqual([]);
-    expect([role.metadata.ownerReferences, binding.subjects]).toEqual([undefined, [{ kind: 'ServiceAccount', name: 'main', namespace }]]);
+    expect([role.metadata.ownerReferences, binding.subjects]).toEqual([
+      undefined,
+      [{ kind: 'ServiceAccount', name: 'main', namespace }],
+    ]);
 
     // Refusing a namespace takes nothing away from workspaces that run there.
     await until({ WorkspaceRBACReady: 'False/NamespaceNotAllowed' });
     expect(await rightsIn(work)).toHaveLength(2);
 
-    await admin.create(roles, { metadata: { name: 'lookalike', namespace: work, labels: role.metadata.labels } });
+    await admin.create(roles, {
+      metadata: { name: 'lookalike', namespace: work, labels: role.metadata.labels },
+    });
     await edit({ rbac: { workspaceNamespaces: [late] } });
     await until({ WorkspaceRBACReady: 'False/NamespaceMissing' }, allowed);
     await admin.apply(namespaces, { metadata: { name: late } });
@@ -379,14 +479,20 @@ describe.concurrent('workspace rights', () => {
 
   it("take extraRules up to Outboard's own rights", async () => {
     const rule = (resource) => ({ apiGroups: [''], resources: [resource], verbs: ['get'] });
-    const { until, edit, namespace } = await setUp({ rbac: { enableDeployments: false, extraRules: [rule('services')] } });
+    const { until, edit, namespace } = await setUp({
+      rbac: { enableDeployments: false, extraRules: [rule('services')] },
+    });
     await until(GRANTED);
 
     await edit({ rbac: { extraRules: [rule('pods/exec')] } });
     const plane = await until({ WorkspaceRBACReady: 'False/EscalationRefused' });
 
     expect(conditionOf(plane, 'WorkspaceRBACReady').message).toContain('pods/exec');
-    expect((await rightsIn(namespace))[0].rules.flatMap(({ resources }) => resources)).toEqual(['pods', 'persistentvolumeclaims', 'services']);
+    expect((await rightsIn(namespace))[0].rules.flatMap(({ resources }) => resources)).toEqual([
+      'pods',
+      'persistentvolumeclaims',
+      'services',
+    ]);
   });
 
   it('follow a renamed ServiceAccount, which disableCreate then hands to the user', async () => {
@@ -396,7 +502,10 @@ describe.concurrent('workspace rights', () => {
     await edit({ serviceAccount: { name: 'runner', annotations: { role: 'arn' } } });
     await until(GRANTED);
     expect(await get(serviceAccounts)).toBeUndefined();
-    expect((await rightsIn(namespace)).map(({ metadata }) => metadata.name.split('-')[0])).toEqual(['runner', 'runner']);
+    expect((await rightsIn(namespace)).map(({ metadata }) => metadata.name.split('-')[0])).toEqual([
+      'runner',
+      'runner',
+    ]);
 
     await edit({ serviceAccount: { disableCreate: true } });
     await until(GRANTED);
@@ -415,9 +524,18 @@ describe.concurrent('the other children', () => {
     expect(await get(ingresses)).toBeDefined();
 
     const group = 'gateway.networking.k8s.io';
-    const metadata = { name: `httproutes.${group}`, annotations: { 'api-approved.kubernetes.io': 'unapproved, for a test' } };
+    const metadata = {
+      name: `httproutes.${group}`,
+      annotations: { 'api-approved.kubernetes.io': 'unapproved, for a test' },
+    };
     const versions = [{ ...planeCrd.spec.versions[0], name: 'v1' }];
-    await admin.installCrds([{ ...planeCrd, metadata, spec: { ...planeCrd.spec, group, versions, names: { kind: 'HTTPRoute', plural: 'httproutes' } } }]);
+    await admin.installCrds([
+      {
+        ...planeCrd,
+        metadata,
+        spec: { ...planeCrd.spec, group, versions, names: { kind: 'HTTPRoute', plural: 'httproutes' } },
+      },
+    ]);
     await until({ ExposureReady: 'True/Applied' });
     expect([await get(ingresses), (await get(httpRoutes)).spec.hostnames]).toEqual([undefined, ['c.test']]);
 
@@ -430,23 +548,36 @@ describe.concurrent('the other children', () => {
     const { until, pass, edit, get } = await setUp({ service: { port: 443 } });
     await until(ACCESS);
 
-    await edit({ tls: { secretNames: ['wild.example.org'] }, certs: { secrets: [{ name: 'corp', key: 'ca' }] }, livenessProbe: { enabled: true } });
+    await edit({
+      tls: { secretNames: ['wild.example.org'] },
+      certs: { secrets: [{ name: 'corp', key: 'ca' }] },
+      livenessProbe: { enabled: true },
+    });
     const { status } = await until({ DeploymentReady: 'False/NoReplicasReady' });
 
     expect(status.url).toMatch(/^https:.*:443$/);
-    expect((await get(services)).spec.ports.map(({ name, port }) => `${name} ${port}`)).toEqual(['https 443', 'http 80']);
+    expect((await get(services)).spec.ports.map(({ name, port }) => `${name} ${port}`)).toEqual([
+      'https 443',
+      'http 80',
+    ]);
     expect((await pass()).changes).toEqual([]);
   });
 
   it('are not made for a name that no Service can have, and such an object can be deleted', async () => {
     const namespace = await world.namespace();
-    const plane = await admin.create(kind, { metadata: { name: `a.${'b'.repeat(70)}`, namespace }, spec: {} });
+    const plane = await admin.create(kind, {
+      metadata: { name: `a.${'b'.repeat(70)}`, namespace },
+      spec: {},
+    });
 
     await passUntil(world, operator, plane, { Ready: 'False/InvalidName' });
     await admin.delete(kind, plane);
     await world.pass(operator, plane);
 
-    expect([await admin.list(deployments, { namespace }), await admin.list(kind, { namespace })]).toEqual([[], []]);
+    expect([await admin.list(deployments, { namespace }), await admin.list(kind, { namespace })]).toEqual([
+      [],
+      [],
+    ]);
   });
 });
 
@@ -458,7 +589,10 @@ describe.concurrent('taking over from the Go operator', () => {
     ['a spec that overrides one of our variables', { name: RELAY, value: 'http://relay' }],
   ])('restarts and rotates nothing for %s, and a later edit removes its fields', async (_what, extra) => {
     const extraEnv = [DATABASE_URL_FROM_SECRET, extra];
-    const { plane, namespace, sql, until, edit, get, token } = await setUp({ extraEnv, nodeSelector: { pool: 'a' } });
+    const { plane, namespace, sql, until, edit, get, token } = await setUp({
+      extraEnv,
+      nodeSelector: { pool: 'a' },
+    });
     const labels = labelsOf('main');
     const metadata = { name: 'main', labels };
     const container = {
@@ -475,22 +609,41 @@ describe.concurrent('taking over from the Go operator', () => {
       resources: {},
       readinessProbe: { httpGet: { path: '/healthz', port: 'http' } },
     };
-    const template = { metadata: { labels }, spec: { serviceAccountName: 'main', nodeSelector: { pool: 'a' }, containers: [container] } };
-    const inherited = await createAsGo(admin, deployments, plane, { metadata, spec: { replicas: 0, selector: { matchLabels: labels }, template } });
-    await createAsGo(admin, services, plane, { metadata, spec: { selector: labels, ports: [{ name: 'http', port: 80, targetPort: 8080 }] } });
+    const template = {
+      metadata: { labels },
+      spec: { serviceAccountName: 'main', nodeSelector: { pool: 'a' }, containers: [container] },
+    };
+    const inherited = await createAsGo(admin, deployments, plane, {
+      metadata,
+      spec: { replicas: 0, selector: { matchLabels: labels }, template },
+    });
+    await createAsGo(admin, services, plane, {
+      metadata,
+      spec: { selector: labels, ports: [{ name: 'http', port: 80, targetPort: 8080 }] },
+    });
     await createAsGo(admin, serviceAccounts, plane, { metadata });
     const goToken = 'AAAAAAAAAA-BBBBBBBBBBBBBBBBBBBBBB';
-    await createAsGo(admin, secrets, plane, { metadata: { name: 'main-operator-token', labels }, stringData: { token: goToken } });
+    await createAsGo(admin, secrets, plane, {
+      metadata: { name: 'main-operator-token', labels },
+      stringData: { token: goToken },
+    });
     await sql(`
       INSERT INTO users VALUES (gen_random_uuid(), '', 'coder-k8s-operator', '', 'none', now(), now(), '{owner}', 'none', 'active', true);
       INSERT INTO organization_members SELECT o.id, u.id, now(), now(), '{organization-admin}' FROM organizations o, users u;
       INSERT INTO api_keys SELECT 'AAAAAAAAAA', '${tokenNameOf(plane.metadata)}', sha256('${goToken.slice(11)}'), id, now(),
         now() + interval '200 days', now(), now(), 'token', 31536000, '0.0.0.0', '{coder:all}', '{*:*}' FROM users`);
-    await admin.patchStatus(kind, plane, { observedGeneration: 1, operatorAccessReady: true, operatorTokenSecretRef: { name: 'main-operator-token' } });
+    await admin.patchStatus(kind, plane, {
+      observedGeneration: 1,
+      operatorAccessReady: true,
+      operatorTokenSecretRef: { name: 'main-operator-token' },
+    });
 
     await until(ACCESS);
     await until({ DeploymentReady: 'False/NoReplicasReady' });
-    expect([(await get(deployments)).spec.template, await token()]).toEqual([inherited.spec.template, goToken]);
+    expect([(await get(deployments)).spec.template, await token()]).toEqual([
+      inherited.spec.template,
+      goToken,
+    ]);
 
     await edit({ nodeSelector: null, service: { port: 8000 } });
     await until({ DeploymentReady: 'False/NoReplicasReady' });
@@ -508,14 +661,20 @@ it('tells the doctor which Coders and databases it can reach, and writes nothing
   broken.coder.fail({ when: /./, answer: 'drop' });
   const [request, trace] = [world.request(operator), { echoes: [], changes: [], retryAfterMs: 0 }];
 
-  const checks = await operator.probe(createContext({ ...request, cluster: 'test' }, new Seam(request.world, [], trace), trace));
+  const checks = await operator.probe(
+    createContext({ ...request, cluster: 'test' }, new Seam(request.world, [], trace), trace),
+  );
 
-  const problemsOf = ({ namespace }) => checks.filter(({ name }) => name.endsWith(` ${namespace}/main`)).map(({ problem }) => problem);
+  const problemsOf = ({ namespace }) =>
+    checks.filter(({ name }) => name.endsWith(` ${namespace}/main`)).map(({ problem }) => problem);
   expect(problemsOf(sound)).toEqual([undefined, undefined]);
-  expect(problemsOf(broken)).toEqual([expect.stringContaining('was not reached'), expect.stringContaining('user or password')]);
+  expect(problemsOf(broken)).toEqual([
+    expect.stringContaining('was not reached'),
+    expect.stringContaining('user or password'),
+  ]);
   expect(trace.changes).toEqual([]);
 });
 
 describe('after all that', () => {
- it('every status is sound', () => world.expectSoundStatus());
+  it('every status is sound', () => world.expectSoundStatus());
 });

@@ -27,9 +27,15 @@ const readiness = async (namespace) => (await objectsIn(namespace)).map((each) =
 const ALL_READY = ['True/Ready', 'True/Ready', 'True/Ready'];
 
 async function install(namespace) {
-  const manifests = example.replace(/(namespace: |Namespace\nmetadata:\n  name: |coder\.)coder(?=\n|\.svc)/g, `$1${namespace}`);
+  const manifests = example.replace(
+    /(namespace: |Namespace\nmetadata:\n  name: |coder\.)coder(?=\n|\.svc)/g,
+    `$1${namespace}`,
+  );
   await admin.applyAll(manifests);
-  await vi.waitFor(async () => expect(await readiness(namespace)).toEqual(ALL_READY), { timeout: 120_000, interval: 100 });
+  await vi.waitFor(async () => expect(await readiness(namespace)).toEqual(ALL_READY), {
+    timeout: 120_000,
+    interval: 100,
+  });
   return images.coderOf(namespace, 'coder');
 }
 
@@ -45,7 +51,9 @@ describe('the example file', () => {
     expect(coder.tokens.size).toBe(0);
     expect(coder.licenses.all).toHaveLength(1);
     expect(coder.keys.all.map(({ key }) => key)).toEqual([(await stored('ci-provisioner-key')).key]);
-    expect(coder.proxies.all).toMatchObject([{ name: 'europe', display_name: 'Europe', ...(await stored('europe-proxy-token')) }]);
+    expect(coder.proxies.all).toMatchObject([
+      { name: 'europe', display_name: 'Europe', ...(await stored('europe-proxy-token')) },
+    ]);
     expect((await admin.get(planes, 'coder', 'whole')).status).toMatchObject({
       url: 'http://coder.whole.svc.cluster.local:80',
       licenseTier: 'premium',
@@ -70,7 +78,9 @@ describe('the example file', () => {
       ['coder-control-plane', ['update the status of CoderControlPlane whole/coder']],
     ]);
     const { entitlementsLastChecked, ...rest } = (await admin.get(planes, 'coder', 'whole')).status;
-    expect({ ...rest, entitlementsLastChecked: before.status.entitlementsLastChecked }).toEqual(before.status);
+    expect({ ...rest, entitlementsLastChecked: before.status.entitlementsLastChecked }).toEqual(
+      before.status,
+    );
     expect(entitlementsLastChecked).not.toBe(before.status.entitlementsLastChecked);
 
     world.passes.length = 0;
@@ -113,22 +123,38 @@ it('lets a namespace be deleted with everything in it', async () => {
 });
 
 describe.skipIf(!hasUpstream)("upstream's samples", () => {
-  const samples = [...upstream('coder/samples'), ...upstream('coder/samples/cloudnativepg/codercontrolplane.yaml')];
+  const samples = [
+    ...upstream('coder/samples'),
+    ...upstream('coder/samples/cloudnativepg/codercontrolplane.yaml'),
+  ];
 
   async function expectSamplesToConverge(namespace) {
     await admin.apply(namespaces, { metadata: { name: namespace } });
     // What CloudNativePG and the user would provide.
     const { urlWith } = await supplyDatabase(admin, images, namespace);
-    await admin.apply(secrets, { metadata: { name: 'coder-db-app', namespace }, stringData: { uri: urlWith(`db.${namespace}:5432`) } });
-    await admin.apply(secrets, { metadata: { name: 'coderworkspaceproxy-token', namespace }, stringData: { token: 'given' } });
+    await admin.apply(secrets, {
+      metadata: { name: 'coder-db-app', namespace },
+      stringData: { uri: urlWith(`db.${namespace}:5432`) },
+    });
+    await admin.apply(secrets, {
+      metadata: { name: 'coderworkspaceproxy-token', namespace },
+      stringData: { token: 'given' },
+    });
     const ours = samples.filter(({ kind }) => kind !== provisioners.kind);
 
     await admin.applyAll(ours.map((each) => ({ ...each, metadata: { ...each.metadata, namespace } })));
 
     await expect.poll(() => readiness(namespace)).toEqual(ALL_READY);
     const [withDatabase, plain, proxy] = await objectsIn(namespace);
-    expect(withDatabase.status).toMatchObject({ phase: 'Ready', operatorAccessReady: true, licenseTier: 'none' });
-    expect(conditionsIn(plain)).toMatchObject({ OperatorAccessReady: 'False/DatabaseURLMissing', LicenseApplied: 'Unknown/Pending' });
+    expect(withDatabase.status).toMatchObject({
+      phase: 'Ready',
+      operatorAccessReady: true,
+      licenseTier: 'none',
+    });
+    expect(conditionsIn(plain)).toMatchObject({
+      OperatorAccessReady: 'False/DatabaseURLMissing',
+      LicenseApplied: 'Unknown/Pending',
+    });
     expect(proxy.status.phase).toBe('Ready');
     await world.expectSoundStatus(namespace);
     return (await admin.list(deployments, { namespace })).map(({ metadata }) => metadata.generation);

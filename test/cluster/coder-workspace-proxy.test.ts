@@ -29,7 +29,8 @@ async function addProxy(namespace, spec, name = 'eu') {
     proxy,
     namespace,
     get: (childKind, childName = `wsproxy-${name}`) => admin.get(childKind, childName, namespace),
-    token: async (secret = `${name}-proxy-token`) => textOf(await admin.get(secrets, secret, namespace)).token,
+    token: async (secret = `${name}-proxy-token`) =>
+      textOf(await admin.get(secrets, secret, namespace)).token,
     template: async () => (await admin.get(deployments, `wsproxy-${name}`, namespace)).spec.template,
     edit: (patch) => admin.patch(kind, proxy, { spec: patch }),
     until: (conditions, overrides) => passUntil(world, operator, proxy, conditions, overrides),
@@ -55,17 +56,29 @@ async function outsideCoder(token) {
 
 describe.concurrent('in direct mode', () => {
   it('runs with the given token, calls no Coder and needs no finalizer', async () => {
-    const { coder, until, edit, get, template, namespace } = await setUp({ primaryAccessURL: 'http://coder' });
+    const { coder, until, edit, get, template, namespace } = await setUp({
+      primaryAccessURL: 'http://coder',
+    });
     await until({ Ready: 'False/InvalidSpec' });
 
-    await edit({ proxySessionTokenSecretRef: { name: 'mine' }, service: { type: 'NodePort', port: 8000, annotations: { a: 'b' } } });
+    await edit({
+      proxySessionTokenSecretRef: { name: 'mine' },
+      service: { type: 'NodePort', port: 8000, annotations: { a: 'b' } },
+    });
     await until({ Ready: 'False/SecretMissing' });
     await admin.apply(secrets, { metadata: { name: 'mine', namespace }, stringData: { token: 'given' } });
     const { metadata, status } = await until({ TokenSecretReady: 'True/SecretReady' });
 
-    expect([metadata.finalizers, status.registered, status.proxyTokenSecretRef]).toEqual([undefined, undefined, { name: 'mine', key: 'token' }]);
+    expect([metadata.finalizers, status.registered, status.proxyTokenSecretRef]).toEqual([
+      undefined,
+      undefined,
+      { name: 'mine', key: 'token' },
+    ]);
     expect((await template()).metadata.annotations).toBeUndefined();
-    expect(await get(services)).toMatchObject({ metadata: { annotations: { a: 'b' } }, spec: { type: 'NodePort', ports: [{ port: 8000, targetPort: 3001 }] } });
+    expect(await get(services)).toMatchObject({
+      metadata: { annotations: { a: 'b' } },
+      spec: { type: 'NodePort', ports: [{ port: 8000, targetPort: 3001 }] },
+    });
     expect(coder.calls).toEqual([]);
   });
 });
@@ -79,13 +92,26 @@ describe.concurrent('in bootstrap mode', () => {
     await edit({ bootstrap: { displayName: 'Europe', icon: '/eu.png' } });
     await until(REGISTERED);
 
-    expect(coder.proxies.all).toMatchObject([{ name: 'eu', display_name: 'Europe', icon_url: '/eu.png', token: first }]);
+    expect(coder.proxies.all).toMatchObject([
+      { name: 'eu', display_name: 'Europe', icon_url: '/eu.png', token: first },
+    ]);
     expect((await pass()).changes).toEqual([]);
   });
 
   it.each([
-    ['the Secret is deleted', ({ namespace }) => admin.delete(secrets, { metadata: { name: 'eu-proxy-token', namespace } })],
-    ['the Secret is edited', ({ namespace }) => admin.patch(secrets, { metadata: { name: 'eu-proxy-token', namespace } }, { stringData: { token: 'typo' } })],
+    [
+      'the Secret is deleted',
+      ({ namespace }) => admin.delete(secrets, { metadata: { name: 'eu-proxy-token', namespace } }),
+    ],
+    [
+      'the Secret is edited',
+      ({ namespace }) =>
+        admin.patch(
+          secrets,
+          { metadata: { name: 'eu-proxy-token', namespace } },
+          { stringData: { token: 'typo' } },
+        ),
+    ],
     ['Coder has lost the proxy', ({ coder }) => (coder.proxies.all = [])],
   ])('gets a new token and rolls the pods when %s', async (_when, damage) => {
     const made = await setUp();
@@ -97,7 +123,10 @@ describe.concurrent('in bootstrap mode', () => {
 
     const [{ token }] = made.coder.proxies.all;
     expect(token).not.toBe(first);
-    expect([await made.token(), (await made.template()).metadata.annotations['checksum/proxy-token']]).toEqual([token, h32(token)]);
+    expect([
+      await made.token(),
+      (await made.template()).metadata.annotations['checksum/proxy-token'],
+    ]).toEqual([token, h32(token)]);
   });
 
   it('moves the token to a renamed Secret and deletes the old one', async () => {
@@ -107,7 +136,11 @@ describe.concurrent('in bootstrap mode', () => {
     await edit({ bootstrap: { generatedTokenSecretName: 'moved' } });
     const { status } = await until(REGISTERED);
 
-    expect([status.proxyTokenSecretRef.name, await token('moved'), await token()]).toEqual(['moved', coder.proxies.all[0].token, undefined]);
+    expect([status.proxyTokenSecretRef.name, await token('moved'), await token()]).toEqual([
+      'moved',
+      coder.proxies.all[0].token,
+      undefined,
+    ]);
   });
 
   it('keeps the token and follows edits while Coder or the credentials fail, and says why', async () => {
@@ -116,7 +149,10 @@ describe.concurrent('in bootstrap mode', () => {
     const before = [await token(), await template()];
     const faults = [
       ['CoderUnavailable', () => coder.fail({ when: /./, answer: 'drop' })],
-      ['NotSupported', () => coder.fail({ when: /./, answer: { status: 404, body: { message: 'Route not found.' } } })],
+      [
+        'NotSupported',
+        () => coder.fail({ when: /./, answer: { status: 404, body: { message: 'Route not found.' } } }),
+      ],
       ['NotEntitled', () => delete coder.features.workspace_proxy],
       ['Forbidden', () => coder.tokens.delete(session)],
       ['SecretMissing', () => edit({ bootstrap: { credentialsSecretRef: { name: 'absent' } } })],
@@ -139,7 +175,10 @@ describe.concurrent('in bootstrap mode', () => {
     const first = await setUp();
     await first.until(REGISTERED);
     const namespace = await world.namespace();
-    await admin.apply(secrets, { metadata: { name: 'coder-operator-token', namespace }, stringData: { token: first.session } });
+    await admin.apply(secrets, {
+      metadata: { name: 'coder-operator-token', namespace },
+      stringData: { token: first.session },
+    });
     const bootstrap = { ...BOOTSTRAP, coderURL: `http://coder.${first.namespace}.svc:80`, proxyName: 'EU' };
     const second = await addProxy(namespace, { bootstrap }, 'other');
 
@@ -155,14 +194,19 @@ describe.concurrent('in bootstrap mode', () => {
     const { coder, until, edit, token, namespace, session } = await setUp();
     await until(REGISTERED);
     const outside = await outsideCoder('outside-token');
-    await admin.apply(secrets, { metadata: { name: 'outside', namespace }, stringData: { token: 'outside-token' } });
+    await admin.apply(secrets, {
+      metadata: { name: 'outside', namespace },
+      stringData: { token: 'outside-token' },
+    });
 
     await edit({ bootstrap: { coderURL: outside.url, credentialsSecretRef: { name: 'outside' } } });
     await until(refused('HostNotAllowed'));
     expect(outside.calls).toEqual([]);
     await until(REGISTERED, { settings: { allowedHosts: [`127.0.0.1:${outside.port}`] } });
 
-    const tokensSeenBy = ({ calls }) => [...new Set(calls.map(({ headers }) => headers['coder-session-token']))];
+    const tokensSeenBy = ({ calls }) => [
+      ...new Set(calls.map(({ headers }) => headers['coder-session-token'])),
+    ];
     expect([coder.proxies.all, outside.proxies.all.map((each) => each.token)]).toEqual([[], [await token()]]);
     expect([tokensSeenBy(coder), tokensSeenBy(outside)]).toEqual([[session], ['outside-token']]);
   });
@@ -173,7 +217,10 @@ describe.concurrent('in bootstrap mode', () => {
     const outside = await outsideCoder('outside-token');
     coder.calls.length = 0;
 
-    await admin.apply(secrets, { metadata: { name: 'coder-operator-token', namespace }, stringData: { token: 'outside-token' } });
+    await admin.apply(secrets, {
+      metadata: { name: 'coder-operator-token', namespace },
+      stringData: { token: 'outside-token' },
+    });
     await edit({ bootstrap: { coderURL: outside.url } });
     await until(REGISTERED, { settings: { allowedHosts: [`127.0.0.1:${outside.port}`] } });
 
@@ -190,12 +237,21 @@ describe.concurrent('in bootstrap mode', () => {
     const { metadata } = await until(REGISTERED, { settings: { allowedHosts: [`127.0.0.1:${coder.port}`] } });
 
     expect(coder.proxies.all.map((each) => each.token)).toEqual([first]);
-    expect(JSON.parse(metadata.annotations['outboard.dev/registrations']).claims).toMatchObject([{ coderURL: coder.url }]);
+    expect(JSON.parse(metadata.annotations['outboard.dev/registrations']).claims).toMatchObject([
+      { coderURL: coder.url },
+    ]);
   });
 
   it.each([
-    ['the user gives up', ({ proxy }) => admin.patch(kind, proxy, { metadata: { annotations: { 'outboard.dev/abandon': 'true' } } })],
-    ['Coder is gone', ({ plane }) => Promise.all([admin.delete(planes, plane), admin.delete(services, plane)])],
+    [
+      'the user gives up',
+      ({ proxy }) =>
+        admin.patch(kind, proxy, { metadata: { annotations: { 'outboard.dev/abandon': 'true' } } }),
+    ],
+    [
+      'Coder is gone',
+      ({ plane }) => Promise.all([admin.delete(planes, plane), admin.delete(services, plane)]),
+    ],
   ])('holds up a deletion that fails until %s', async (_why, release) => {
     const made = await setUp();
     await made.until(REGISTERED);
@@ -213,7 +269,11 @@ describe.concurrent('in bootstrap mode', () => {
 
 it("takes over the Go operator's working pods and token as they are, until there is cause", async () => {
   const imagePullSecrets = [{ name: 'pull' }];
-  const { coder, proxy, until, edit, token, template, get } = await setUp({ bootstrap: BOOTSTRAP, image: 'own', imagePullSecrets });
+  const { coder, proxy, until, edit, token, template, get } = await setUp({
+    bootstrap: BOOTSTRAP,
+    image: 'own',
+    imagePullSecrets,
+  });
   const registration = coder.proxies.add('eu');
   const goToken = registration.token;
   const labels = labelsOf('eu');
@@ -223,21 +283,40 @@ it("takes over the Go operator's working pods and token as they are, until there
     args: ['wsproxy', 'server', '--http-address=0.0.0.0:3001'],
     env: [
       { name: 'CODER_PRIMARY_ACCESS_URL', value: 'http://coder' },
-      { name: 'CODER_PROXY_SESSION_TOKEN', valueFrom: { secretKeyRef: { name: 'eu-proxy-token', key: 'token' } } },
+      {
+        name: 'CODER_PROXY_SESSION_TOKEN',
+        valueFrom: { secretKeyRef: { name: 'eu-proxy-token', key: 'token' } },
+      },
     ],
     ports: [{ name: 'http', containerPort: 3001 }],
   };
   // There is no scheduler here to bind the pod.
-  const bind = (deployment) => admin.patch(deployments, deployment, { spec: { replicas: 1, template: { spec: { nodeName: 'sandbox' } } } });
-  const spec = { replicas: 0, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { imagePullSecrets, containers: [container] } } };
-  const inherited = await bind(await createAsGo(admin, deployments, proxy, { metadata: { name: 'wsproxy-eu', labels }, spec }));
-  const secret = await createAsGo(admin, secrets, proxy, { metadata: { name: 'eu-proxy-token', labels }, stringData: { token: goToken } });
+  const bind = (deployment) =>
+    admin.patch(deployments, deployment, {
+      spec: { replicas: 1, template: { spec: { nodeName: 'sandbox' } } },
+    });
+  const spec = {
+    replicas: 0,
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: { imagePullSecrets, containers: [container] } },
+  };
+  const inherited = await bind(
+    await createAsGo(admin, deployments, proxy, { metadata: { name: 'wsproxy-eu', labels }, spec }),
+  );
+  const secret = await createAsGo(admin, secrets, proxy, {
+    metadata: { name: 'eu-proxy-token', labels },
+    stringData: { token: goToken },
+  });
   await admin.patchStatus(kind, await edit({ replicas: 1 }), { observedGeneration: 2, registered: true });
   await eventually('the inherited pod', async () => (await get(deployments)).status.readyReplicas);
 
   await until({ Ready: 'True/Ready' });
   await until({ Ready: 'True/Ready' });
-  expect([await template(), await token(), registration.token]).toEqual([inherited.spec.template, goToken, goToken]);
+  expect([await template(), await token(), registration.token]).toEqual([
+    inherited.spec.template,
+    goToken,
+    goToken,
+  ]);
 
   await admin.delete(secrets, secret);
   await edit({ image: 'stock', imagePullSecrets: null });
@@ -248,5 +327,5 @@ it("takes over the Go operator's working pods and token as they are, until there
 });
 
 describe('after all that', () => {
- it('every status is sound', () => world.expectSoundStatus());
+  it('every status is sound', () => world.expectSoundStatus());
 });

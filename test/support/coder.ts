@@ -51,10 +51,14 @@ export async function passUntil(world, operator, object, conditions, { settings 
     await world.pass(operator, object, { settings: clusterSettingsSchema.parse(settings), ...overrides });
     return conditionsIn(await read());
   };
-  await vi.waitFor(async () => assert.containsSubset(await passAndRead(), conditions, JSON.stringify((await read())?.status)), {
-    timeout: 60_000,
-    interval: 100,
-  });
+  await vi.waitFor(
+    async () =>
+      assert.containsSubset(await passAndRead(), conditions, JSON.stringify((await read())?.status)),
+    {
+      timeout: 60_000,
+      interval: 100,
+    },
+  );
   return read();
 }
 
@@ -62,6 +66,13 @@ export async function passUntil(world, operator, object, conditions, { settings 
 export const createAsGo = (admin, kind, owner, manifest) =>
   admin.create(
     kind,
-    { ...manifest, metadata: { ...manifest.metadata, namespace: owner.metadata.namespace, ownerReferences: [controllerReference(owner)] } },
+    {
+      ...manifest,
+      metadata: {
+        ...manifest.metadata,
+        namespace: owner.metadata.namespace,
+        ownerReferences: [controllerReference(owner)],
+      },
+    },
     'go-manager',
   );

@@ -29,7 +29,10 @@ const labels = (name) => ({
 describe('names that the Go operator also uses', () => {
   it('pins the hashed ones', () => {
     const { role, binding } = rightsFor(object({}));
-    expect([role.metadata.name, binding.metadata.name]).toEqual(['main-898cf05f-workspace-perms', 'main-898cf05f']);
+    expect([role.metadata.name, binding.metadata.name]).toEqual([
+      'main-898cf05f-workspace-perms',
+      'main-898cf05f',
+    ]);
     expect(tokenNameOf({ namespace: 'coder', name: 'main' })).toBe('coder-k8s-operator-444e5b16f020f3df');
     expect(volumeName('tls', 'wild.example.org')).toBe('tls-wild-example-org-a2e1721e');
     expect(workloadNameOf('build-farm-for-the-payments-platform-team-in-europe-west-zone-three')).toBe(
@@ -45,8 +48,12 @@ describe('names that the Go operator also uses', () => {
   });
 
   it('gives each certificate authority a file of its own', () => {
-    const secrets = ['a/x', 'a/y.crt', 'a/x', 'a-x/k', ' b.crt /k'].map((each) => each.split('/')).map(([name, key]) => ({ name, key }));
-    const files = authoritiesOf({ certs: { secrets } }).map(({ path }) => path.replace('/etc/ssl/certs/', ''));
+    const secrets = ['a/x', 'a/y.crt', 'a/x', 'a-x/k', ' b.crt /k']
+      .map((each) => each.split('/'))
+      .map(([name, key]) => ({ name, key }));
+    const files = authoritiesOf({ certs: { secrets } }).map(({ path }) =>
+      path.replace('/etc/ssl/certs/', ''),
+    );
     expect(files).toEqual(['a-x.crt', 'a-y.crt', 'a-x-2.crt', 'b.crt']);
   });
 });
@@ -101,13 +108,22 @@ describe("the control plane's children", () => {
             image: 'ghcr.io/coder/coder:latest',
             args: ['--http-address=0.0.0.0:8080', '--verbose'],
             env: [
-              { name: 'KUBE_POD_IP', valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } } },
+              {
+                name: 'KUBE_POD_IP',
+                valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } },
+              },
               { name: 'CODER_DERP_SERVER_RELAY_URL', value: 'http://$(KUBE_POD_IP):8080' },
               { name: 'CODER_ACCESS_URL', value: 'https://main.coder.svc.cluster.local' },
               { name: 'CODER_TLS_ENABLE', value: 'true' },
               { name: 'CODER_TLS_ADDRESS', value: '0.0.0.0:8443' },
-              { name: 'CODER_TLS_CERT_FILE', value: '/etc/ssl/certs/coder/one/tls.crt,/etc/ssl/certs/coder/two/tls.crt' },
-              { name: 'CODER_TLS_KEY_FILE', value: '/etc/ssl/certs/coder/one/tls.key,/etc/ssl/certs/coder/two/tls.key' },
+              {
+                name: 'CODER_TLS_CERT_FILE',
+                value: '/etc/ssl/certs/coder/one/tls.crt,/etc/ssl/certs/coder/two/tls.crt',
+              },
+              {
+                name: 'CODER_TLS_KEY_FILE',
+                value: '/etc/ssl/certs/coder/one/tls.key,/etc/ssl/certs/coder/two/tls.key',
+              },
               { name: 'A', value: 'b' },
             ],
             ports: [
@@ -117,7 +133,12 @@ describe("the control plane's children", () => {
             volumeMounts: [
               { name: 'tls-one', mountPath: '/etc/ssl/certs/coder/one', readOnly: true },
               { name: 'tls-two', mountPath: '/etc/ssl/certs/coder/two', readOnly: true },
-              { name: 'ca-cert-corp', mountPath: '/etc/ssl/certs/corp.crt', subPath: 'ca.pem', readOnly: true },
+              {
+                name: 'ca-cert-corp',
+                mountPath: '/etc/ssl/certs/corp.crt',
+                subPath: 'ca.pem',
+                readOnly: true,
+              },
               { name: 'scratch', mountPath: '/scratch' },
             ],
             readinessProbe: probe,
@@ -137,15 +158,23 @@ describe("the control plane's children", () => {
     const plane = object({ service: { port }, tls: { secretNames: tls ? ['t'] : [] } });
     const { env } = deploymentFor(plane, { setAccessUrl: true }).spec.template.spec.containers[0];
 
-    expect(serviceFor(plane).spec.ports.map((each) => `${each.name} ${each.port} ${each.targetPort}`).join()).toBe(ports);
-    expect([urlOf(plane), env[2].value]).toEqual([url, accessUrl].map((each) => each.replace('H', 'main.coder.svc.cluster.local')));
+    expect(
+      serviceFor(plane)
+        .spec.ports.map((each) => `${each.name} ${each.port} ${each.targetPort}`)
+        .join(),
+    ).toBe(ports);
+    expect([urlOf(plane), env[2].value]).toEqual(
+      [url, accessUrl].map((each) => each.replace('H', 'main.coder.svc.cluster.local')),
+    );
   });
 
   it('exposes the plain port', () => {
     const base = { service: { port: 443 }, tls: { secretNames: ['t'] } };
     const hosts = { host: ' c.test ', wildcardHost: '*.c.test' };
     const ingress = { ...hosts, className: 'nginx', tls: { wildcardSecretName: 'wild' } };
-    const paths = [{ path: '/', pathType: 'Prefix', backend: { service: { name: 'main', port: { number: 80 } } } }];
+    const paths = [
+      { path: '/', pathType: 'Prefix', backend: { service: { name: 'main', port: { number: 80 } } } },
+    ];
     const parentRefs = [{ name: 'edge', namespace: 'infra', sectionName: 'https' }];
 
     expect(ingressFor(object({ ...base, expose: { ingress } })).spec).toEqual({
@@ -184,11 +213,17 @@ describe("the control plane's children", () => {
 });
 
 describe("the proxy's pod template", () => {
-  const inputs = { primaryURL: 'http://coder', tokenRef: { name: 't', key: 'token' }, token: { checksum: 'abc' } };
+  const inputs = {
+    primaryURL: 'http://coder',
+    tokenRef: { name: 't', key: 'token' },
+    token: { checksum: 'abc' },
+  };
   const templateFor = (spec, given, live) => proxyDeploymentFor(object(spec), given, live).spec.template;
 
   it('is pinned', () => {
-    expect(templateFor({ derpOnly: true, extraArgs: ['-v'], extraEnv: [{ name: 'A', value: 'b' }] }, inputs)).toEqual({
+    expect(
+      templateFor({ derpOnly: true, extraArgs: ['-v'], extraEnv: [{ name: 'A', value: 'b' }] }, inputs),
+    ).toEqual({
       metadata: { labels: labels('coder-workspace-proxy'), annotations: { 'checksum/proxy-token': 'abc' } },
       spec: {
         containers: [
@@ -214,7 +249,10 @@ describe("the proxy's pod template", () => {
     ['not working', 0, 'own', ['coder']],
     ['about to change image', 1, 'other', ['coder']],
   ])('settles the command of inherited pods that are %s', (_state, readyReplicas, image, command) => {
-    const live = { status: { readyReplicas }, spec: { template: { spec: { containers: [{ image: 'own' }] } } } };
+    const live = {
+      status: { readyReplicas },
+      spec: { template: { spec: { containers: [{ image: 'own' }] } } },
+    };
     expect(templateFor({ image }, inputs, live).spec.containers[0].command).toEqual(command);
   });
 });
@@ -226,17 +264,31 @@ describe('a database URL', () => {
   };
 
   it.each([
-    ['postgres://u:p%40ss@db/coder', { host: 'db', port: 5432, user: 'u', password: 'p@ss', sslmode: 'require' }],
+    [
+      'postgres://u:p%40ss@db/coder',
+      { host: 'db', port: 5432, user: 'u', password: 'p@ss', sslmode: 'require' },
+    ],
     ['postgresql://u:a@b/c#d?e%@db:6432', { host: 'db', port: 6432, password: 'a@b/c#d?e%', database: 'u' }],
-    ['postgres://[::1]:1/d?sslmode=disable\n', { host: '::1', user: 'coder', password: undefined, sslmode: 'disable' }],
-    ['postgres:///?host=h&port=2&user=u&password=p&dbname=d', { host: 'h', port: 2, password: 'p', database: 'd' }],
-    ['postgres://db?search_path=a b&sslrootcert=/ca', { options: '-c search_path=a\\ b', files: { sslrootcert: '/ca' } }],
+    [
+      'postgres://[::1]:1/d?sslmode=disable\n',
+      { host: '::1', user: 'coder', password: undefined, sslmode: 'disable' },
+    ],
+    [
+      'postgres:///?host=h&port=2&user=u&password=p&dbname=d',
+      { host: 'h', port: 2, password: 'p', database: 'd' },
+    ],
+    [
+      'postgres://db?search_path=a b&sslrootcert=/ca',
+      { options: '-c search_path=a\\ b', files: { sslrootcert: '/ca' } },
+    ],
   ])('reads %j', (text, expected) => {
     expect(parsed(text)).toMatchObject(expected);
   });
 
   it("takes the pod's PGSSLMODE only when it has none", () => {
-    expect(['', '?sslmode=verify-ca'].map((query) => parsed(`postgres://db${query}`, 'disable').sslmode)).toEqual(['disable', 'verify-ca']);
+    expect(
+      ['', '?sslmode=verify-ca'].map((query) => parsed(`postgres://db${query}`, 'disable').sslmode),
+    ).toEqual(['disable', 'verify-ca']);
   });
 
   it.each([
@@ -280,7 +332,10 @@ describe('licences', () => {
     [{ has_license: false, trial: true, features: {} }, 'none'],
     [{ has_license: true, trial: true, features: { custom_roles: { entitlement: 'entitled' } } }, 'trial'],
     [{ has_license: true, features: { custom_roles: { entitlement: 'grace_period' } } }, 'premium'],
-    [{ has_license: true, features: { multiple_organizations: { entitlement: 'not_entitled' } } }, 'enterprise'],
+    [
+      { has_license: true, features: { multiple_organizations: { entitlement: 'not_entitled' } } },
+      'enterprise',
+    ],
   ])('finds the tier of %j', (entitlements, tier) => {
     expect(tierOf(entitlements)).toBe(tier);
   });
@@ -298,7 +353,9 @@ describe.skipIf(!hasUpstream)("against upstream's CRDs", () => {
     if (!ours) return [path];
     if (theirs.items) return lost(theirs.items, ours.items, `${path}[]`);
     return Object.entries(theirs.properties ?? {}).flatMap(([name, each]) =>
-      ours['x-kubernetes-preserve-unknown-fields'] && !ours.properties?.[name] ? [] : lost(each, ours.properties?.[name], `${path}.${name}`),
+      ours['x-kubernetes-preserve-unknown-fields'] && !ours.properties?.[name]
+        ? []
+        : lost(each, ours.properties?.[name], `${path}.${name}`),
     );
   }
   const schemaOf = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;

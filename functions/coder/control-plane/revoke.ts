@@ -29,7 +29,9 @@ export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise
       status.set({ operatorTokenSecretRef: ref });
       // The Secret may be the only sign of a token, so the marker is saved before it goes.
       if (owned) await pass.saveStatus().then(() => pass.kube.delete(secrets, owned));
-      await revokeToken(pass).catch(async (error: unknown) => giveUp(pass, error, await reasonToAbandon(pass)));
+      await revokeToken(pass).catch(async (error: unknown) =>
+        giveUp(pass, error, await reasonToAbandon(pass)),
+      );
     }
     if (object.metadata.annotations?.[TOKEN_ISSUED])
       await pass.annotate({ [TOKEN_ISSUED]: null }, 'forget the revoked token');
@@ -58,7 +60,11 @@ export async function revokeOnDeletion(pass: Pass): Promise<void> {
 function giveUp({ object, event }: Pass, error: unknown, why: string | undefined): void {
   const cure = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
   if (!why) throw new Stop(failed('TokenRevocationFailed', `${messageOf(error)}; ${cure}`));
-  event('Warning', 'TokenNotRevoked', `Token ${tokenNameOf(object.metadata)} may be left in Coder's database: ${why}`);
+  event(
+    'Warning',
+    'TokenNotRevoked',
+    `Token ${tokenNameOf(object.metadata)} may be left in Coder's database: ${why}`,
+  );
 }
 
 async function findToken({ object, kube }: Pass) {

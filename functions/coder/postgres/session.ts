@@ -26,9 +26,9 @@ export async function inTransaction<T>(
     options,
     // A function, or `pg` would send the installer's PGPASSWORD or .pgpass when the URL has no password.
     password: async () => {
- if (password) return io.reveal(password);
- throw Object.assign(new Error('the URL has no password'), { code: WRONG_PASSWORD });
-},
+      if (password) return io.reveal(password);
+      throw Object.assign(new Error('the URL has no password'), { code: WRONG_PASSWORD });
+    },
     ssl: tlsOptions(database, io),
     application_name: 'outboard',
   });

@@ -18,7 +18,10 @@ export const WRONG_PASSWORD = '28P01';
 const NOT_MIGRATED =
   "the database lacks Coder's tables or columns, which Coder 2.30 or later makes when it starts";
 const BY_SQLSTATE: Record<string, { reason: Trouble; message: string }> = {
-  [WRONG_PASSWORD]: { reason: 'DatabaseLoginRefused', message: "the database refused the URL's user or password" },
+  [WRONG_PASSWORD]: {
+    reason: 'DatabaseLoginRefused',
+    message: "the database refused the URL's user or password",
+  },
   '3D000': { reason: 'DatabaseNotFound', message: "the server has no database of the URL's name" },
   '42P01': { reason: 'DatabaseNotMigrated', message: NOT_MIGRATED },
   '42703': { reason: 'DatabaseNotMigrated', message: NOT_MIGRATED },
