@@ -4,12 +4,16 @@ import { stringify } from 'yaml';
 import { canonical, type Fields } from '../shared/json.ts';
 import type { ObjectChange } from '../shared/plan/changes.ts';
 import { hasChanges, type Plan, type Step } from '../shared/plan/planner.ts';
+import type { Outcome } from '../shared/queue/outcome.ts';
 import { printable } from './terminal.ts';
 
 const SIGNS = { create: '+', update: '~', delete: '-' };
 
 export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
   `${count} ${count === 1 ? noun : plural}`;
+
+export const describeOutcome = ({ type, reason, message }: { type: Outcome['type']; reason?: string; message?: string }): string =>
+  [type === 'wait' ? 'waiting' : type, reason, message].filter(Boolean).join(': ');
 
 const placeOf = ({ namespace, name }: { namespace?: string; name?: string }): string =>
   [namespace, name].filter(Boolean).join('/');
@@ -70,10 +74,7 @@ function stepLines(step: Step): string[] {
     system === 'kube' ? `  ${printable(words)}` : colors.yellow(`! ${printable(words)}`),
   );
   if (outcome && outcome.type !== 'done' && (outcome.type !== 'wait' || actions.length > 0)) {
-    const verb = { wait: 'waits', stalled: 'is stalled', failed: 'fails' }[outcome.type];
-    const line = printable(
-      `  ${actions.length > 0 ? 'then ' : ''}it ${verb}: ${[outcome.reason, outcome.message].filter(Boolean).join(': ')}`,
-    );
+    const line = printable(`  ${actions.length > 0 ? 'then ' : ''}${describeOutcome(outcome)}`);
     lines.push(outcome.type === 'wait' ? colors.dim(line) : colors.red(line));
   }
   if (stop) lines.push(colors.cyan(printable(`? the plan stops here: ${stop}`)));

@@ -3,7 +3,7 @@ import { secrets } from '../kube/kinds.ts';
 import { sameKind } from '../kube/types.ts';
 import { conceal } from '../runtime/conceal.ts';
 import { Secret, unseal } from '../secret.ts';
-import type { Raw } from './edits.ts';
+import { LAST_APPLIED, type Raw } from './edits.ts';
 import type { Entry } from './overlay.ts';
 
 const SHORTEST_SECRET = 4;
@@ -58,7 +58,7 @@ function tidied({ metadata, status, ...content }: Raw): Fields {
     annotations = {},
     ...rest
   } = metadata;
-  const { 'kubectl.kubernetes.io/last-applied-configuration': copy, ...kept } = annotations;
+  const { [LAST_APPLIED]: copy, ...kept } = annotations;
   const unlessEmpty = (value: unknown) =>
     isFields(value) && Object.keys(value).length === 0 ? undefined : value;
   return { ...content, metadata: { ...rest, annotations: unlessEmpty(kept) }, status: unlessEmpty(status) };

@@ -1,0 +1,99 @@
+import { operators as all } from '../../functions/operators.ts';
+import { readCredential } from '../../shared/config/credentials.ts';
+import { modeOf } from '../../shared/config/schema.ts';
+import { InputError, OutboardError } from '../../shared/errors.ts';
+import type { Connection } from '../../shared/kube/connection.ts';
+import { hasStatus } from '../../shared/kube/request.ts';
+import { sameKind } from '../../shared/kube/types.ts';
+import { MemoryTable } from '../../shared/local/table.ts';
+import { Applier } from '../../shared/plan/apply.ts';
+import { hasChanges, Planner } from '../../shared/plan/planner.ts';
+import type { Operator } from '../../shared/runtime/operator.ts';
+import { connectTo, EXIT, withExamples, type Define } from '../command.ts';
+import type { Located } from '../input.ts';
+import { localConfig } from '../local-config.ts';
+import { readManifests, type GivenManifest } from '../manifest-files.ts';
+import { planLines } from '../plan-text.ts';
+import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../targets.ts';
+
+interface Options extends ClusterOptions {
+  filename?: string[];
+}
+
+export const define: Define = (command) => {
+  const examples = ['outboard plan', 'outboard plan coderprovisioner/ci -n coder', 'outboard plan -f web.yaml'];
+  withCluster(withExamples(command, ...examples))
+    .argument('[kind/name...]', 'one object, or all of a kind (default: the whole cluster)')
+    .option(
+      '-f, --filename <file>',
+      'as if this file or folder were applied; - for standard input; may be repeated',
+      (file, earlier: string[] = []) => [...earlier, file],
+    )
+    .option('-n, --namespace <name>', 'the namespace of the object, or the only one to plan')
+    .addHelpText('after', '\nExit codes: 0 no changes, 3 changes, 1 a pass would fail, 2 bad input.')
+    .action(plan);
+};
+
+async function plan(words: string[], options: Options): Promise<void> {
+  const target = words.length > 0 ? parseTarget(words, all.map(({ declaration }) => declaration)) : undefined;
+  const manifests = options.filename && (await readManifests(options.filename));
+  const { cluster, settings } = localConfig(options);
+  const operators = all.filter(({ declaration }) => modeOf(settings, declaration.family) !== 'off');
+  const chosen = operators.find(({ declaration }) => declaration === target?.declaration);
+  if (target && !chosen)
+    throw new InputError(`the operator ${target.declaration.family} is off for cluster ${cluster}; set it to observe or active`);
+
+  const connection = connectTo(options);
+  try {
+    const world = { connection, table: new MemoryTable(), credential: readCredential };
+    const planner = new Planner({ cluster, settings, world, operators });
+    if (manifests) await applyAll(planner, connection, manifests, { operators, options });
+    if (chosen) await wakeTarget(planner, chosen, target?.name, options);
+    else if (!manifests) await planner.wakeAll(options.namespace && namespaceOf(options));
+
+    const result = await planner.run();
+    console.log(options.output === 'json' ? JSON.stringify(result, null, 2) : planLines(result).join('\n'));
+    const incomplete = result.steps.some(({ outcome }) => outcome?.type === 'failed');
+    process.exitCode = incomplete ? EXIT.failure : hasChanges(result) ? EXIT.differences : 0;
+  } finally {
+    connection.close();
+  }
+}
+
+async function applyAll(
+  planner: Planner,
+  connection: Connection,
+  manifests: readonly Located<GivenManifest>[],
+  { operators, options }: { operators: readonly Operator[]; options: Options },
+): Promise<void> {
+  const applier = new Applier(planner, connection);
+  const namespace = namespaceOf(options);
+  for (const { value, where } of manifests) {
+    try {
+      const written = value.metadata.namespace;
+      if (written && options.namespace && written !== options.namespace)
+        throw new InputError(`it is in namespace ${written}, not ${options.namespace}; leave out -n`);
+      const { kind, ...place } = await applier.apply(value, namespace);
+      // Also where the file changes nothing: the operator may still be behind.
+      for (const each of operators.filter(({ declaration }) => declaration.keyedBy === 'object'))
+        if (sameKind(each.declaration.kind, kind)) planner.wake(each, place, 'the file');
+    } catch (cause) {
+      // An apply with an unknown field or a wrong type is answered with 500.
+      const refused = hasStatus(cause, 400, 404, 409, 413, 422) || (hasStatus(cause, 500) && /typed patch/.test(cause.message));
+      if (!refused && !(cause instanceof InputError)) throw cause;
+      const { name = value.metadata.generateName } = value.metadata;
+      throw new InputError(`${where()}: ${value.kind} ${name}: ${(cause as Error).message}`, { cause });
+    }
+  }
+}
+
+async function wakeTarget(planner: Planner, operator: Operator, name: string | undefined, options: Options) {
+  const { kind, keyedBy } = operator.declaration;
+  const namespace = kind.namespaced && keyedBy === 'object' ? namespaceOf(options) : undefined;
+  if (name === undefined) return planner.wakeAll(namespace, [operator]);
+  if (!(await planner.kube.get(kind, name, namespace))) {
+    const place = namespace ? ` in namespace ${namespace}; check the name and -n, or` : '; check the name, or';
+    throw new OutboardError(`there is no ${kind.kind} ${name}${place} plan a new one with -f`);
+  }
+  planner.wake(operator, { namespace, name }, 'request');
+}

@@ -1,0 +1,120 @@
+import { declarations } from '../../functions/declarations.ts';
+import type { StageChoice } from '../../shared/aws/deployment.ts';
+import { sweepIntervalMs } from '../../shared/config/schema.ts';
+import { InputError, messageOf, OutboardError } from '../../shared/errors.ts';
+import type { Connection } from '../../shared/kube/connection.ts';
+import { hasStatus, objectPath } from '../../shared/kube/request.ts';
+import type { Kind } from '../../shared/kube/types.ts';
+import { leaseId, readLease } from '../../shared/queue/lease.ts';
+import { describeKey } from '../../shared/queue/message.ts';
+import type { Item, ItemId } from '../../shared/queue/ports.ts';
+import { RESYNC, type Resource } from '../../shared/runtime/declaration.ts';
+import { PAUSED } from '../../shared/runtime/object-pass.ts';
+import { conditionsOf } from '../../shared/runtime/status.ts';
+import { readRecord } from '../../shared/safety/record.ts';
+import { connectTo, EXIT, withExamples, type Define } from '../command.ts';
+import { localConfig, type LocalConfig } from '../local-config.ts';
+import { withStage } from '../stage.ts';
+import { readState, statePath } from '../state-file.ts';
+import { nextPass, storyLines, type Source, type Story } from '../story.ts';
+import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../targets.ts';
+
+type Options = ClusterOptions & StageChoice;
+
+export const define: Define = (command) => {
+  const examples = ['outboard why coderprovisioner/ci -n coder', 'outboard why hetzner-autoscaler --stage prod --cluster eu'];
+  withStage(withCluster(withExamples(command, ...examples)))
+    .argument('<kind/name...>', 'an object, or the function of a loop over the whole cluster')
+    .option('-n, --namespace <name>', "the object's namespace")
+    .action(why);
+};
+
+async function why(words: string[], options: Options): Promise<void> {
+  const { declaration, name } = parseTarget(words, declarations);
+  const { kind, keyedBy } = declaration;
+  if (keyedBy === 'object' && name === undefined) throw new InputError(`name one ${kind.kind}, as in ${words[0]}/NAME`);
+  const local = localConfig(options);
+  const { cluster } = local;
+  const key = { cluster, name, namespace: name !== undefined && kind.namespaced ? namespaceOf(options) : undefined };
+  const title = name === undefined ? declaration.name : `${kind.kind} ${describeKey(key)}`;
+
+  const { object, driver, problem } = await lookAtCluster(options, kind, key);
+  const { source, item } = await findHistory(leaseId(declaration.name, key), driver, local, options);
+  const lease = readLease(item);
+  if (!object && name !== undefined && lease.history.length === 0)
+    throw problem ?? new OutboardError(`there is no ${title}, and no history of one; check the name and -n`);
+
+  const now = Date.now();
+  const absent = name === undefined ? [] : ['It no longer exists.'];
+  const story: Story = {
+    title,
+    cluster,
+    notes: problem ? [`The cluster could not be read: ${messageOf(problem)}`] : object ? notesOn(object) : absent,
+    conditions: conditionsOf(object?.status),
+    source,
+    passes: lease.history,
+    next: nextPass(lease, source, sweepIntervalMs(local.config, RESYNC), now),
+  };
+  console.log(options.output === 'json' ? JSON.stringify(story, null, 2) : storyLines(story, now).join('\n'));
+  if (problem) process.exitCode = EXIT.failure;
+}
+
+/** A cluster that cannot be reached is just when its history is wanted, so that is no reason to stop. */
+async function lookAtCluster(options: Options, kind: Kind, { name, namespace }: { name?: string; namespace?: string }) {
+  let connection: Connection | undefined;
+  try {
+    connection = connectTo(options);
+    // Not everyone who may read the object may read the record.
+    const record = readRecord(connection).catch(() => undefined);
+    const object =
+      name === undefined
+        ? undefined
+        : await connection
+            .json<Resource>({ method: 'GET', path: objectPath(kind, { name, namespace }) })
+            .catch((error: unknown) => (hasStatus(error, 404) ? undefined : Promise.reject(error as Error)));
+    return { object, driver: (await record)?.driver };
+  } catch (problem) {
+    return { problem: problem as Error };
+  } finally {
+    connection?.close();
+  }
+}
+
+function notesOn({ metadata, status }: Resource): string[] {
+  const seen = (status as { observedGeneration?: number } | undefined)?.observedGeneration;
+  const { annotations, deletionTimestamp, finalizers = [], generation } = metadata;
+  return [
+    annotations?.[PAUSED] === 'true' && `It is paused; remove the annotation ${PAUSED} to go on.`,
+    deletionTimestamp && `It is being deleted since ${deletionTimestamp}, and waits for ${finalizers.join(', ')}.`,
+    seen !== undefined && seen !== generation && `Its status is of generation ${seen}, and its spec of ${generation}.`,
+  ].filter((note) => typeof note === 'string');
+}
+
+/** From the stage that is named; else from `run`'s file, unless a deployment drives the cluster or is set up to. */
+async function findHistory(
+  id: ItemId,
+  driver: string | undefined,
+  { settings }: LocalConfig,
+  options: Options,
+): Promise<{ source?: Source; item?: Item }> {
+  const named = options.stage ?? options.region ?? (process.env.OUTBOARD_STAGE || undefined);
+  const deployed = settings.eks ?? settings.kubeconfig ?? settings.kubeconfigs;
+  const runDrives = driver?.startsWith('outboard run');
+  if (named === undefined && (!deployed || runDrives)) {
+    const state = readState(statePath(options));
+    return state ? { source: { name: '`outboard run`', running: isAlive(state.pid) }, item: state.items[id.id] } : {};
+  }
+  const { Deployment } = await import('../../shared/aws/deployment.ts');
+  const deployment = new Deployment(options);
+  const item = await deployment.table.get(id).catch(deployment.explain('read the table'));
+  return { source: { name: `stage ${deployment.names.stage}`, running: true }, item };
+}
+
+function isAlive(pid: number | undefined): boolean {
+  try {
+    // Signal 0 only asks.
+    return pid !== undefined && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
