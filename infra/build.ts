@@ -1,20 +1,40 @@
+import { execFileSync } from 'node:child_process';
 import { chmod, rm } from 'node:fs/promises';
-import { build } from 'esbuild';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { build, type BuildOptions } from 'esbuild';
 import { bundleOptions } from './bundle.ts';
 
-await rm('dist', { recursive: true, force: true });
-await build({
-  ...bundleOptions,
-  entryPoints: ['cli/main.ts'],
-  outbase: '.',
-  outdir: 'dist',
+const modules = {
   format: 'esm',
   target: 'node20',
   // One lazy chunk per command: the forwarder never loads a reconciler.
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
-  banner: {
-    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
-  },
-});
+  outbase: '.',
+} satisfies BuildOptions;
+
+const LIBRARY = ['index.ts', 'testing.ts'];
+const withTypes = process.argv.includes('--types');
+
+const stale = withTypes ? ['dist'] : ['dist/cli', 'dist/chunks', 'dist/lib'];
+await Promise.all(stale.map((path) => rm(path, { recursive: true, force: true })));
+await Promise.all([
+  build({
+    ...bundleOptions,
+    ...modules,
+    entryPoints: ['cli/main.ts'],
+    outdir: 'dist',
+    banner: {
+      js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
+    },
+  }),
+  // Its dependencies stay outside, so that an operator's zod and ours are the same one.
+  build({ ...modules, entryPoints: LIBRARY, outdir: 'dist/lib', bundle: true, platform: 'node', packages: 'external', logLevel: 'warning' }),
+]);
 await chmod('dist/cli/main.js', 0o755);
+
+if (withTypes) {
+  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin', 'tsc');
+  execFileSync(process.execPath, [tsc, '--project', 'infra/tsconfig.types.json'], { stdio: 'inherit' });
+}

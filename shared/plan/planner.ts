@@ -11,7 +11,7 @@ import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
 import { Kube } from '../runtime/kube.ts';
 import type { Operator } from '../runtime/operator.ts';
 import { runPass } from '../runtime/pass.ts';
-import { describeChange, routeChange, selectFor } from '../runtime/routes.ts';
+import { describeChange, namespaceToList, routeChange, selectFor } from '../runtime/routes.ts';
 import { Seam, type World } from '../runtime/seam.ts';
 import { noMetrics, silentLog } from '../telemetry.ts';
 import { changeOf, type ObjectChange } from './changes.ts';

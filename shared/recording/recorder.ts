@@ -110,6 +110,15 @@ class Recorder {
   }
 }
 
+export async function recordPass(
+  request: PassRequest,
+  run: (request: PassRequest) => Promise<PassResult>,
+): Promise<PassResult & { recording: Recording }> {
+  const recorder = new Recorder(request);
+  const result = await run(recorder.request);
+  return { ...result, recording: recorder.finish(result) };
+}
+
 /** Put it last. A recording that cannot be saved costs a warning, and never the pass. */
 export const recordingTo =
   (store: RecordingStore): PassMiddleware =>

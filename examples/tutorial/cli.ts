@@ -1,0 +1,4 @@
+import { runCli } from 'outboard';
+import { websiteOperator } from './website.ts';
+
+await runCli([websiteOperator]);

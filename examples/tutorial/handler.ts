@@ -1,0 +1,4 @@
+import { lambdaHandler } from '../../shared/aws/lambda.ts';
+import { websiteOperator } from './website.ts';
+
+export const handler = lambdaHandler(websiteOperator);
