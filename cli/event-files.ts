@@ -20,7 +20,9 @@ export interface SavedEvent {
 /** The events in files as the AWS console and CLI save them. All are checked before any is sent. */
 export function eventsIn(documents: readonly Located[], queue?: string): SavedEvent[] {
   return documents.flatMap((document) => {
-    const { value, where } = document;
+    const { where } = document;
+    // `--query 'Messages[].Body'` leaves JSON inside text.
+    const value = decoded(document.value);
     if (Array.isArray(value)) return eventsIn(value.map((item, index) => within(document, item, index)), queue);
     if (!isFields(value)) throw new InputError(`${where()}: not an event or a recording; see events/samples for some`);
     if (OURS.some((field) => field in value)) return [checked(value, document, queue)];

@@ -58,6 +58,7 @@ export async function replayEvents(events: readonly SavedEvent[], options: Clust
   const platform = { config, connect: () => connection, credential: readCredential, now: Date.now, log };
   const runtime = new LocalRuntime(active, { ...platform, metrics: noMetrics, middleware: [note, ...gate] });
   const ours = events.filter((event) => (event.cluster ?? cluster) === cluster);
+  if (ours.length === 0) throw new InputError(`no event is from cluster ${cluster}; check --cluster, or edit their \`source\``);
   let routed = 0;
   try {
     if (!options.dryRun) {

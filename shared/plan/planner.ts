@@ -130,7 +130,7 @@ export class Planner {
         const { keys, needsList } = routeChange(declaration, change);
         if (needsList && declaration.keyedBy === 'object') {
           const objects = await this.kube.listIfServed<Resource>(declaration.kind, {
-            namespace: change.namespace,
+            namespace: namespaceToList(declaration, change),
           });
           const users = selectFor(declaration, { change }, objects ?? [], { settings, nowMs: now() });
           keys.push(...users.map(({ metadata }) => metadata));

@@ -1,0 +1,177 @@
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { connectTo } from '../../cli/command.ts';
+import { planLines } from '../../cli/plan-text.ts';
+import { Drive, STEPS } from '../../sandbox/converge.ts';
+import { events, namespaces } from '../../shared/kube/kinds.ts';
+import { Applier } from '../../shared/plan/apply.ts';
+import { hasChanges, Planner } from '../../shared/plan/planner.ts';
+import { keyMessage } from '../../shared/queue/message.ts';
+import { work } from '../../shared/queue/work.ts';
+import { readRecording, recordingText } from '../../shared/recording/format.ts';
+import { recordingTo } from '../../shared/recording/recorder.ts';
+import { replay } from '../../shared/recording/replay.ts';
+import { scenarios } from '../scenarios/index.ts';
+import { leaksIn, plannerAccount } from '../support/planner-account.ts';
+import { rigFor, startWorldFor } from '../support/stage.ts';
+
+let world, account, connection;
+const busEvents = [];
+beforeAll(async () => {
+  world = await startWorldFor(scenarios, { audit: true });
+  account = await plannerAccount(world.sandbox);
+  connection = connectTo(account);
+  world.sandbox.onStop(() => connection.close());
+  // The forwarder alone: its events are kept, and wake nothing.
+  await world.run({ deliver: (event) => busEvents.push(event) });
+});
+afterAll(() => world?.stop());
+
+const wordsOf = (plan) => plan.steps.flatMap(({ actions }) => actions.map(({ words }) => words));
+/**
+ * Events are not changes, a status follows what Kubernetes' controllers did in the meantime,
+ * and a finalizer rides on another write when there is one.
+ */
+const decisions = (words) => words.filter((each) => !/^(report \w+ on |update the status of |add finalizer )/.test(each));
+
+/** Takes one case through its life. Every pass is planned first, and then run and recorded. */
+async function live(scenario) {
+  const drive = await Drive.prepare(await rigFor(world, scenario));
+  const operators = [scenario.operator, ...(scenario.supporting ?? [])];
+  const life = { operators, steps: [], plans: [], recordings: [], statuses: [], secrets: [], plannedWrites: 0 };
+
+  const plan = async (start, woken = operators) => {
+    const { key, settings, now, world: real } = drive.request(scenario.operator, {});
+    const planner = new Planner({ cluster: key.cluster, settings, now, world: { ...real, connection }, operators: woken });
+    const before = await drive.case.outsideWrites();
+    await start(planner);
+    life.plans.push(await planner.run());
+    life.plannedWrites += (await drive.case.outsideWrites()) - before;
+    return life.plans.at(-1);
+  };
+  const wakeAll = async (planner) => {
+    for (const { operator, key } of await drive.case.keys()) planner.wake(operator, key, 'test');
+  };
+  const record = recordingTo({ keeps: 'all', save: async (each) => life.recordings.push(recordingText(each)) });
+
+  life.fromFile = await plan(async (planner) => {
+    const applier = new Applier(planner, connection);
+    for (const manifest of drive.case.manifests) await applier.apply(manifest, drive.id);
+  });
+  for (const step of STEPS) {
+    const passes = [];
+    const planFirst = async (request, next) => {
+      const planned = await plan((planner) => planner.wake(request.operator, request.key, 'test'), []);
+      const result = await next(request);
+      passes.push({ planned, ...result });
+      return result;
+    };
+    await drive.act(step);
+    const before = await plan(wakeAll);
+    await drive.converge(step, [planFirst, underLease, record]);
+    const objects = await Promise.all(before.objects.map(liveCopyOf));
+    life.steps.push({ step, before, passes, objects, after: await plan(wakeAll) });
+    for (const { declaration } of operators)
+      life.statuses.push(...(await world.admin.list(declaration.kind)).map(({ status }) => status));
+    life.secrets.push(...(await drive.case.secrets()));
+  }
+  return life;
+}
+
+async function liveCopyOf(change) {
+  return world.admin.get(await world.admin.kindOf(change), change.name, change.namespace);
+}
+
+/** So that the table holds the history that it would. */
+async function underLease(request, next) {
+  const { now, random, key, operator } = request;
+  const worker = { functionName: operator.declaration.name, table: world.table, now, random, token: randomUUID };
+  let result;
+  await work({ ...worker, queue: { send: async () => {} }, deadline: now() }, keyMessage(key, 'test'), async () => (result = await next(request)));
+  return result;
+}
+
+for (const scenario of scenarios) {
+  describe(scenario.operator.declaration.name, () => {
+    let life, recordings;
+    beforeAll(async () => {
+      life = await live(scenario);
+      recordings = life.recordings.map((text) => readRecording(JSON.parse(text), () => 'recording'));
+    }, 600_000);
+
+    it('is planned without a write to the cluster or an outside system', () => {
+      expect(life.plans.filter(hasChanges).length).toBeGreaterThan(1);
+      expect(account.dryRuns()).not.toEqual([]);
+      expect(account.writes()).toEqual([]);
+      expect(life.plannedWrites).toBe(0);
+    });
+
+    it('does what the plan said', () => {
+      for (const { step, before, passes, objects } of life.steps) {
+        const made = decisions(passes.flatMap(({ changes }) => changes));
+        const announced = decisions([before, ...passes.map(({ planned }) => planned)].flatMap(wordsOf));
+        expect(made, step).toEqual(expect.arrayContaining(announced));
+        // Only the first pass is sure to meet the cluster just as its plan did.
+        const [first] = passes;
+        if (!first.planned.steps.some(({ stop }) => stop))
+          expect(decisions(first.changes).sort(), step).toEqual(decisions(wordsOf(first.planned)).sort());
+
+        for (const [index, { action, kind, name, after }] of before.objects.entries()) {
+          const real = objects[index];
+          const isLeaving = action === 'delete' || after.metadata.deletionTimestamp;
+          expect(!real || !!real.metadata.deletionTimestamp, `${step}: ${kind} ${name} is gone`).toBe(!!isLeaving);
+          if (!isLeaving) expect(real.metadata.labels ?? {}).toMatchObject(after.metadata.labels ?? {});
+        }
+      }
+    });
+
+    it('plans from the files what it plans once they are applied', () => {
+      expect(decisions(wordsOf(life.fromFile)).sort()).toEqual(decisions(wordsOf(life.steps[0].before)).sort());
+    });
+
+    it('has an empty plan once it has run', () => {
+      for (const { step, after } of life.steps)
+        expect({ step, objects: after.objects, words: wordsOf(after) }).toEqual({ step, objects: [], words: [] });
+    });
+
+    it('replays every pass identically', async () => {
+      expect(recordings.length).toBeGreaterThan(STEPS.length);
+      for (const recording of recordings) {
+        const { matched, difference } = await replay(recording, life.operators);
+        expect(difference).toBeUndefined();
+        expect(matched).toEqual(recording.calls.map(({ words }) => words));
+      }
+    });
+
+    it.each([
+      ['makes one more call', /is new/, (run) => async (pass) => (await pass.kube.get(namespaces, 'extra'), run(pass))],
+      ['does nothing', /is new|no longer made|sends something else/, () => async () => {}],
+      ['ends otherwise', /./, (run) => (pass) => run(pass).finally(() => Promise.reject(new Error('changed')))],
+    ])('is caught in replay when it %s', async (_, summary, change) => {
+      const { operator } = scenario;
+      const [longest] = recordings
+        .filter((each) => each.function === operator.declaration.name)
+        .sort((a, b) => b.calls.length - a.calls.length);
+      const changed = { ...operator, reconcile: change(operator.reconcile), finalize: change(operator.finalize) };
+
+      expect((await replay(longest, [changed])).difference?.summary).toMatch(summary);
+    });
+
+    it('guarantee 10, secrets stay put', async () => {
+      const places = {
+        'bus events': busEvents,
+        'Kubernetes Events': await world.admin.list(events),
+        logs: world.logs,
+        statuses: life.statuses,
+        table: [...world.table.partitions.values()].map((items) => [...items]),
+        plans: [life.plans, life.plans.map(planLines)],
+        recordings,
+      };
+      const secrets = [...new Set(life.secrets)];
+
+      expect(leaksIn(JSON.stringify({ planted: btoa(`x${secrets.map((each) => Buffer.from(each).toString('latin1')).join()}`) }), secrets)).toEqual(secrets);
+      for (const [place, content] of Object.entries(places))
+        expect(leaksIn(JSON.stringify(content), secrets), place).toEqual([]);
+    });
+  });
+}
