@@ -6,7 +6,7 @@ import { isFields } from '../shared/json.ts';
 import { isAddressable } from '../shared/kube/request.ts';
 import { inputName, readDocuments, within, type Located } from './input.ts';
 
-const text = z.string({ error: ({ input }) => (input === undefined ? 'is missing' : 'must be text; put it in quotes') });
+const text = z.string({ error: ({ input }) => (input === undefined || input === null ? 'is missing' : 'must be text; put it in quotes') });
 const name = text.refine(isAddressable, "cannot be an object's name");
 
 const manifestSchema = z.looseObject({

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import colors from 'picocolors';
 import { stringify } from 'yaml';
-import { canonical, type Fields } from '../shared/json.ts';
+import { canonical, mapLeaves, type Fields } from '../shared/json.ts';
 import type { ObjectChange } from '../shared/plan/changes.ts';
 import { hasChanges, type Plan, type Step } from '../shared/plan/planner.ts';
 import type { Outcome } from '../shared/queue/outcome.ts';
@@ -52,10 +52,11 @@ function pathAt(lines: readonly string[], index: number): string {
   return keys.join('.');
 }
 
-/** The heading names the object already. */
+/** Without what the heading says already, and the generation that each condition repeats. */
 function content(object: Fields | undefined): Fields | undefined {
   if (!object) return undefined;
-  const { apiVersion, kind, metadata, ...rest } = object;
+  const brief = mapLeaves(object, (leaf, path) => (path.join() === 'status,conditions,observedGeneration' ? undefined : leaf));
+  const { apiVersion, kind, metadata, ...rest } = brief as Fields;
   const { name, namespace, ...others } = metadata as Fields;
   return Object.values(others).some((each) => each !== undefined) ? { metadata: others, ...rest } : rest;
 }
@@ -64,7 +65,9 @@ function objectLines(change: ObjectChange): string[] {
   const { action, kind, before, after, unchecked } = change;
   const heading = colors.bold(printable(`${SIGNS[action]} ${action} ${kind} ${placeOf(change)}`));
   const caveat = unchecked ? colors.yellow(printable(` (unchecked: ${unchecked})`)) : '';
-  const diff = action === 'delete' ? [] : diffLines(content(before), content(after));
+  // The first status of a new object is long, and says no more than the words below do.
+  const shown = before ? after : { ...after, status: undefined };
+  const diff = action === 'delete' ? [] : diffLines(content(before), content(shown));
   return [heading + caveat, ...diff.map((line) => `    ${line}`), ''];
 }
 
@@ -73,7 +76,7 @@ function stepLines(step: Step): string[] {
   const lines = actions.map(({ system, words }) =>
     system === 'kube' ? `  ${printable(words)}` : colors.yellow(`! ${printable(words)}`),
   );
-  if (outcome && outcome.type !== 'done' && (outcome.type !== 'wait' || actions.length > 0)) {
+  if (outcome && outcome.type !== 'done' && (outcome.type !== 'wait' || outcome.message || actions.length > 0)) {
     const line = printable(`  ${actions.length > 0 ? 'then ' : ''}${describeOutcome(outcome)}`);
     lines.push(outcome.type === 'wait' ? colors.dim(line) : colors.red(line));
   }

@@ -30,7 +30,7 @@ export const define: Define = (command) => {
       (file, earlier: string[] = []) => [...earlier, file],
     )
     .option('-n, --namespace <name>', 'the namespace of the object, or the only one to plan')
-    .addHelpText('after', '\nExit codes: 0 no changes, 3 changes, 1 a pass would fail, 2 bad input.')
+    .addHelpText('after', '\nExit codes: 0 no changes, 3 changes, 1 cannot tell, 2 bad input.')
     .action(plan);
 };
 
@@ -54,7 +54,7 @@ async function plan(words: string[], options: Options): Promise<void> {
     const result = await planner.run();
     console.log(options.output === 'json' ? JSON.stringify(result, null, 2) : planLines(result).join('\n'));
     const incomplete = result.steps.some(({ outcome }) => outcome?.type === 'failed');
-    process.exitCode = incomplete ? EXIT.failure : hasChanges(result) ? EXIT.differences : 0;
+    process.exitCode = hasChanges(result) ? EXIT.differences : incomplete ? EXIT.failure : 0;
   } finally {
     connection.close();
   }

@@ -134,9 +134,11 @@ describe('plan', () => {
     expect(stdout).toContain('ServiceAccount default/a (unchecked: these credentials may not make the dry run)');
   });
 
-  it.concurrent('exits with 1 when a pass would fail', async () => {
-    const { namespace, coder } = await provisionerCase(world);
-    coder.fail({ when: /./, answer: { status: 500, body: { message: 'down' } } });
+  it.concurrent('never exits with 0 while a pass fails', async () => {
+    const { namespace, coder, pass } = await provisionerCase(world, { replicas: 0 });
+    await pass();
+    coder.fail({ when: /provisionerkeys/, answer: { status: 500, body: { message: 'down' } } });
+    await pass();
 
     const { code, stdout } = await outboard('plan', 'coderprovisioner', '-n', namespace);
     coder.heal();
@@ -238,7 +240,7 @@ describe('on AWS, as moto has it', () => {
 
     await pass();
     expect(await keys()).toEqual([]);
-    coder.fail({ when: /./, answer: { status: 500, body: { message: 'down' } } });
+    coder.fail({ when: /provisionerkeys/, answer: { status: 500, body: { message: 'down' } } });
     await expect.poll(async () => (await pass(), (await keys())[0])).toMatch(new RegExp(`^coder-provisioner/test/${namespace}/ci/.*-failed-`));
     coder.heal();
     await admin.patch(kind, await read(), { metadata: { annotations: { 'outboard.dev/record': 'true' } } });
