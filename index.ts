@@ -1,5 +1,3 @@
-import type { Operator } from './shared/runtime/operator.ts';
-
 export { HOUR, MINUTE, SECOND } from './shared/duration.ts';
 export { sendHttp, succeeded, type Reply } from './shared/http.ts';
 export * as kinds from './shared/kube/kinds.ts';
@@ -19,10 +17,3 @@ export {
 export type { Operation } from './shared/runtime/seam.ts';
 export { attempt, Stop, together } from './shared/runtime/stop.ts';
 export { Secret, type Text } from './shared/secret.ts';
-
-/** Runs the `outboard` command on this process's arguments, with these operators beside the built-in ones. */
-export async function runCli(operators: readonly Operator[]): Promise<void> {
-  const { added } = await import('./functions/added.ts');
-  added.push(...operators.filter((operator) => !added.includes(operator)));
-  await import('./cli/main.ts');
-}

@@ -14,7 +14,7 @@ const modules = {
   outbase: '.',
 } satisfies BuildOptions;
 
-const LIBRARY = ['index.ts', 'testing.ts'];
+const LIBRARY = ['index.ts', 'testing.ts', 'cli/with-operators.ts'];
 const withTypes = process.argv.includes('--types');
 
 const stale = withTypes ? ['dist'] : ['dist/cli', 'dist/chunks', 'dist/lib'];

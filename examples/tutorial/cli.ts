@@ -1,4 +1,4 @@
-import { runCli } from 'outboard';
+import { runCli } from 'outboard/cli';
 import { websiteOperator } from './website.ts';
 
 await runCli([websiteOperator]);

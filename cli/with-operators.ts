@@ -1,0 +1,8 @@
+import { added } from '../functions/added.ts';
+import type { Operator } from '../shared/runtime/operator.ts';
+
+/** Runs the `outboard` command on this process's arguments, with these operators beside the built-in ones. */
+export async function runCli(operators: readonly Operator[]): Promise<void> {
+  added.push(...operators.filter((operator) => !added.includes(operator)));
+  await import('./main.ts');
+}
