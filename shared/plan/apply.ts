@@ -5,8 +5,9 @@ import { discoverKind } from '../kube/discovery.ts';
 import { customResourceDefinitions, secrets } from '../kube/kinds.ts';
 import { groupOf, sameKind, type Kind } from '../kube/types.ts';
 import type { Connection } from '../kube/connection.ts';
+import { LAST_APPLIED } from '../runtime/conceal.ts';
 import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
-import { LAST_APPLIED, mergePatched, writable, type Raw } from './edits.ts';
+import { mergePatched, writable, type Raw } from './edits.ts';
 import type { Planner } from './planner.ts';
 import { assumePods } from './workloads.ts';
 

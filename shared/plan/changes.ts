@@ -1,9 +1,9 @@
 import { isFields, mapLeaves, sameJson, type Fields } from '../json.ts';
 import { secrets } from '../kube/kinds.ts';
 import { sameKind } from '../kube/types.ts';
-import { conceal } from '../runtime/conceal.ts';
+import { conceal, LAST_APPLIED } from '../runtime/conceal.ts';
 import { Secret, unseal } from '../secret.ts';
-import { LAST_APPLIED, type Raw } from './edits.ts';
+import type { Raw } from './edits.ts';
 import type { Entry } from './overlay.ts';
 
 const SHORTEST_SECRET = 4;

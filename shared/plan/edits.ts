@@ -6,8 +6,6 @@ import type { FieldSet, KubeObject, ManagedFields } from '../kube/types.ts';
 /** An object as it goes over the wire: no handles, and a Secret's data in base64. */
 export type Raw = KubeObject & Fields;
 
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-
 /** RFC 7386. */
 export function mergePatched(target: unknown, patch: unknown): unknown {
   if (!isFields(patch)) return patch;

@@ -189,7 +189,8 @@ export class Planner {
     const { outcome } = result;
     step.actions.push(...actions);
     step.outcome = stoppedAt ? undefined : outcome;
-    if (stoppedAt) step.stop = `the result of "${stoppedAt}" cannot be known beforehand`;
+    const call = stoppedAt === actions.at(-1)?.words ? 'that call' : `"${stoppedAt}"`;
+    if (stoppedAt) step.stop = `the result of ${call} cannot be known beforehand`;
     if (outcome.type === 'wait' && outcome.ms <= PROMPT_MS && edits.length > 0) progress.due = true;
     await this.follow(edits, step);
   }

@@ -13,6 +13,7 @@ import { recordingTo } from '../../shared/recording/recorder.ts';
 import { replay } from '../../shared/recording/replay.ts';
 import { scenarios } from '../scenarios/index.ts';
 import { leaksIn, plannerAccount } from '../support/planner-account.ts';
+import { podSpecOf } from '../support/planning.ts';
 import { rigFor, startWorldFor } from '../support/stage.ts';
 
 let world, account, connection;
@@ -28,11 +29,17 @@ beforeAll(async () => {
 afterAll(() => world?.stop());
 
 const wordsOf = (plan) => plan.steps.flatMap(({ actions }) => actions.map(({ words }) => words));
+const withoutRandomSuffix = (words) => words.replace(/\b(drive\d{4})-[a-z0-9]{6}\b/g, '$1-*');
 /**
  * Events are not changes, a status follows what Kubernetes' controllers did in the meantime,
  * and a finalizer rides on another write when there is one.
  */
-const decisions = (words) => words.filter((each) => !/^(report \w+ on |update the status of |add finalizer )/.test(each));
+const decisions = (words) => words.map(withoutRandomSuffix).filter((each) => !/^(report \w+ on |update the status of |add finalizer )/.test(each));
+
+function plannerFor(drive, operators) {
+  const { key, settings, now, world: real } = drive.request(scenarios[0].operator, {});
+  return new Planner({ cluster: key.cluster, settings, now, world: { ...real, connection }, operators });
+}
 
 /** Takes one case through its life. Every pass is planned first, and then run and recorded. */
 async function live(scenario) {
@@ -41,8 +48,7 @@ async function live(scenario) {
   const life = { operators, steps: [], plans: [], recordings: [], statuses: [], secrets: [], plannedWrites: 0 };
 
   const plan = async (start, woken = operators) => {
-    const { key, settings, now, world: real } = drive.request(scenario.operator, {});
-    const planner = new Planner({ cluster: key.cluster, settings, now, world: { ...real, connection }, operators: woken });
+    const planner = plannerFor(drive, woken);
     const before = await drive.case.outsideWrites();
     await start(planner);
     life.plans.push(await planner.run());
@@ -54,10 +60,16 @@ async function live(scenario) {
   };
   const record = recordingTo({ keeps: 'all', save: async (each) => life.recordings.push(recordingText(each)) });
 
-  life.fromFile = await plan(async (planner) => {
+  const applyFiles = async (planner) => {
     const applier = new Applier(planner, connection);
-    for (const manifest of drive.case.manifests) await applier.apply(manifest, drive.id);
-  });
+    for (const manifest of drive.case.manifests) {
+      const { kind, ...place } = await applier.apply(manifest, drive.id);
+      const owner = operators.find(({ declaration }) => declaration.keyedBy === 'object' && declaration.kind.kind === kind.kind);
+      if (owner) planner.wake(owner, place, 'test');
+    }
+  };
+
+  life.fromFile = await plan(applyFiles);
   for (const step of STEPS) {
     const passes = [];
     const planFirst = async (request, next) => {
@@ -67,6 +79,7 @@ async function live(scenario) {
       return result;
     };
     await drive.act(step);
+    life.onceApplied ??= await plan(applyFiles);
     const before = await plan(wakeAll);
     await drive.converge(step, [planFirst, underLease, record]);
     const objects = await Promise.all(before.objects.map(liveCopyOf));
@@ -126,7 +139,7 @@ for (const scenario of scenarios) {
     });
 
     it('plans from the files what it plans once they are applied', () => {
-      expect(decisions(wordsOf(life.fromFile)).sort()).toEqual(decisions(wordsOf(life.steps[0].before)).sort());
+      expect(decisions(wordsOf(life.fromFile)).sort()).toEqual(decisions(wordsOf(life.onceApplied)).sort());
     });
 
     it('has an empty plan once it has run', () => {
@@ -175,3 +188,39 @@ for (const scenario of scenarios) {
     });
   });
 }
+
+describe('a planned workload', () => {
+  const scenario = scenarios.find(({ operator }) => operator.declaration.name === 'hetzner-autoscaler');
+
+  /** The servers that a file with a node class, a pool and this Deployment would buy. */
+  async function purchasesFor(replicas, podSpecFor) {
+    const drive = await Drive.prepare(await rigFor(world, scenario));
+    const planner = plannerFor(drive, [...scenario.supporting, scenario.operator]);
+    const labels = { app: 'web' };
+    const template = { metadata: { labels }, spec: podSpecOf(podSpecFor(drive.id)) };
+    const spec = { replicas, selector: { matchLabels: labels }, template };
+    const deployment = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' }, spec };
+    const applier = new Applier(planner, connection);
+    for (const manifest of [...drive.case.manifests, deployment]) await applier.apply(manifest, drive.id);
+
+    const plan = await planner.run();
+    expect(plan.assumptions).toEqual([`Deployment ${drive.id}/web starts ${replicas} pods`]);
+    expect([await drive.case.outsideWrites(), account.writes()]).toEqual([0, []]);
+    return wordsOf(plan).filter((words) => words.startsWith('buy server'));
+  }
+
+  it('buys servers for the pods that fit nowhere, and names their price', async () => {
+    const purchases = await purchasesFor(2, (pool) => ({
+      cpu: '3',
+      nodeSelector: { 'karpenter.sh/nodepool': pool },
+      tolerations: [{ operator: 'Exists' }],
+    }));
+
+    expect(purchases).not.toEqual([]);
+    for (const words of purchases) expect(words).toMatch(/0\.\d+ .*an hour/);
+  });
+
+  it('buys none for pods that fit on a node that exists', async () => {
+    expect(await purchasesFor(2, () => ({ cpu: '3', tolerations: [{ operator: 'Exists' }] }))).toEqual([]);
+  });
+});
