@@ -23,8 +23,13 @@ export function eventsIn(documents: readonly Located[], queue?: string): SavedEv
     const { where } = document;
     // `--query 'Messages[].Body'` leaves JSON inside text.
     const value = decoded(document.value);
-    if (Array.isArray(value)) return eventsIn(value.map((item, index) => within(document, item, index)), queue);
-    if (!isFields(value)) throw new InputError(`${where()}: not an event or a recording; see events/samples for some`);
+    if (Array.isArray(value))
+      return eventsIn(
+        value.map((item, index) => within(document, item, index)),
+        queue,
+      );
+    if (!isFields(value))
+      throw new InputError(`${where()}: not an event or a recording; see events/samples for some`);
     if (OURS.some((field) => field in value)) return [checked(value, document, queue)];
     if ('DetailType' in value) {
       const event = { source: value.Source, 'detail-type': value.DetailType, detail: decoded(value.Detail) };
@@ -33,7 +38,8 @@ export function eventsIn(documents: readonly Located[], queue?: string): SavedEv
 
     const field = [...LISTS, ...WRAPPERS].find((each) => each in value);
     if (!field) {
-      const hint = 'apiVersion' in value ? 'for a manifest, use `outboard plan -f`' : 'see events/samples for some';
+      const hint =
+        'apiVersion' in value ? 'for a manifest, use `outboard plan -f`' : 'see events/samples for some';
       throw new InputError(`${where()}: not an event or a recording; ${hint}`);
     }
     const inner = decoded(value[field]);
@@ -49,6 +55,7 @@ function checked(value: Fields, { where }: Located, queue: string | undefined): 
   // A key's timer and its place in the order of passes meant something only to the table that they came from.
   const { at, after, tries, echo, ...message } = value;
   const incoming = readMessage(JSON.stringify(message));
-  if (incoming.type === 'malformed') throw new InputError(`${where()}: not an event that Outboard reads: ${incoming.reason}`);
+  if (incoming.type === 'malformed')
+    throw new InputError(`${where()}: not an event that Outboard reads: ${incoming.reason}`);
   return { message, cluster: 'cluster' in incoming ? incoming.cluster : undefined, queue };
 }

@@ -5,7 +5,10 @@ import { patternOf } from '../shared/runtime/watches.ts';
 import type { SavedEvent } from './event-files.ts';
 
 /** The functions that would get an event: by their rules, or by their schedules for a sweep. */
-export function recipientsOf({ message, queue }: SavedEvent, declarations: readonly Declaration[]): Declaration[] {
+export function recipientsOf(
+  { message, queue }: SavedEvent,
+  declarations: readonly Declaration[],
+): Declaration[] {
   const from = queue?.replace(/^outboard-[a-z0-9]+-|-dead$/g, '');
   const named = declarations.filter(({ name }) => name === from);
   return (named.length > 0 ? named : declarations).filter((declaration) => {

@@ -8,7 +8,9 @@ import { parseJson } from '../shared/json.ts';
 const AS_KUBECTL = {
   version: '1.1',
   customTags: (tags: Tags): Tags =>
-    tags.filter((each) => typeof each === 'string' || !(each.tag.endsWith(':timestamp') || each.format === 'TIME')),
+    tags.filter(
+      (each) => typeof each === 'string' || !(each.tag.endsWith(':timestamp') || each.format === 'TIME'),
+    ),
 } as const;
 
 /** A value from a file. */
@@ -34,12 +36,15 @@ export async function readDocuments(path: string): Promise<Located[]> {
 /** As a stream, since a pipe has no size to check beforehand. */
 async function readBytes(path: string, name: string): Promise<Buffer> {
   const tooLarge = new InputError(`${name}: larger than 64 MiB; split it`);
-  if (path === '-' && process.stdin.isTTY) throw new InputError('nothing is piped to standard input; name a file');
+  if (path === '-' && process.stdin.isTTY)
+    throw new InputError('nothing is piped to standard input; name a file');
   try {
     if (path !== '-' && statSync(path).size > LARGEST_FILE_BYTES) throw tooLarge;
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+    for await (const chunk of (path === '-'
+      ? process.stdin
+      : createReadStream(path)) as AsyncIterable<Buffer>) {
       size += chunk.length;
       if (size > LARGEST_FILE_BYTES) throw tooLarge;
       chunks.push(chunk);
@@ -54,14 +59,20 @@ async function readBytes(path: string, name: string): Promise<Buffer> {
 export function parseDocuments(given: string, name: string): Located[] {
   // `cat` leaves the marks of all files but the first, and YAML's parser knows no lone carriage return.
   const text = given.replace(/^\ufeff/gm, '').replace(/\r(?!\n)/g, '\n');
-  const located = ({ value, lineOf }: YamlDocument): Located => ({ value, where: (path) => `${name}:${lineOf(path)}` });
+  const located = ({ value, lineOf }: YamlDocument): Located => ({
+    value,
+    where: (path) => `${name}:${lineOf(path)}`,
+  });
   const spans = jsonSpans(text);
   if (!spans) return finite(parseYaml(text, name, AS_KUBECTL).map(located));
 
   return spans.flatMap(([start, end]) => {
     // JSON.parse is far quicker, and YAML's parser, which reads JSON too, knows lines and forgives a trailing comma.
     const slowly = (): Located[] =>
-      parseYaml(text.slice(0, start).replace(/[^\n]+/g, '') + text.slice(start, end), name, { schema: 'json', uniqueKeys: false }).map(located);
+      parseYaml(text.slice(0, start).replace(/[^\n]+/g, '') + text.slice(start, end), name, {
+        schema: 'json',
+        uniqueKeys: false,
+      }).map(located);
     const value = parseJson(text.slice(start, end));
     return value === undefined ? slowly() : [{ value, where: (path) => slowly()[0]?.where(path) ?? name }];
   });
@@ -72,10 +83,11 @@ function jsonSpans(text: string): [number, number][] | undefined {
   const spans: [number, number][] = [];
   const gap = /[\s,]+|(?:#|\/\/).*|---/y;
   const opening = /\{\s*["}]|\[\s*["{[\]]/y;
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     gap.lastIndex = opening.lastIndex = at;
     if (gap.test(text)) at = gap.lastIndex;
-    else if (opening.test(text) || (spans.length > 0 && !text.includes('\n---'))) spans.push([at, (at = endOfValue(text, at))]);
+    else if (opening.test(text) || (spans.length > 0 && !text.includes('\n---')))
+      spans.push([at, (at = endOfValue(text, at))]);
     else return undefined;
   }
   return spans;

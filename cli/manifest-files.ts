@@ -6,7 +6,10 @@ import { isFields } from '../shared/json.ts';
 import { isAddressable } from '../shared/kube/request.ts';
 import { inputName, readDocuments, within, type Located } from './input.ts';
 
-const text = z.string({ error: ({ input }) => (input === undefined || input === null ? 'is missing' : 'must be text; put it in quotes') });
+const text = z.string({
+  error: ({ input }) =>
+    input === undefined || input === null ? 'is missing' : 'must be text; put it in quotes',
+});
 const name = text.refine(isAddressable, "cannot be an object's name");
 
 const manifestSchema = z.looseObject({
@@ -39,7 +42,10 @@ export async function readManifests(paths: readonly string[]): Promise<Located<G
 function filesAt(path: string): string[] {
   try {
     if (path === '-' || !statSync(path).isDirectory()) return [path];
-    return readdirSync(path).filter((file) => /\.(ya?ml|json)$/i.test(file)).sort().map((file) => join(path, file));
+    return readdirSync(path)
+      .filter((file) => /\.(ya?ml|json)$/i.test(file))
+      .sort()
+      .map((file) => join(path, file));
   } catch {
     // Reading it will say what is wrong.
     return [path];
@@ -50,12 +56,18 @@ export function manifestsIn(documents: readonly Located[]): Located<GivenManifes
   return documents.flatMap((document) => {
     const { value, where } = document;
     if (Array.isArray(value)) return manifestsIn(value.map((item, index) => within(document, item, index)));
-    if (!isFields(value)) throw new InputError(`${where()}: not a Kubernetes object; it needs apiVersion, kind and metadata`);
+    if (!isFields(value))
+      throw new InputError(`${where()}: not a Kubernetes object; it needs apiVersion, kind and metadata`);
     if (typeof value.kind === 'string' && value.kind.endsWith('List') && 'items' in value) {
       // The items of a typed list, as the API server sends it, do not repeat their kind.
-      const typed = value.kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: value.kind.slice(0, -4) };
+      const typed =
+        value.kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: value.kind.slice(0, -4) };
       const items: unknown[] = Array.isArray(value.items) ? value.items : [];
-      return manifestsIn(items.map((item, index) => within(document, isFields(item) ? { ...typed, ...item } : item, 'items', index)));
+      return manifestsIn(
+        items.map((item, index) =>
+          within(document, isFields(item) ? { ...typed, ...item } : item, 'items', index),
+        ),
+      );
     }
     const { data, error } = manifestSchema.safeParse(value);
     if (data) return [{ value: data, where }];

@@ -12,8 +12,15 @@ const SIGNS = { create: '+', update: '~', delete: '-' };
 export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
   `${count} ${count === 1 ? noun : plural}`;
 
-export const describeOutcome = ({ type, reason, message }: { type: Outcome['type']; reason?: string; message?: string }): string =>
-  [type === 'wait' ? 'waiting' : type, reason, message].filter(Boolean).join(': ');
+export const describeOutcome = ({
+  type,
+  reason,
+  message,
+}: {
+  type: Outcome['type'];
+  reason?: string;
+  message?: string;
+}): string => [type === 'wait' ? 'waiting' : type, reason, message].filter(Boolean).join(': ');
 
 const placeOf = ({ namespace, name }: { namespace?: string; name?: string }): string =>
   [namespace, name].filter(Boolean).join('/');
@@ -55,7 +62,9 @@ function pathAt(lines: readonly string[], index: number): string {
 /** Without what the heading says already, and the generation that each condition repeats. */
 function content(object: Fields | undefined): Fields | undefined {
   if (!object) return undefined;
-  const brief = mapLeaves(object, (leaf, path) => (path.join() === 'status,conditions,observedGeneration' ? undefined : leaf));
+  const brief = mapLeaves(object, (leaf, path) =>
+    path.join() === 'status,conditions,observedGeneration' ? undefined : leaf,
+  );
   const { apiVersion, kind, metadata, ...rest } = brief as Fields;
   const { name, namespace, ...others } = metadata as Fields;
   return Object.values(others).some((each) => each !== undefined) ? { metadata: others, ...rest } : rest;
@@ -76,7 +85,11 @@ function stepLines(step: Step): string[] {
   const lines = actions.map(({ system, words }) =>
     system === 'kube' ? `  ${printable(words)}` : colors.yellow(`! ${printable(words)}`),
   );
-  if (outcome && outcome.type !== 'done' && (outcome.type !== 'wait' || outcome.message || actions.length > 0)) {
+  if (
+    outcome &&
+    outcome.type !== 'done' &&
+    (outcome.type !== 'wait' || outcome.message || actions.length > 0)
+  ) {
     const line = printable(`  ${actions.length > 0 ? 'then ' : ''}${describeOutcome(outcome)}`);
     lines.push(outcome.type === 'wait' ? colors.dim(line) : colors.red(line));
   }

@@ -26,7 +26,8 @@ export interface Done {
 async function functionsOf(deployment: Deployment): Promise<Declaration[]> {
   const functions = await deployedFunctions(deployment);
   const { stage, region } = deployment.names;
-  if (functions.length === 0) throw new InputError(`stage ${stage} is not deployed in ${region}; check --stage and --region`);
+  if (functions.length === 0)
+    throw new InputError(`stage ${stage} is not deployed in ${region}; check --stage and --region`);
   return functions;
 }
 
@@ -47,9 +48,9 @@ export async function sendToStage(events: readonly SavedEvent[], choice: StageCh
 
 export async function redriveDeadLetters(choice: StageChoice): Promise<Done> {
   const deployment = new Deployment(choice);
-  const queues = await Promise.all((await functionsOf(deployment)).map(({ name }) => redrive(deployment, name))).catch(
-    deployment.explain('redrive the dead letters'),
-  );
+  const queues = await Promise.all(
+    (await functionsOf(deployment)).map(({ name }) => redrive(deployment, name)),
+  ).catch(deployment.explain('redrive the dead letters'));
   const lines = queues.flatMap(({ function: name, redriven, left }) => [
     ...(redriven > 0 ? [`${name}: redrove ${counted(redriven, 'message')}`] : []),
     ...Object.entries(left).map(([reason, count]) => `${name}: left ${counted(count, 'message')}: ${reason}`),
@@ -62,7 +63,13 @@ async function redrive(deployment: Deployment, name: string) {
   const { sqs } = deployment;
   const queue = deployment.queue(name);
   const QueueUrl = await queue.deadLetterUrl();
-  const receive = { QueueUrl, MaxNumberOfMessages: 10, WaitTimeSeconds: 1, VisibilityTimeout: 300, MessageAttributeNames: ['All'] };
+  const receive = {
+    QueueUrl,
+    MaxNumberOfMessages: 10,
+    WaitTimeSeconds: 1,
+    VisibilityTimeout: 300,
+    MessageAttributeNames: ['All'],
+  };
   const sent = new Set<string>();
   const kept = new Map<string | undefined, { message: Message; reason: string }>();
   let redriven = 0;
@@ -85,12 +92,20 @@ async function redrive(deployment: Deployment, name: string) {
       // Sent before it is deleted: a stop in between costs a duplicate, not a loss.
       await queue.send(going.map(({ Body = '' }) => ({ body: Body })));
       for (const { Body = '' } of going) sent.add(Body);
-      await Promise.all(going.map(({ ReceiptHandle }) => sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }))));
+      await Promise.all(
+        going.map(({ ReceiptHandle }) => sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }))),
+      );
       redriven += going.length;
     }
   } finally {
     for (const { message } of kept.values())
-      await sqs.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle: message.ReceiptHandle, VisibilityTimeout: 0 }));
+      await sqs.send(
+        new ChangeMessageVisibilityCommand({
+          QueueUrl,
+          ReceiptHandle: message.ReceiptHandle,
+          VisibilityTimeout: 0,
+        }),
+      );
   }
   const left = new Map<string, number>();
   for (const { reason } of kept.values()) left.set(reason, (left.get(reason) ?? 0) + 1);
@@ -100,7 +115,8 @@ async function redrive(deployment: Deployment, name: string) {
 export function parseSince(text: string): number {
   const [, days = '0', rest] = /^(?:(\d+)d)?(.*)$/.exec(text) ?? [];
   const ms = Number(days) * 24 * HOUR + (parseDuration(rest || '0') ?? NaN);
-  if (!(ms > 0 && ms < Date.now())) throw new InputError('--since must be a time span with a unit, such as 30m, 1h or 2d');
+  if (!(ms > 0 && ms < Date.now()))
+    throw new InputError('--since must be a time span with a unit, such as 30m, 1h or 2d');
   return ms;
 }
 

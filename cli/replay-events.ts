@@ -34,7 +34,10 @@ interface Passed extends Key {
 }
 
 /** Sends events through the rules, queues and handlers of `run`, against the kubeconfig's cluster. */
-export async function replayEvents(events: readonly SavedEvent[], options: ClusterOptions & { dryRun?: boolean }) {
+export async function replayEvents(
+  events: readonly SavedEvent[],
+  options: ClusterOptions & { dryRun?: boolean },
+) {
   const local = localConfig({ ...options, cluster: options.cluster ?? onlyCluster(events) });
   const { cluster, config, settings } = local;
   const connection = connectTo(options);
@@ -58,19 +61,24 @@ export async function replayEvents(events: readonly SavedEvent[], options: Clust
   const platform = { config, connect: () => connection, credential: readCredential, now: Date.now, log };
   const runtime = new LocalRuntime(active, { ...platform, metrics: noMetrics, middleware: [note, ...gate] });
   const ours = events.filter((event) => (event.cluster ?? cluster) === cluster);
-  if (ours.length === 0) throw new InputError(`no event is from cluster ${cluster}; check --cluster, or edit their \`source\``);
+  if (ours.length === 0)
+    throw new InputError(`no event is from cluster ${cluster}; check --cluster, or edit their \`source\``);
   let routed = 0;
   try {
     if (!options.dryRun) {
       await requirePinned(connection, local, pins);
       const record = await readRecord(connection);
       if (record.driver !== undefined && driverHold(record, driver)) {
-        const cure = 'pass --dry-run to see what the events would do, or --stage to send them to a deployment';
+        const cure =
+          'pass --dry-run to see what the events would do, or --stage to send them to a deployment';
         throw new OutboardError(`this cluster is driven by ${record.driver}; ${cure}`);
       }
     }
     for (const event of ours) {
-      const recipients = recipientsOf(event, active.map(({ declaration }) => declaration));
+      const recipients = recipientsOf(
+        event,
+        active.map(({ declaration }) => declaration),
+      );
       const reached = runtime.functions.filter(({ declaration }) => recipients.includes(declaration));
       for (const { poller } of reached) await poller.queue.send([{ body: JSON.stringify(event.message) }]);
       if (reached.length > 0) routed++;
@@ -81,9 +89,15 @@ export async function replayEvents(events: readonly SavedEvent[], options: Clust
     connection.close();
   }
 
-  const counts = { events: events.length, otherClusters: events.length - ours.length, unrouted: ours.length - routed };
+  const counts = {
+    events: events.length,
+    otherClusters: events.length - ours.length,
+    unrouted: ours.length - routed,
+  };
   const report = { ...counts, passes, problems: [...problems] };
-  console.log(options.output === 'json' ? JSON.stringify(report, null, 2) : reportLines(report, cluster).join('\n'));
+  console.log(
+    options.output === 'json' ? JSON.stringify(report, null, 2) : reportLines(report, cluster).join('\n'),
+  );
   const last = new Map(passes.map((pass) => [`${pass.function} ${describeKey(pass)}`, pass.outcome]));
   const troubled = (outcome: Outcome): boolean =>
     outcome.type === 'failed' || (outcome.type !== 'done' && HELD.includes(outcome.reason));
@@ -93,7 +107,9 @@ export async function replayEvents(events: readonly SavedEvent[], options: Clust
 function onlyCluster(events: readonly SavedEvent[]): string | undefined {
   const clusters = [...new Set(events.flatMap(({ cluster }) => cluster ?? []))];
   if (clusters.length > 1)
-    throw new InputError(`the events are from ${clusters.join(', ')}; pass --cluster with the one that the kubeconfig leads to`);
+    throw new InputError(
+      `the events are from ${clusters.join(', ')}; pass --cluster with the one that the kubeconfig leads to`,
+    );
   return clusters[0];
 }
 
@@ -105,7 +121,10 @@ interface Report {
   problems: string[];
 }
 
-function reportLines({ events, otherClusters, unrouted, passes, problems }: Report, cluster: string): string[] {
+function reportLines(
+  { events, otherClusters, unrouted, passes, problems }: Report,
+  cluster: string,
+): string[] {
   const passLines = passes.flatMap((pass) => [
     `${colors.bold(printable(`${pass.function} ${describeKey(pass)}`))}${printable(
       ` (${pass.cause}): ${pass.gone && pass.changes.length === 0 ? 'no such object' : describeOutcome(pass.outcome)}`,

@@ -24,7 +24,12 @@ export interface Story {
   next: { at?: string; words: string };
 }
 
-const UNITS = [['d', 86_400], ['h', 3600], ['m', 60], ['s', 1]] as const;
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+  ['s', 1],
+] as const;
 
 /** The two largest units: `3h 20m`. */
 export function span(ms: number): string {
@@ -36,7 +41,12 @@ export function span(ms: number): string {
   return `${Math.floor(seconds / large[1])}${large[0]}${rest ? ` ${rest}${small[0]}` : ''}`;
 }
 
-export function nextPass(lease: Lease, source: Source | undefined, sweepMs: number, now: number): Story['next'] {
+export function nextPass(
+  lease: Lease,
+  source: Source | undefined,
+  sweepMs: number,
+  now: number,
+): Story['next'] {
   if (!source) return { words: 'unknown' };
   if (!source.running) return { words: 'when `outboard run` is started again' };
   if (lease.until > now) return { words: 'one is running now' };
@@ -50,20 +60,35 @@ export function nextPass(lease: Lease, source: Source | undefined, sweepMs: numb
 function passLines(pass: PassSummary, now: number): string[] {
   const { at, cause, outcome, reason, message, changes = [], observed, gone, times } = pass;
   const ending = gone ? 'gone' : describeOutcome({ type: outcome, reason, message });
-  const line = printable(`  ${span(now - at)} ago, woken by ${cause}: ${ending}${times ? ` (${times} passes alike)` : ''}`);
+  const line = printable(
+    `  ${span(now - at)} ago, woken by ${cause}: ${ending}${times ? ` (${times} passes alike)` : ''}`,
+  );
   const paint = outcome === 'failed' || outcome === 'stalled' ? colors.red : String;
-  return [paint(line), ...changes.map((change) => colors.dim(printable(`      ${observed ? 'would ' : ''}${change}`)))];
+  return [
+    paint(line),
+    ...changes.map((change) => colors.dim(printable(`      ${observed ? 'would ' : ''}${change}`))),
+  ];
 }
 
-export function storyLines({ title, cluster, notes, conditions, source, passes, next }: Story, now: number): string[] {
+export function storyLines(
+  { title, cluster, notes, conditions, source, passes, next }: Story,
+  now: number,
+): string[] {
   const rows = conditions.map(({ type, status, reason = '', message = '', lastTransitionTime }) => {
     const since = Date.parse(lastTransitionTime);
     return [type, status, reason, Number.isNaN(since) ? '' : span(now - since), message];
   });
-  const conditionLines = table([['TYPE', 'STATUS', 'REASON', 'FOR', 'MESSAGE'], ...rows]).map((line) => `  ${line}`);
+  const conditionLines = table([['TYPE', 'STATUS', 'REASON', 'FOR', 'MESSAGE'], ...rows]).map(
+    (line) => `  ${line}`,
+  );
   const history = source
-    ? [colors.bold(`Last passes, from ${printable(source.name)}`), ...(passes.length > 0 ? passes.flatMap((pass) => passLines(pass, now)) : ['  none'])]
-    : ['No history: `outboard run` has not run on this machine for this cluster. For a deployment, pass --stage.'];
+    ? [
+        colors.bold(`Last passes, from ${printable(source.name)}`),
+        ...(passes.length > 0 ? passes.flatMap((pass) => passLines(pass, now)) : ['  none']),
+      ]
+    : [
+        'No history: `outboard run` has not run on this machine for this cluster. For a deployment, pass --stage.',
+      ];
   return [
     colors.bold(printable(`${title} in cluster ${cluster}`)),
     ...notes.map((note) => colors.yellow(printable(`  ${note}`))),

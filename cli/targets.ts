@@ -23,7 +23,8 @@ export const withCluster = (command: Command): Command =>
 /** From `-n`, else the kubeconfig's context, as kubectl has it. */
 export function namespaceOf(options: ClusterOptions): string {
   const kubeconfig = options.namespace ? undefined : loadKubeconfig(options);
-  const namespace = options.namespace || kubeconfig?.getContextObject(kubeconfig.getCurrentContext())?.namespace || 'default';
+  const namespace =
+    options.namespace || kubeconfig?.getContextObject(kubeconfig.getCurrentContext())?.namespace || 'default';
   if (!isAddressable(namespace)) throw new InputError(`"${namespace}" cannot be a namespace`);
   return namespace;
 }
@@ -34,7 +35,10 @@ function spellings(declaration: Declaration): string[] {
   const { kind, shortNames = [] } = declaration;
   const [group, version] = [groupOf(kind), kind.apiVersion.split('/').at(-1)];
   const names = [kind.kind.toLowerCase(), kind.plural, ...shortNames];
-  return [declaration.name, ...names.flatMap((each) => [each, `${each}.${group}`, `${each}.${version}.${group}`])];
+  return [
+    declaration.name,
+    ...names.flatMap((each) => [each, `${each}.${group}`, `${each}.${version}.${group}`]),
+  ];
 }
 
 /** Reads `KIND/NAME`, `KIND NAME` or `KIND`. */

@@ -48,7 +48,10 @@ export async function startTestCluster(
   options: SandboxOptions & Surroundings = {},
 ): Promise<TestCluster> {
   const declarations = operators.map(({ declaration }) => declaration);
-  const sandbox = await Sandbox.start({ ...options, crds: [...crdsOf(declarations), ...(options.crds ?? [])] });
+  const sandbox = await Sandbox.start({
+    ...options,
+    crds: [...crdsOf(declarations), ...(options.crds ?? [])],
+  });
   try {
     return new TestCluster(sandbox, await grantRights(sandbox, declarations), operators, options);
   } catch (error) {
@@ -68,7 +71,12 @@ export class TestCluster {
   readonly #connection: Connection;
   readonly #table = new MemoryTable();
 
-  constructor(sandbox: Sandbox, kubeconfig: string, operators: readonly Operator[], surroundings: Surroundings) {
+  constructor(
+    sandbox: Sandbox,
+    kubeconfig: string,
+    operators: readonly Operator[],
+    surroundings: Surroundings,
+  ) {
     this.sandbox = sandbox;
     this.admin = sandbox.admin;
     this.kubeconfig = kubeconfig;
@@ -85,20 +93,31 @@ export class TestCluster {
 
   plan(operator: Operator, place: Place): Promise<Plan> {
     const { key, settings, world } = this.#request(operator, place);
-    return planKeys({ cluster: key.cluster, settings, world, operators: this.#operators }, [{ operator, key }]);
+    return planKeys({ cluster: key.cluster, settings, world, operators: this.#operators }, [
+      { operator, key },
+    ]);
   }
 
   /** What `stopAtEveryCall` and `Drive` take. */
   rig(operator: Operator, stage: Stage): Rig {
     const surroundings = { ...this.#surroundings, ...stage };
-    return { admin: this.admin, stage, operator, request: (each, place) => this.#request(each, place, surroundings) };
+    return {
+      admin: this.admin,
+      stage,
+      operator,
+      request: (each, place) => this.#request(each, place, surroundings),
+    };
   }
 
   stop(): Promise<void> {
     return this.sandbox.stop();
   }
 
-  #request(operator: Operator, { namespace, name }: Place, { settings, credentials } = this.#surroundings): PassRequest {
+  #request(
+    operator: Operator,
+    { namespace, name }: Place,
+    { settings, credentials } = this.#surroundings,
+  ): PassRequest {
     return {
       operator,
       key: { cluster: 'test', namespace, name },
@@ -109,7 +128,8 @@ export class TestCluster {
         table: this.#table,
         async credential(reference) {
           const value = 'env' in reference ? credentials?.[reference.env] : undefined;
-          if (value === undefined) throw new OutboardError(`\`credentials\` has nothing for ${JSON.stringify(reference)}`);
+          if (value === undefined)
+            throw new OutboardError(`\`credentials\` has nothing for ${JSON.stringify(reference)}`);
           return value;
         },
       },
@@ -127,8 +147,16 @@ export class TestCluster {
 export async function expectReplay(operator: Operator, recording: Recording | string): Promise<void> {
   const isFile = typeof recording === 'string';
   const value = parseJson(isFile ? readTextFile(recording) : recordingText(recording));
-  const { difference } = await replay(readRecording(value, () => (isFile ? recording : 'the recording')), [operator]);
+  const { difference } = await replay(
+    readRecording(value, () => (isFile ? recording : 'the recording')),
+    [operator],
+  );
   if (!difference) return;
   const { summary, recorded: expected, replayed: actual } = difference;
-  throw new AssertionError({ message: `the replay differs: ${summary}`, expected, actual, stackStartFn: expectReplay });
+  throw new AssertionError({
+    message: `the replay differs: ${summary}`,
+    expected,
+    actual,
+    stackStartFn: expectReplay,
+  });
 }

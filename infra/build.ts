@@ -30,7 +30,15 @@ await Promise.all([
     },
   }),
   // Its dependencies stay outside, so that an operator's zod and ours are the same one.
-  build({ ...modules, entryPoints: LIBRARY, outdir: 'dist/lib', bundle: true, platform: 'node', packages: 'external', logLevel: 'warning' }),
+  build({
+    ...modules,
+    entryPoints: LIBRARY,
+    outdir: 'dist/lib',
+    bundle: true,
+    platform: 'node',
+    packages: 'external',
+    logLevel: 'warning',
+  }),
 ]);
 await chmod('dist/cli/main.js', 0o755);
 

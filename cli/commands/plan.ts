@@ -21,7 +21,11 @@ interface Options extends ClusterOptions {
 }
 
 export const define: Define = (command) => {
-  const examples = ['outboard plan', 'outboard plan coderprovisioner/ci -n coder', 'outboard plan -f web.yaml'];
+  const examples = [
+    'outboard plan',
+    'outboard plan coderprovisioner/ci -n coder',
+    'outboard plan -f web.yaml',
+  ];
   withCluster(withExamples(command, ...examples))
     .argument('[kind/name...]', 'one object, or all of a kind (default: the whole cluster)')
     .option(
@@ -35,13 +39,21 @@ export const define: Define = (command) => {
 };
 
 async function plan(words: string[], options: Options): Promise<void> {
-  const target = words.length > 0 ? parseTarget(words, all.map(({ declaration }) => declaration)) : undefined;
+  const target =
+    words.length > 0
+      ? parseTarget(
+          words,
+          all.map(({ declaration }) => declaration),
+        )
+      : undefined;
   const manifests = options.filename && (await readManifests(options.filename));
   const { cluster, settings } = localConfig(options);
   const operators = all.filter(({ declaration }) => modeOf(settings, declaration.family) !== 'off');
   const chosen = operators.find(({ declaration }) => declaration === target?.declaration);
   if (target && !chosen)
-    throw new InputError(`the operator ${target.declaration.family} is off for cluster ${cluster}; set it to observe or active`);
+    throw new InputError(
+      `the operator ${target.declaration.family} is off for cluster ${cluster}; set it to observe or active`,
+    );
 
   const connection = connectTo(options);
   try {
@@ -79,7 +91,9 @@ async function applyAll(
         if (sameKind(each.declaration.kind, kind)) planner.wake(each, place, 'the file');
     } catch (cause) {
       // An apply with an unknown field or a wrong type is answered with 500.
-      const refused = hasStatus(cause, 400, 404, 409, 413, 422) || (hasStatus(cause, 500) && /typed patch/.test(cause.message));
+      const refused =
+        hasStatus(cause, 400, 404, 409, 413, 422) ||
+        (hasStatus(cause, 500) && /typed patch/.test(cause.message));
       if (!refused && !(cause instanceof InputError)) throw cause;
       const { name = value.metadata.generateName } = value.metadata;
       throw new InputError(`${where()}: ${value.kind} ${name}: ${(cause as Error).message}`, { cause });
@@ -92,7 +106,9 @@ async function wakeTarget(planner: Planner, operator: Operator, name: string | u
   const namespace = kind.namespaced && keyedBy === 'object' ? namespaceOf(options) : undefined;
   if (name === undefined) return planner.wakeAll(namespace, [operator]);
   if (!(await planner.kube.get(kind, name, namespace))) {
-    const place = namespace ? ` in namespace ${namespace}; check the name and -n, or` : '; check the name, or';
+    const place = namespace
+      ? ` in namespace ${namespace}; check the name and -n, or`
+      : '; check the name, or';
     throw new OutboardError(`there is no ${kind.kind} ${name}${place} plan a new one with -f`);
   }
   planner.wake(operator, { namespace, name }, 'request');

@@ -31,10 +31,29 @@ export const define: Define = (command) => {
   ];
   withStage(withCluster(withExamples(command, ...examples)))
     .argument('[file...]', 'recordings, or events; - for standard input')
-    .addOption(new Option('--dry-run', 'for events: say what the passes would change, and write nothing').conflicts(['stage', 'region']))
-    .addOption(new Option('--dead-letters', "send a stage's dead letters to their queues again").conflicts([...NOT_LOCAL, 'cluster', 'since']))
-    .addOption(new Option('--since <span>', "replay a stage's archived events of the last 30m, 1h, 2d").conflicts([...NOT_LOCAL, 'cluster']))
-    .addHelpText('after', "\nEvents go to the kubeconfig's cluster, or with --stage to a deployment's queues.")
+    .addOption(
+      new Option('--dry-run', 'for events: say what the passes would change, and write nothing').conflicts([
+        'stage',
+        'region',
+      ]),
+    )
+    .addOption(
+      new Option('--dead-letters', "send a stage's dead letters to their queues again").conflicts([
+        ...NOT_LOCAL,
+        'cluster',
+        'since',
+      ]),
+    )
+    .addOption(
+      new Option('--since <span>', "replay a stage's archived events of the last 30m, 1h, 2d").conflicts([
+        ...NOT_LOCAL,
+        'cluster',
+      ]),
+    )
+    .addHelpText(
+      'after',
+      "\nEvents go to the kubeconfig's cluster, or with --stage to a deployment's queues.",
+    )
     .addHelpText('after', 'Exit codes: 0 the same, 3 a difference, 1 a failure, 2 bad input.')
     .action(run);
 };
@@ -43,7 +62,9 @@ export const define: Define = (command) => {
 async function run(files: string[], options: Options): Promise<void> {
   const aws = () => import('../replay-aws.ts');
   const print = ({ result, lines }: Done): void =>
-    console.log(options.output === 'json' ? JSON.stringify(result, null, 2) : lines.map(printable).join('\n'));
+    console.log(
+      options.output === 'json' ? JSON.stringify(result, null, 2) : lines.map(printable).join('\n'),
+    );
   if (files.length > 0 === (!!options.deadLetters || options.since !== undefined))
     throw new InputError('name a file, or pass --dead-letters or --since, and only one of the three');
   if (options.deadLetters) return print(await (await aws()).redriveDeadLetters(options));
@@ -54,11 +75,14 @@ async function run(files: string[], options: Options): Promise<void> {
   if (documents.some(({ value }) => isRecording(value))) return replayRecordings(documents, options.output);
 
   const events = eventsIn(documents);
-  if (events.length === 0) throw new InputError(`${files.map(inputName).join(', ')}: holds no event and no recording`);
+  if (events.length === 0)
+    throw new InputError(`${files.map(inputName).join(', ')}: holds no event and no recording`);
   if (options.stage === undefined && options.region === undefined)
     return (await import('../replay-events.ts')).replayEvents(events, options);
   if (options.kubeconfig !== undefined || options.context !== undefined)
-    throw new InputError('the events go either to --stage or to the cluster of --kubeconfig and --context; choose one');
+    throw new InputError(
+      'the events go either to --stage or to the cluster of --kubeconfig and --context; choose one',
+    );
   const chosen = events.filter(({ cluster }) => !options.cluster || cluster === options.cluster);
   print(await (await aws()).sendToStage(chosen, options));
 }
@@ -74,15 +98,19 @@ async function replayRecordings(documents: readonly Located[], output: string): 
 
   for (const { function: name, event, outcome, matched, difference } of results) {
     const { key, at, cause } = event;
-    console.log(colors.bold(printable(`${name} ${describeKey(key)} in cluster ${key.cluster}, at ${at} (${cause})`)));
+    console.log(
+      colors.bold(printable(`${name} ${describeKey(key)} in cluster ${key.cluster}, at ${at} (${cause})`)),
+    );
     if (results.length === 1 || difference)
-      for (const [index, words] of matched.entries()) console.log(colors.dim(printable(`${String(index + 1).padStart(4)}  ${words}`)));
+      for (const [index, words] of matched.entries())
+        console.log(colors.dim(printable(`${String(index + 1).padStart(4)}  ${words}`)));
     const same = `Identical: ${counted(matched.length, 'call')}, and the same end: ${describeOutcome(outcome)}`;
     if (!difference) console.log(colors.green(printable(same)));
     else {
       console.log(colors.red(printable(`Different: ${difference.summary}.`)));
       const diff = diffLines(difference.recorded, difference.replayed);
-      if (diff.length > 0) console.log(["(- recorded, + today's code)", ...diff].map((line) => `    ${line}`).join('\n'));
+      if (diff.length > 0)
+        console.log(["(- recorded, + today's code)", ...diff].map((line) => `    ${line}`).join('\n'));
     }
   }
 }

@@ -22,7 +22,10 @@ import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../t
 type Options = ClusterOptions & StageChoice;
 
 export const define: Define = (command) => {
-  const examples = ['outboard why coderprovisioner/ci -n coder', 'outboard why hetzner-autoscaler --stage prod --cluster eu'];
+  const examples = [
+    'outboard why coderprovisioner/ci -n coder',
+    'outboard why hetzner-autoscaler --stage prod --cluster eu',
+  ];
   withStage(withCluster(withExamples(command, ...examples)))
     .argument('<kind/name...>', 'an object, or the function of a loop over the whole cluster')
     .option('-n, --namespace <name>', "the object's namespace")
@@ -32,10 +35,15 @@ export const define: Define = (command) => {
 async function why(words: string[], options: Options): Promise<void> {
   const { declaration, name } = parseTarget(words, declarations);
   const { kind, keyedBy } = declaration;
-  if (keyedBy === 'object' && name === undefined) throw new InputError(`name one ${kind.kind}, as in ${words[0]}/NAME`);
+  if (keyedBy === 'object' && name === undefined)
+    throw new InputError(`name one ${kind.kind}, as in ${words[0]}/NAME`);
   const local = localConfig(options);
   const { cluster } = local;
-  const key = { cluster, name, namespace: name !== undefined && kind.namespaced ? namespaceOf(options) : undefined };
+  const key = {
+    cluster,
+    name,
+    namespace: name !== undefined && kind.namespaced ? namespaceOf(options) : undefined,
+  };
   const title = name === undefined ? declaration.name : `${kind.kind} ${describeKey(key)}`;
 
   const { object, driver, problem } = await lookAtCluster(options, kind, key);
@@ -49,7 +57,11 @@ async function why(words: string[], options: Options): Promise<void> {
   const story: Story = {
     title,
     cluster,
-    notes: problem ? [`The cluster could not be read: ${messageOf(problem)}`] : object ? notesOn(object) : absent,
+    notes: problem
+      ? [`The cluster could not be read: ${messageOf(problem)}`]
+      : object
+        ? notesOn(object)
+        : absent,
     conditions: conditionsOf(object?.status),
     source,
     passes: lease.history,
@@ -60,7 +72,11 @@ async function why(words: string[], options: Options): Promise<void> {
 }
 
 /** A cluster that cannot be reached is just when its history is wanted, so that is no reason to stop. */
-async function lookAtCluster(options: Options, kind: Kind, { name, namespace }: { name?: string; namespace?: string }) {
+async function lookAtCluster(
+  options: Options,
+  kind: Kind,
+  { name, namespace }: { name?: string; namespace?: string },
+) {
   let connection: Connection | undefined;
   try {
     connection = connectTo(options);
@@ -85,8 +101,11 @@ function notesOn({ metadata, status }: Resource): string[] {
   const { annotations, deletionTimestamp, finalizers = [], generation } = metadata;
   return [
     annotations?.[PAUSED] === 'true' && `It is paused; remove the annotation ${PAUSED} to go on.`,
-    deletionTimestamp && `It is being deleted since ${deletionTimestamp}, and waits for ${finalizers.join(', ')}.`,
-    seen !== undefined && seen !== generation && `Its status is of generation ${seen}, and its spec of ${generation}.`,
+    deletionTimestamp &&
+      `It is being deleted since ${deletionTimestamp}, and waits for ${finalizers.join(', ')}.`,
+    seen !== undefined &&
+      seen !== generation &&
+      `Its status is of generation ${seen}, and its spec of ${generation}.`,
   ].filter((note) => typeof note === 'string');
 }
 
@@ -102,7 +121,9 @@ async function findHistory(
   const runDrives = driver?.startsWith('outboard run');
   if (named === undefined && (!deployed || runDrives)) {
     const state = readState(statePath(options));
-    return state ? { source: { name: '`outboard run`', running: isAlive(state.pid) }, item: state.items[id.id] } : {};
+    return state
+      ? { source: { name: '`outboard run`', running: isAlive(state.pid) }, item: state.items[id.id] }
+      : {};
   }
   const { Deployment } = await import('../../shared/aws/deployment.ts');
   const deployment = new Deployment(options);

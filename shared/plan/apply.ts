@@ -26,7 +26,10 @@ export class Applier {
   }
 
   /** Returns where the object goes. The API server's refusal throws `KubeError`. */
-  async apply(manifest: Given, defaultNamespace: string): Promise<{ kind: Kind; name: string; namespace?: string }> {
+  async apply(
+    manifest: Given,
+    defaultNamespace: string,
+  ): Promise<{ kind: Kind; name: string; namespace?: string }> {
     const kind = await this.#kindOf(manifest);
     const name = manifest.metadata.name ?? `${manifest.metadata.generateName}${randomUUID().slice(0, 5)}`;
     const namespace = kind.namespaced ? manifest.metadata.namespace || defaultNamespace : undefined;
@@ -50,8 +53,10 @@ export class Applier {
 
   async #kindOf(typed: Typed): Promise<Kind> {
     const id = `${typed.kind} in ${typed.apiVersion}`;
-    const kind = this.#kinds.get(id) ?? (await discoverKind(this.#connection, typed)) ?? this.#plannedKind(typed);
-    if (!kind) throw new InputError(`the cluster has no kind ${id}; check the spelling, or install its CRD first`);
+    const kind =
+      this.#kinds.get(id) ?? (await discoverKind(this.#connection, typed)) ?? this.#plannedKind(typed);
+    if (!kind)
+      throw new InputError(`the cluster has no kind ${id}; check the spelling, or install its CRD first`);
     this.#kinds.set(id, kind);
     return kind;
   }
@@ -61,14 +66,24 @@ export class Applier {
       .filter((entry) => sameKind(entry.kind, customResourceDefinitions))
       .map(({ planned }) => (planned as typeof customResourceDefinitions.shape)?.spec)
       .find((spec) => spec?.group === groupOf({ apiVersion }) && spec.names.kind === kind);
-    return definition && { apiVersion, kind, plural: definition.names.plural, namespaced: definition.scope === 'Namespaced' };
+    return (
+      definition && {
+        apiVersion,
+        kind,
+        plural: definition.names.plural,
+        namespaced: definition.scope === 'Namespaced',
+      }
+    );
   }
 }
 
 /** Without what `kubectl get` adds, without empty fields, and with a Secret's text as the API server stores it. */
 function normalized(kind: Kind, manifest: Fields): Fields {
   const dropped = { metadata: { selfLink: null, annotations: { [LAST_APPLIED]: null } } };
-  const plain = mergePatched({}, mergePatched(writable({ metadata: {}, ...manifest } as Raw), dropped)) as Fields;
+  const plain = mergePatched(
+    {},
+    mergePatched(writable({ metadata: {}, ...manifest } as Raw), dropped),
+  ) as Fields;
   if (!sameKind(kind, secrets) || !isFields(plain.stringData)) return plain;
   const data = Object.entries(plain.stringData).map(([key, value]): [string, string] => {
     if (typeof value !== 'string') throw new InputError(`stringData.${key}: must be text; put it in quotes`);

@@ -13,7 +13,13 @@ import type { Edit } from './writes.ts';
 /** Long enough ago that no loop still waits for more pods to arrive. */
 const PENDING_FOR_MS = 2 * MINUTE;
 const MOST_PODS = 10_000;
-const WORKLOADS = ['apps/Deployment', 'apps/StatefulSet', 'apps/ReplicaSet', '/ReplicationController', 'batch/Job'];
+const WORKLOADS = [
+  'apps/Deployment',
+  'apps/StatefulSet',
+  'apps/ReplicaSet',
+  '/ReplicationController',
+  'batch/Job',
+];
 
 interface WorkloadSpec {
   replicas?: number;
@@ -70,7 +76,14 @@ async function modelPod({ simulation }: Planner, workload: Raw): Promise<Raw> {
   const body = { apiVersion: 'v1', kind: 'Pod', metadata, spec: template?.spec };
   const reply = await simulation.send(asDryRun(requestFor({ verb: 'create', kind: pods, namespace, body })));
   const pod = (succeeded(reply) ? reply.body : body) as Raw;
-  return { ...pod, metadata: { ...pod.metadata, resourceVersion: 'planned', ownerReferences: [controllerReference(workload)] } };
+  return {
+    ...pod,
+    metadata: {
+      ...pod.metadata,
+      resourceVersion: 'planned',
+      ownerReferences: [controllerReference(workload)],
+    },
+  };
 }
 
 async function assumeGone({ kube, simulation }: Planner, workload: Raw): Promise<void> {
@@ -85,6 +98,12 @@ async function assumeGone({ kube, simulation }: Planner, workload: Raw): Promise
 function unschedulable(pod: Raw, nowMs: number): Raw {
   if ((pod.spec as Fields | undefined)?.nodeName) return pod;
   const since = timestamp(nowMs - PENDING_FOR_MS);
-  const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime: since }];
-  return { ...pod, metadata: { ...pod.metadata, creationTimestamp: since }, status: { phase: 'Pending', conditions } };
+  const conditions = [
+    { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime: since },
+  ];
+  return {
+    ...pod,
+    metadata: { ...pod.metadata, creationTimestamp: since },
+    status: { phase: 'Pending', conditions },
+  };
 }

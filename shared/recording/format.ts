@@ -39,7 +39,11 @@ const recordingSchema = z.object({
   format: z.literal(FORMAT),
   version: z.literal(RECORDING_VERSION),
   function: z.string(),
-  event: z.object({ key: keySchema, cause: z.string(), at: z.string().refine((text) => Date.parse(text) > 0, 'must be a time') }),
+  event: z.object({
+    key: keySchema,
+    cause: z.string(),
+    at: z.string().refine((text) => Date.parse(text) > 0, 'must be a time'),
+  }),
   outcome: z.union([z.object({ type: z.literal('done') }), unfinished]),
   settings: z.record(z.string(), z.unknown()),
   /** In the order in which they were made. */

@@ -34,7 +34,10 @@ const withoutRandomSuffix = (words) => words.replace(/\b(drive\d{4})-[a-z0-9]{6}
  * Events are not changes, a status follows what Kubernetes' controllers did in the meantime,
  * and a finalizer rides on another write when there is one.
  */
-const decisions = (words) => words.map(withoutRandomSuffix).filter((each) => !/^(report \w+ on |update the status of |add finalizer )/.test(each));
+const decisions = (words) =>
+  words
+    .map(withoutRandomSuffix)
+    .filter((each) => !/^(report \w+ on |update the status of |add finalizer )/.test(each));
 
 function plannerFor(drive, operators) {
   const { key, settings, now, world: real } = drive.request(scenarios[0].operator, {});
@@ -45,7 +48,15 @@ function plannerFor(drive, operators) {
 async function live(scenario) {
   const drive = await Drive.prepare(await rigFor(world, scenario));
   const operators = [scenario.operator, ...(scenario.supporting ?? [])];
-  const life = { operators, steps: [], plans: [], recordings: [], statuses: [], secrets: [], plannedWrites: 0 };
+  const life = {
+    operators,
+    steps: [],
+    plans: [],
+    recordings: [],
+    statuses: [],
+    secrets: [],
+    plannedWrites: 0,
+  };
 
   const plan = async (start, woken = operators) => {
     const planner = plannerFor(drive, woken);
@@ -58,13 +69,18 @@ async function live(scenario) {
   const wakeAll = async (planner) => {
     for (const { operator, key } of await drive.case.keys()) planner.wake(operator, key, 'test');
   };
-  const record = recordingTo({ keeps: 'all', save: async (each) => life.recordings.push(recordingText(each)) });
+  const record = recordingTo({
+    keeps: 'all',
+    save: async (each) => life.recordings.push(recordingText(each)),
+  });
 
   const applyFiles = async (planner) => {
     const applier = new Applier(planner, connection);
     for (const manifest of drive.case.manifests) {
       const { kind, ...place } = await applier.apply(manifest, drive.id);
-      const owner = operators.find(({ declaration }) => declaration.keyedBy === 'object' && declaration.kind.kind === kind.kind);
+      const owner = operators.find(
+        ({ declaration }) => declaration.keyedBy === 'object' && declaration.kind.kind === kind.kind,
+      );
       if (owner) planner.wake(owner, place, 'test');
     }
   };
@@ -98,9 +114,19 @@ async function liveCopyOf(change) {
 /** So that the table holds the history that it would. */
 async function underLease(request, next) {
   const { now, random, key, operator } = request;
-  const worker = { functionName: operator.declaration.name, table: world.table, now, random, token: randomUUID };
+  const worker = {
+    functionName: operator.declaration.name,
+    table: world.table,
+    now,
+    random,
+    token: randomUUID,
+  };
   let result;
-  await work({ ...worker, queue: { send: async () => {} }, deadline: now() }, keyMessage(key, 'test'), async () => (result = await next(request)));
+  await work(
+    { ...worker, queue: { send: async () => {} }, deadline: now() },
+    keyMessage(key, 'test'),
+    async () => (result = await next(request)),
+  );
   return result;
 }
 
@@ -132,7 +158,9 @@ for (const scenario of scenarios) {
         for (const [index, { action, kind, name, after }] of before.objects.entries()) {
           const real = objects[index];
           const isLeaving = action === 'delete' || after.metadata.deletionTimestamp;
-          expect(!real || !!real.metadata.deletionTimestamp, `${step}: ${kind} ${name} is gone`).toBe(!!isLeaving);
+          expect(!real || !!real.metadata.deletionTimestamp, `${step}: ${kind} ${name} is gone`).toBe(
+            !!isLeaving,
+          );
           if (!isLeaving) expect(real.metadata.labels ?? {}).toMatchObject(after.metadata.labels ?? {});
         }
       }
@@ -144,7 +172,11 @@ for (const scenario of scenarios) {
 
     it('has an empty plan once it has run', () => {
       for (const { step, after } of life.steps)
-        expect({ step, objects: after.objects, words: wordsOf(after) }).toEqual({ step, objects: [], words: [] });
+        expect({ step, objects: after.objects, words: wordsOf(after) }).toEqual({
+          step,
+          objects: [],
+          words: [],
+        });
     });
 
     it('replays every pass identically', async () => {
@@ -157,15 +189,27 @@ for (const scenario of scenarios) {
     });
 
     it.each([
-      ['makes one more call', /is new/, (run) => async (pass) => (await pass.kube.get(namespaces, 'extra'), run(pass))],
+      [
+        'makes one more call',
+        /is new/,
+        (run) => async (pass) => (await pass.kube.get(namespaces, 'extra'), run(pass)),
+      ],
       ['does nothing', /is new|no longer made|sends something else/, () => async () => {}],
-      ['ends otherwise', /./, (run) => (pass) => run(pass).finally(() => Promise.reject(new Error('changed')))],
+      [
+        'ends otherwise',
+        /./,
+        (run) => (pass) => run(pass).finally(() => Promise.reject(new Error('changed'))),
+      ],
     ])('is caught in replay when it %s', async (_, summary, change) => {
       const { operator } = scenario;
       const [longest] = recordings
         .filter((each) => each.function === operator.declaration.name)
         .sort((a, b) => b.calls.length - a.calls.length);
-      const changed = { ...operator, reconcile: change(operator.reconcile), finalize: change(operator.finalize) };
+      const changed = {
+        ...operator,
+        reconcile: change(operator.reconcile),
+        finalize: change(operator.finalize),
+      };
 
       expect((await replay(longest, [changed])).difference?.summary).toMatch(summary);
     });
@@ -182,7 +226,14 @@ for (const scenario of scenarios) {
       };
       const secrets = [...new Set(life.secrets)];
 
-      expect(leaksIn(JSON.stringify({ planted: btoa(`x${secrets.map((each) => Buffer.from(each).toString('latin1')).join()}`) }), secrets)).toEqual(secrets);
+      expect(
+        leaksIn(
+          JSON.stringify({
+            planted: btoa(`x${secrets.map((each) => Buffer.from(each).toString('latin1')).join()}`),
+          }),
+          secrets,
+        ),
+      ).toEqual(secrets);
       for (const [place, content] of Object.entries(places))
         expect(leaksIn(JSON.stringify(content), secrets), place).toEqual([]);
     });

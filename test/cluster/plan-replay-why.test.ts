@@ -1,7 +1,12 @@
 import { mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { CreateArchiveCommand, CreateEventBusCommand, DescribeReplayCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import {
+  CreateArchiveCommand,
+  CreateEventBusCommand,
+  DescribeReplayCommand,
+  EventBridgeClient,
+} from '@aws-sdk/client-eventbridge';
 import { CreateBucketCommand, GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
@@ -64,21 +69,31 @@ describe('plan', () => {
     expect(stdout).toContain('! revoke key ci in Coder\n  ! issue key ci in Coder, restarting 3 pods');
     expect(stdout).toMatch(/-   key: "\[secret\]"\n +\+   key: "\[new secret\]"/);
 
-    const planned = JSON.parse((await plan('-o', 'json')).stdout).objects.find((each) => each.kind === 'Deployment');
+    const planned = JSON.parse((await plan('-o', 'json')).stdout).objects.find(
+      (each) => each.kind === 'Deployment',
+    );
     await pass();
-    expect((await get(deployments, 'provisioner-ci')).spec.template.spec).toEqual(planned.after.spec.template.spec);
+    expect((await get(deployments, 'provisioner-ci')).spec.template.spec).toEqual(
+      planned.after.spec.template.spec,
+    );
   });
 
-  it.concurrent('with -f removes what the file has dropped, and finds no change in what kubectl prints', async () => {
-    const namespace = await world.namespace();
-    const file = (data) => saved({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace }, data });
-    await world.sandbox.kubectl(['apply', '-f', file({ kept: '1', dropped: '2' })]);
-    const printed = await world.sandbox.kubectl(['get', 'configmaps', '-n', namespace, '-o', 'yaml']);
+  it.concurrent(
+    'with -f removes what the file has dropped, and finds no change in what kubectl prints',
+    async () => {
+      const namespace = await world.namespace();
+      const file = (data) =>
+        saved({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace }, data });
+      await world.sandbox.kubectl(['apply', '-f', file({ kept: '1', dropped: '2' })]);
+      const printed = await world.sandbox.kubectl(['get', 'configmaps', '-n', namespace, '-o', 'yaml']);
 
-    expect(await outboard('plan', '-f', saved(printed))).toMatchObject({ code: 0, stderr: '' });
-    const { objects } = JSON.parse((await outboard('plan', '-f', file({ kept: '3' }), '-o', 'json')).stdout);
-    expect(objects.map(({ after }) => after.data)).toEqual([{ kept: '3' }]);
-  });
+      expect(await outboard('plan', '-f', saved(printed))).toMatchObject({ code: 0, stderr: '' });
+      const { objects } = JSON.parse(
+        (await outboard('plan', '-f', file({ kept: '3' }), '-o', 'json')).stdout,
+      );
+      expect(objects.map(({ after }) => after.data)).toEqual([{ kept: '3' }]);
+    },
+  );
 
   it.concurrent('with -f marks what depends on a planned object, and shows no secret', async () => {
     const file = saved(`{ apiVersion: v1, kind: Namespace, metadata: { name: fresh } }
@@ -90,17 +105,35 @@ describe('plan', () => {
     const { code, stdout } = await outboard('plan', '-f', file);
 
     expect(code).toBe(3);
-    expect(stdout).toContain('+ create Secret fresh/s (unchecked: it depends on the planned Namespace fresh)');
+    expect(stdout).toContain(
+      '+ create Secret fresh/s (unchecked: it depends on the planned Namespace fresh)',
+    );
     expect(stdout).toContain('CoderProvisioner fresh/ci\n    add finalizer');
     expect(leaksIn(stdout, ['marker-in-file'])).toEqual([]);
     expect(await admin.get(namespaces, 'fresh')).toBeUndefined();
   });
 
   it.concurrent.each([
-    ['an unknown field', { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, dta: {} }, /ConfigMap a: .*dta/],
-    ['an invalid name', { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'A_' } }, /ConfigMap A_: .*invalid/],
-    ['an unknown kind', { apiVersion: 'v1', kind: 'Nothing', metadata: { name: 'a' } }, /has no kind Nothing in v1/],
-    ['a missing namespace', { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace: 'no' } }, /"no" not found/],
+    [
+      'an unknown field',
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, dta: {} },
+      /ConfigMap a: .*dta/,
+    ],
+    [
+      'an invalid name',
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'A_' } },
+      /ConfigMap A_: .*invalid/,
+    ],
+    [
+      'an unknown kind',
+      { apiVersion: 'v1', kind: 'Nothing', metadata: { name: 'a' } },
+      /has no kind Nothing in v1/,
+    ],
+    [
+      'a missing namespace',
+      { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace: 'no' } },
+      /"no" not found/,
+    ],
   ])('with -f refuses %s, with the line', async (_, manifest, cause) => {
     const { code, stderr } = await outboard('plan', '-f', saved(`# first\n${JSON.stringify(manifest)}`));
 
@@ -115,13 +148,21 @@ describe('plan', () => {
     const { metadata, spec } = await get(deployments, 'provisioner-ci');
     const { name, labels, ownerReferences } = metadata;
     await admin.delete(deployments, { metadata });
-    await admin.create(deployments, { metadata: { name, namespace, labels, ownerReferences }, spec: { ...spec, minReadySeconds: 9 } }, 'go-manager');
+    await admin.create(
+      deployments,
+      { metadata: { name, namespace, labels, ownerReferences }, spec: { ...spec, minReadySeconds: 9 } },
+      'go-manager',
+    );
 
     const { objects } = JSON.parse((await outboard('plan', '-n', namespace, '-o', 'json')).stdout);
     await pass();
 
     const { before, after, unchecked } = objects.find((each) => each.kind === 'Deployment');
-    expect([before.spec.minReadySeconds, after.spec.minReadySeconds, unchecked]).toEqual([9, undefined, undefined]);
+    expect([before.spec.minReadySeconds, after.spec.minReadySeconds, unchecked]).toEqual([
+      9,
+      undefined,
+      undefined,
+    ]);
     expect((await get(deployments, name)).spec).toEqual(after.spec);
   });
 
@@ -131,7 +172,9 @@ describe('plan', () => {
 
     const { stdout } = await outboard('plan', '-f', file, '--kubeconfig', kubeconfig);
 
-    expect(stdout).toContain('ServiceAccount default/a (unchecked: these credentials may not make the dry run)');
+    expect(stdout).toContain(
+      'ServiceAccount default/a (unchecked: these credentials may not make the dry run)',
+    );
   });
 
   it.concurrent('never exits with 0 while a pass fails', async () => {
@@ -167,7 +210,13 @@ describe('replay of events', () => {
   it('takes every sample to its function', async () => {
     const samples = readdirSync('events/samples').filter((name) => name !== 'heartbeat.json');
 
-    const { stdout } = await outboard('replay', '--dry-run', '-o', 'json', ...samples.map((name) => `events/samples/${name}`));
+    const { stdout } = await outboard(
+      'replay',
+      '--dry-run',
+      '-o',
+      'json',
+      ...samples.map((name) => `events/samples/${name}`),
+    );
 
     const { events, unrouted, passes } = JSON.parse(stdout);
     expect({ events, unrouted }).toEqual({ events: samples.length, unrouted: 0 });
@@ -201,21 +250,30 @@ it('run records passes that replay with no cluster, and keeps the history that w
 
   const { stdout } = await why();
   expect(stdout).toMatch(/^ {2}Ready +True +Ready/m);
-  expect(stdout).toMatch(/ago, woken by resync: done\n.*record key ci before issuing it\n.*issue key ci in Coder/);
+  expect(stdout).toMatch(
+    /ago, woken by resync: done\n.*record key ci before issuing it\n.*issue key ci in Coder/,
+  );
   expect(stdout).toContain('Next pass: when `outboard run` is started again');
 
   const inside = join(folder, 'coder-provisioner', 'local', namespace, 'ci');
-  const files = readdirSync(inside).sort().map((name) => join(inside, name));
+  const files = readdirSync(inside)
+    .sort()
+    .map((name) => join(inside, name));
   const text = readFileSync(files[0], 'utf8');
   expect(statSync(files[0]).mode & 0o777).toBe(0o600);
   expect(leaksIn(text, [token, await storedKey()])).toEqual([]);
-  expect(await runCli(['replay', ...files], { env })).toMatchObject({ code: 0, stdout: expect.stringContaining('Identical: ') });
+  expect(await runCli(['replay', ...files], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Identical: '),
+  });
 
   // As if the code had then asked for other tags.
   const edited = text.replace('"tags":{}', '"tags":{"a":"b"}');
   const different = await runCli(['replay', saved(edited)], { env });
   expect(different.code).toBe(3);
-  expect(different.stdout).toMatch(/Different: call \d+, "issue key ci in Coder", sends something else[^]*- +a: b/);
+  expect(different.stdout).toMatch(
+    /Different: call \d+, "issue key ci in Coder", sends something else[^]*- +a: b/,
+  );
 });
 
 describe('on AWS, as moto has it', () => {
@@ -223,11 +281,15 @@ describe('on AWS, as moto has it', () => {
   beforeAll(async () => {
     await startAws(world.sandbox);
     ({ deployment } = await bareStage('kit', [operator]));
-    await deployment.sqs.send(new CreateQueueCommand({ QueueName: deployment.names.deadLetterQueue('coder-provisioner') }));
+    await deployment.sqs.send(
+      new CreateQueueCommand({ QueueName: deployment.names.deadLetterQueue('coder-provisioner') }),
+    );
     queue = deployment.queue('coder-provisioner');
   });
   const bodiesIn = async (url) => {
-    const { Messages = [] } = await deployment.sqs.send(new ReceiveMessageCommand({ QueueUrl: await url, MaxNumberOfMessages: 10 }));
+    const { Messages = [] } = await deployment.sqs.send(
+      new ReceiveMessageCommand({ QueueUrl: await url, MaxNumberOfMessages: 10 }),
+    );
     return Messages.map(({ Body }) => Body);
   };
 
@@ -235,13 +297,17 @@ describe('on AWS, as moto has it', () => {
     const [s3, Bucket] = [new S3Client(deployment.clientConfig), await deployment.recordingsBucket()];
     await s3.send(new CreateBucketCommand({ Bucket }));
     const { namespace, coder, read } = await provisionerCase(world, { replicas: 0 });
-    const pass = async () => runWithMiddleware(world.request(operator, await read()), [recordingToBucket(deployment)]);
-    const keys = async () => ((await s3.send(new ListObjectsV2Command({ Bucket }))).Contents ?? []).map(({ Key }) => Key);
+    const pass = async () =>
+      runWithMiddleware(world.request(operator, await read()), [recordingToBucket(deployment)]);
+    const keys = async () =>
+      ((await s3.send(new ListObjectsV2Command({ Bucket }))).Contents ?? []).map(({ Key }) => Key);
 
     await pass();
     expect(await keys()).toEqual([]);
     coder.fail({ when: /provisionerkeys/, answer: { status: 500, body: { message: 'down' } } });
-    await expect.poll(async () => (await pass(), (await keys())[0])).toMatch(new RegExp(`^coder-provisioner/test/${namespace}/ci/.*-failed-`));
+    await expect
+      .poll(async () => (await pass(), (await keys())[0]))
+      .toMatch(new RegExp(`^coder-provisioner/test/${namespace}/ci/.*-failed-`));
     coder.heal();
     await admin.patch(kind, await read(), { metadata: { annotations: { 'outboard.dev/record': 'true' } } });
     await expect.poll(async () => (await pass(), (await keys()).at(-1))).toContain('-done-');
@@ -257,8 +323,13 @@ describe('on AWS, as moto has it', () => {
 
     const { stdout } = await outboard('replay', '--dead-letters', '--stage', 'kit');
 
-    expect(stdout).toBe('coder-provisioner: redrove 1 message\ncoder-provisioner: left 1 message: not a JSON object\n');
-    expect([await bodiesIn(queue.url()), await bodiesIn(queue.deadLetterUrl())]).toEqual([[readable], ['rubbish']]);
+    expect(stdout).toBe(
+      'coder-provisioner: redrove 1 message\ncoder-provisioner: left 1 message: not a JSON object\n',
+    );
+    expect([await bodiesIn(queue.url()), await bodiesIn(queue.deadLetterUrl())]).toEqual([
+      [readable],
+      ['rubbish'],
+    ]);
   });
 
   it("sends events to a stage's queues", async () => {
@@ -270,9 +341,13 @@ describe('on AWS, as moto has it', () => {
   it('starts a replay from the archive', async () => {
     const bridge = new EventBridgeClient(deployment.clientConfig);
     const { EventBusArn } = await bridge.send(new CreateEventBusCommand({ Name: deployment.names.bus }));
-    await bridge.send(new CreateArchiveCommand({ ArchiveName: deployment.names.archive, EventSourceArn: EventBusArn }));
+    await bridge.send(
+      new CreateArchiveCommand({ ArchiveName: deployment.names.archive, EventSourceArn: EventBusArn }),
+    );
 
-    const { replay } = JSON.parse((await outboard('replay', '--since', '1d2h', '--stage', 'kit', '-o', 'json')).stdout);
+    const { replay } = JSON.parse(
+      (await outboard('replay', '--since', '1d2h', '--stage', 'kit', '-o', 'json')).stdout,
+    );
 
     const started = await bridge.send(new DescribeReplayCommand({ ReplayName: replay }));
     expect(started.Destination.Arn).toBe(EventBusArn);
@@ -280,16 +355,32 @@ describe('on AWS, as moto has it', () => {
   });
 
   it('tells the story from the table, also when the cluster cannot be read', async () => {
-    const KeySchema = [{ AttributeName: 'partition', KeyType: 'HASH' }, { AttributeName: 'id', KeyType: 'RANGE' }];
-    const AttributeDefinitions = KeySchema.map(({ AttributeName }) => ({ AttributeName, AttributeType: 'S' }));
+    const KeySchema = [
+      { AttributeName: 'partition', KeyType: 'HASH' },
+      { AttributeName: 'id', KeyType: 'RANGE' },
+    ];
+    const AttributeDefinitions = KeySchema.map(({ AttributeName }) => ({
+      AttributeName,
+      AttributeType: 'S',
+    }));
     await new DynamoDBClient(deployment.clientConfig).send(
-      new CreateTableCommand({ TableName: deployment.names.table, KeySchema, AttributeDefinitions, BillingMode: 'PAY_PER_REQUEST' }),
+      new CreateTableCommand({
+        TableName: deployment.names.table,
+        KeySchema,
+        AttributeDefinitions,
+        BillingMode: 'PAY_PER_REQUEST',
+      }),
     );
-    const history = JSON.stringify([{ at: Date.now(), cause: 'timer', outcome: 'failed', reason: 'Down', message: 'no\u001b[2J answer' }]);
+    const history = JSON.stringify([
+      { at: Date.now(), cause: 'timer', outcome: 'failed', reason: 'Down', message: 'no\u001b[2J answer' },
+    ]);
     const id = leaseId('coder-provisioner', { cluster: 'eu', namespace: 'a', name: 'b' });
     await deployment.table.update(id, { history, failures: 4, due: Date.now() + 3_600_000 });
 
-    const { code, stdout } = await runCli(['why', 'coderprovisioner/b', '-n', 'a', '--stage', 'kit', '--cluster', 'eu'], { env });
+    const { code, stdout } = await runCli(
+      ['why', 'coderprovisioner/b', '-n', 'a', '--stage', 'kit', '--cluster', 'eu'],
+      { env },
+    );
 
     expect(code).toBe(1);
     expect(stdout).toContain('The cluster could not be read: no kubeconfig');

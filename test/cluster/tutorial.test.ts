@@ -31,20 +31,30 @@ describe('in a copy of the clone', () => {
   afterAll(() => sandbox?.stop());
 
   const start = (folder, program, ...args) =>
-    startProgram(program, args, { cwd: join(clone, folder), env: { KUBECONFIG: sandbox.kubeconfig, NO_COLOR: '1' } });
-  const startCli = (...args) => start('examples/tutorial', process.execPath, '--import', 'tsx', 'cli.ts', ...args);
+    startProgram(program, args, {
+      cwd: join(clone, folder),
+      env: { KUBECONFIG: sandbox.kubeconfig, NO_COLOR: '1' },
+    });
+  const startCli = (...args) =>
+    start('examples/tutorial', process.execPath, '--import', 'tsx', 'cli.ts', ...args);
   const cli = (...args) => startCli(...args).exited;
-  const edit = (path, change) => writeFileSync(join(clone, path), change(readFileSync(join(clone, path), 'utf8')));
+  const edit = (path, change) =>
+    writeFileSync(join(clone, path), change(readFileSync(join(clone, path), 'utf8')));
 
   it('gets its CRD, rights, routes, plan, why and replay', async () => {
-    await sandbox.kubectl(['apply', '--server-side', '-f', '-'], (await cli('crds', '--operators', 'tutorial')).stdout);
+    await sandbox.kubectl(
+      ['apply', '--server-side', '-f', '-'],
+      (await cli('crds', '--operators', 'tutorial')).stdout,
+    );
     expect((await cli('rbac', '--operators', 'tutorial')).stdout).toContain('websites/status');
     expect((await cli('plan', '-f', 'hello.yaml')).stdout).toContain('+ create Deployment default/hello');
 
     await sandbox.kubectl(['apply', '-f', '-'], read('hello.yaml'));
     const run = startCli('run', '--record', 'passes');
     // Only the route from the Deployment to its owner can bring the pass that sees it ready.
-    await sandbox.kubectl(['wait', '--for=condition=Ready', 'site/hello', '--timeout=120s']).finally(() => run.child.kill());
+    await sandbox
+      .kubectl(['wait', '--for=condition=Ready', 'site/hello', '--timeout=120s'])
+      .finally(() => run.child.kill());
     await run.exited;
     expect((await cli('why', 'site/hello')).stdout).toContain('woken by Deployment hello changed');
 
@@ -52,18 +62,32 @@ describe('in a copy of the clone', () => {
     const recordings = readdirSync(folder).map((name) => join(folder, name));
     expect((await cli('replay', ...recordings)).code).toBe(0);
     edit('examples/tutorial/website.ts', (text) => text.replace('nginx:1.27', 'nginx:1.28'));
-    expect(await cli('replay', ...recordings)).toMatchObject({ code: 3, stdout: expect.stringMatching(/\+.*nginx:1\.28/) });
+    expect(await cli('replay', ...recordings)).toMatchObject({
+      code: 3,
+      stdout: expect.stringMatching(/\+.*nginx:1\.28/),
+    });
   });
 
   it('gets a function, a queue and a rule', async () => {
-    edit('functions/added.ts', (text) => `import { websiteOperator } from '../examples/tutorial/website.ts';\n${text.replace('= []', '= [websiteOperator]')}`);
-    edit('serverless.yml', (text) => text.replace('\nfunctions:\n', '$&  website:\n    handler: examples/tutorial/handler.handler\n'));
-    writeFileSync(join(clone, 'outboard.yaml'), 'clusters: { eu: { kubeconfig: { ssm: /eu }, operators: { tutorial: active } } }');
+    edit(
+      'functions/added.ts',
+      (text) =>
+        `import { websiteOperator } from '../examples/tutorial/website.ts';\n${text.replace('= []', '= [websiteOperator]')}`,
+    );
+    edit('serverless.yml', (text) =>
+      text.replace('\nfunctions:\n', '$&  website:\n    handler: examples/tutorial/handler.handler\n'),
+    );
+    writeFileSync(
+      join(clone, 'outboard.yaml'),
+      'clusters: { eu: { kubeconfig: { ssm: /eu }, operators: { tutorial: active } } }',
+    );
 
     const packaged = await start('.', resolve('node_modules/.bin/serverless'), 'package').exited;
 
     expect(packaged.code, packaged.stderr).toBe(0);
-    const template = JSON.parse(readFileSync(join(clone, '.serverless/cloudformation-template-update-stack.json'), 'utf8'));
+    const template = JSON.parse(
+      readFileSync(join(clone, '.serverless/cloudformation-template-update-stack.json'), 'utf8'),
+    );
     const namesOf = (type, field) => Object.values(resourcesOf(template, type)).map((each) => each[field]);
     expect(namesOf('Lambda::Function', 'FunctionName')).toContain('outboard-dev-website');
     expect(namesOf('SQS::Queue', 'QueueName')).toContain('outboard-dev-website');

@@ -24,20 +24,38 @@ function saved(content, name = 'file') {
 const utf16 = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
 const pretty = (value) => JSON.stringify(value, null, '\t');
 const refusal = async (reading) => {
-  const error = await reading.then(() => undefined, (thrown) => thrown);
+  const error = await reading.then(
+    () => undefined,
+    (thrown) => thrown,
+  );
   expect(error).toBeInstanceOf(InputError);
   return error.message.replace(`${folder}/`, '');
 };
 
 describe('manifests', () => {
-  const [a, b] = ['a', 'b'].map((name) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { city: 'Köln' } }));
+  const [a, b] = ['a', 'b'].map((name) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name },
+    data: { city: 'Köln' },
+  }));
   const both = `${stringify(a)}---\n${stringify(b)}`;
   const read = async (content) => (await readManifests([saved(content)])).map(({ value }) => value);
 
   it.each([
     ['several documents', both],
-    ['a List', stringify({ apiVersion: 'v1', kind: 'List', items: [a, b], metadata: { resourceVersion: '' } })],
-    ['a typed list', pretty({ apiVersion: 'v1', kind: 'ConfigMapList', items: [a, b].map(({ metadata, data }) => ({ metadata, data })) })],
+    [
+      'a List',
+      stringify({ apiVersion: 'v1', kind: 'List', items: [a, b], metadata: { resourceVersion: '' } }),
+    ],
+    [
+      'a typed list',
+      pretty({
+        apiVersion: 'v1',
+        kind: 'ConfigMapList',
+        items: [a, b].map(({ metadata, data }) => ({ metadata, data })),
+      }),
+    ],
     ['a byte-order mark', `\ufeff${both}`],
     ['files joined with their marks', `\ufeff${stringify(a)}\ufeff---\n${stringify(b)}`],
     ['CRLF', both.replaceAll('\n', '\r\n')],
@@ -50,7 +68,9 @@ describe('manifests', () => {
   });
 
   it('reads scalars as kubectl does', async () => {
-    const [{ spec }] = await read(`${stringify(a)}spec: { mode: 0644, on1: yes, day: 2024-01-02, ports: 22:22 }`);
+    const [{ spec }] = await read(
+      `${stringify(a)}spec: { mode: 0644, on1: yes, day: 2024-01-02, ports: 22:22 }`,
+    );
 
     expect(spec).toEqual({ mode: 420, on1: true, day: '2024-01-02', ports: '22:22' });
   });
@@ -58,8 +78,16 @@ describe('manifests', () => {
   it.each([
     ['bad indentation', 'kind: A\nmetadata:\n  name: a\n name: b\n', /^file:4: /],
     ['a missing kind', `${both}---\napiVersion: v1\nmetadata: { name: c }\n`, /^file:15: kind: is missing$/],
-    ['a number as a label', stringify({ ...a, metadata: { name: 'a', labels: { v: 1 } } }), /^file:6: .*put it in quotes$/],
-    ['a bad item of a JSON list', pretty({ kind: 'List', items: [a, 7] }), /^file:14: not a Kubernetes object/],
+    [
+      'a number as a label',
+      stringify({ ...a, metadata: { name: 'a', labels: { v: 1 } } }),
+      /^file:6: .*put it in quotes$/,
+    ],
+    [
+      'a bad item of a JSON list',
+      pretty({ kind: 'List', items: [a, 7] }),
+      /^file:14: not a Kubernetes object/,
+    ],
     ['JSON that was cut short', pretty(a).slice(0, 40), /^file:3: /],
     ['nothing', '# empty\n---\n', /^file: holds no object$/],
     ['an alias of itself', 'kind: &a [*a]', /^file:1: an alias refers to/],
@@ -70,7 +98,9 @@ describe('manifests', () => {
   it('refuses an alias bomb', async () => {
     const levels = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`);
 
-    expect(await refusal(read(['a0: &a0 [x]', ...levels].join('\n')))).toMatch(/^file:1: Excessive alias count/);
+    expect(await refusal(read(['a0: &a0 [x]', ...levels].join('\n')))).toMatch(
+      /^file:1: Excessive alias count/,
+    );
   });
 
   it('refuses a file over 64 MiB', async () => {
@@ -84,7 +114,13 @@ describe('events', () => {
   const [a, b] = ['a', 'b'].map((name) => ({
     source: 'outboard.cluster.eu',
     'detail-type': 'ObjectChanged',
-    detail: { schemaVersion: 1, apiVersion: 'coder.com/v1alpha1', kind: 'CoderProvisioner', namespace: 'x', name },
+    detail: {
+      schemaVersion: 1,
+      apiVersion: 'coder.com/v1alpha1',
+      kind: 'CoderProvisioner',
+      namespace: 'x',
+      name,
+    },
   }));
   const json = JSON.stringify;
   const read = async (content) => eventsIn(await readDocuments(saved(content)));
@@ -93,10 +129,22 @@ describe('events', () => {
     ['an array', pretty([a, b])],
     ['JSON Lines', `${json(a)}\r\n\r\n${json(b)}\r\n`],
     ['a Lambda envelope', pretty({ Records: [a, b].map((each) => ({ messageId: '1', body: json(each) })) })],
-    ['two outputs of aws sqs receive-message', utf16([a, b].map((each) => pretty({ Messages: [{ Body: json(each) }] })).join('\n'))],
+    [
+      'two outputs of aws sqs receive-message',
+      utf16([a, b].map((each) => pretty({ Messages: [{ Body: json(each) }] })).join('\n')),
+    ],
     ['the same as YAML', stringify({ Messages: [a, b].map((each) => ({ Body: json(each) })) })],
     ['bodies picked with --query', json([json(a), json(b)])],
-    ['entries for put-events', json([a, b].map((each) => ({ Source: each.source, DetailType: each['detail-type'], Detail: json(each.detail) })))],
+    [
+      'entries for put-events',
+      json(
+        [a, b].map((each) => ({
+          Source: each.source,
+          DetailType: each['detail-type'],
+          Detail: json(each.detail),
+        })),
+      ),
+    ],
     ['log events', json({ events: [a, b].map((each) => ({ timestamp: 1, message: json(each) })) })],
     ['comments and a trailing comma', `// saved\n[${json(a)},\n${json(b)},\n]`],
   ])('reads %s', async (_, content) => {
@@ -105,8 +153,16 @@ describe('events', () => {
 
   it.each([
     ['a broken line', `${json(a)}\n${json(b).slice(0, 30)}\n${json(a)}`, /^file:2: /],
-    ['a newer event', `${json(a)}\n${json({ ...b, detail: { ...b.detail, schemaVersion: 2 } })}`, /^file:2: .*unknown schema version/],
-    ['a body that is not JSON', pretty({ Records: [{ body: json(a) }, { body: 'hello' }] }), /^file:7: body does not hold JSON/],
+    [
+      'a newer event',
+      `${json(a)}\n${json({ ...b, detail: { ...b.detail, schemaVersion: 2 } })}`,
+      /^file:2: .*unknown schema version/,
+    ],
+    [
+      'a body that is not JSON',
+      pretty({ Records: [{ body: json(a) }, { body: 'hello' }] }),
+      /^file:7: body does not hold JSON/,
+    ],
     ['a manifest', 'apiVersion: v1\nkind: Pod', /^file:1: .*use `outboard plan -f`/],
   ])('names the line and the cause of %s', async (_, content, message) => {
     expect(await refusal(read(content))).toMatch(message);
@@ -124,12 +180,19 @@ describe('events', () => {
 });
 
 describe('kinds', () => {
-  it.each(['Website/a', 'WEBSITES/a', 'site/a', 'site a', 'websites.example.com/a', 'Website.v1.example.com/a'])(
-    'can be named as in %s',
-    (words) => {
-      expect(parseTarget(words.split(' '), [provisioner, website])).toEqual({ declaration: website, name: 'a' });
-    },
-  );
+  it.each([
+    'Website/a',
+    'WEBSITES/a',
+    'site/a',
+    'site a',
+    'websites.example.com/a',
+    'Website.v1.example.com/a',
+  ])('can be named as in %s', (words) => {
+    expect(parseTarget(words.split(' '), [provisioner, website])).toEqual({
+      declaration: website,
+      name: 'a',
+    });
+  });
 
   it.each([
     ['pod/a', 'choose from CoderProvisioner, Website'],

@@ -15,7 +15,13 @@ import { runPass } from '../../shared/runtime/pass.ts';
 import { Secret } from '../../shared/secret.ts';
 import { noMetrics, silentLog } from '../../shared/telemetry.ts';
 
-const declaration = declareClusterLoop({ name: 'loop', family: 'test', description: '', kind: nodes, watches: [] });
+const declaration = declareClusterLoop({
+  name: 'loop',
+  family: 'test',
+  description: '',
+  kind: nodes,
+  watches: [],
+});
 const operatorOf = (reconcile) => defineClusterOperator(declaration, reconcile);
 const requestOf = (reconcile, overrides) => ({
   operator: operatorOf(reconcile),
@@ -31,13 +37,21 @@ const requestOf = (reconcile, overrides) => ({
   metrics: noMetrics,
   ...overrides,
 });
-const read = (target, run = async () => 'ok', rest = {}) => ({ system: 'shop', target, words: target, writes: false, run, ...rest });
+const read = (target, run = async () => 'ok', rest = {}) => ({
+  system: 'shop',
+  target,
+  words: target,
+  writes: false,
+  run,
+  ...rest,
+});
 const send = (input) => read('send', undefined, { input, writes: true });
 
 async function recorded(reconcile, overrides) {
   const text = recordingText((await recordPass(requestOf(reconcile, overrides), runPass)).recording);
   const recording = readRecording(JSON.parse(text), () => 'file');
-  const differenceWith = async (changed = reconcile) => (await replay(recording, [operatorOf(changed)])).difference;
+  const differenceWith = async (changed = reconcile) =>
+    (await replay(recording, [operatorOf(changed)])).difference;
   return { text, recording, differenceWith };
 }
 
@@ -47,7 +61,8 @@ describe('a recording', () => {
     const { recording, differenceWith } = await recorded(
       async ({ call, now, random }) => {
         const seen = [];
-        const step = (name, ms) => call(read(name, () => sleep(ms))).then(() => seen.push([name, now(), random()]));
+        const step = (name, ms) =>
+          call(read(name, () => sleep(ms))).then(() => seen.push([name, now(), random()]));
         await Promise.all([step('slow', 30), step('quick', 0)]);
         await call(send(seen));
       },
@@ -59,18 +74,30 @@ describe('a recording', () => {
   });
 
   it('holds no secret, not even one that a server repeats, and still tells one from another', async () => {
-    const sending = (choose) => async ({ call, secrets }) => {
-      const both = await call(read('keys', async () => [new Secret('first-value-kept'), new Secret('second-value-kept')]));
-      const made = secrets.generate('password', () => `made-${randomUUID()}`);
-      await call(read('echo', async (io) => [io.reveal(made), io.reveal(both[0], 'base64'), await io.credential({ env: 'T' })]));
-      await call(send([choose(both), made, secrets.equal(...both)]));
-    };
+    const sending =
+      (choose) =>
+      async ({ call, secrets }) => {
+        const both = await call(
+          read('keys', async () => [new Secret('first-value-kept'), new Secret('second-value-kept')]),
+        );
+        const made = secrets.generate('password', () => `made-${randomUUID()}`);
+        await call(
+          read('echo', async (io) => [
+            io.reveal(made),
+            io.reveal(both[0], 'base64'),
+            await io.credential({ env: 'T' }),
+          ]),
+        );
+        await call(send([choose(both), made, secrets.equal(...both)]));
+      };
 
     const { text, differenceWith } = await recorded(sending(([first]) => first));
 
     expect(text).not.toMatch(new RegExp(`value-kept|made-|installer-token|${btoa('first-value-kep')}`));
     expect(await differenceWith()).toBeUndefined();
-    expect((await differenceWith(sending(([, second]) => second))).summary).toBe('call 3, "send", sends something else');
+    expect((await differenceWith(sending(([, second]) => second))).summary).toBe(
+      'call 3, "send", sends something else',
+    );
   });
 
   it('replays a failed call, and a pass that ran out of time', async () => {
@@ -91,7 +118,9 @@ describe('a recording', () => {
     const fetchKey = ({ call }) => call(read('key', async () => new Secret('value')));
     const { differenceWith } = await recorded(async (context) => void (await fetchKey(context)));
 
-    const difference = await differenceWith(async (context) => void context.secrets.usable(await fetchKey(context)));
+    const difference = await differenceWith(
+      async (context) => void context.secrets.usable(await fetchKey(context)),
+    );
 
     expect(difference.summary).toContain('asks something of a secret ("is usable")');
   });
@@ -99,8 +128,12 @@ describe('a recording', () => {
   it('is refused if it is of another version, or damaged', async () => {
     const { recording } = await recorded(async () => {});
 
-    expect(() => readRecording({ ...recording, version: 2 }, () => 'file')).toThrow('a recording of version 2');
-    expect(() => readRecording({ ...recording, calls: [{}] }, () => 'file')).toThrow('damaged: calls[0].system');
+    expect(() => readRecording({ ...recording, version: 2 }, () => 'file')).toThrow(
+      'a recording of version 2',
+    );
+    expect(() => readRecording({ ...recording, calls: [{}] }, () => 'file')).toThrow(
+      'damaged: calls[0].system',
+    );
   });
 
   it('costs a warning, and not the pass, when it cannot be saved', async () => {
@@ -108,7 +141,10 @@ describe('a recording', () => {
     const log = { ...silentLog, warn: (message, { error }) => warnings.push(error) };
     const store = { keeps: 'all', save: () => Promise.reject(new Error('disk full')) };
 
-    const { outcome } = await recordingTo(store)(requestOf(async () => {}, { log }), runPass);
+    const { outcome } = await recordingTo(store)(
+      requestOf(async () => {}, { log }),
+      runPass,
+    );
 
     expect([outcome.type, ...warnings]).toEqual(['done', 'disk full']);
   });
@@ -132,7 +168,9 @@ describe('a planned pass', () => {
   it('sends no invented secret to a real system', async () => {
     let sent = false;
     const request = requestOf(async ({ call, secrets }) => {
-      await call(read('sign in', async () => (sent = true), { input: secrets.generate('token', randomUUID) }));
+      await call(
+        read('sign in', async () => (sent = true), { input: secrets.generate('token', randomUUID) }),
+      );
     });
 
     await observing(request, runPass);

@@ -20,7 +20,14 @@ export default async function () {
   const world = await startWorld({ operators: [provisionerOperator], crds: [planeCrd], scheduler: false });
   try {
     const { namespace, read } = await provisionerCase(world);
-    const planMs = await timed(3, ['plan', 'coderprovisioner/ci', '-n', namespace, '--kubeconfig', world.kubeconfig]);
+    const planMs = await timed(3, [
+      'plan',
+      'coderprovisioner/ci',
+      '-n',
+      namespace,
+      '--kubeconfig',
+      world.kubeconfig,
+    ]);
 
     const { recording } = await recordPass(world.request(provisionerOperator, await read()), runPass);
     const file = join(world.sandbox.folder, 'pass.json');
@@ -29,7 +36,12 @@ export default async function () {
 
     return [
       { name: 'plan for one object', value: `${planMs} ms`, target: 'within 1 s', met: planMs <= 1000 },
-      { name: `replay of ${recording.calls.length} calls`, value: `${replayMs} ms`, target: 'within 0.5 s', met: replayMs <= 500 },
+      {
+        name: `replay of ${recording.calls.length} calls`,
+        value: `${replayMs} ms`,
+        target: 'within 0.5 s',
+        met: replayMs <= 500,
+      },
     ];
   } finally {
     await world.stop();
