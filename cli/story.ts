@@ -74,9 +74,10 @@ export function storyLines(
   { title, cluster, notes, conditions, source, passes, next }: Story,
   now: number,
 ): string[] {
-  const rows = conditions.map(({ type, status, reason = '', message = '', lastTransitionTime }) => {
+  const rows = conditions.map(({ type, status, reason, message, lastTransitionTime }) => {
     const since = Date.parse(lastTransitionTime);
-    return [type, status, reason, Number.isNaN(since) ? '' : span(now - since), message];
+    // Another operator may have left some of these out.
+    return [type, status, reason || '', Number.isNaN(since) ? '' : span(now - since), message || ''];
   });
   const conditionLines = table([['TYPE', 'STATUS', 'REASON', 'FOR', 'MESSAGE'], ...rows]).map(
     (line) => `  ${line}`,

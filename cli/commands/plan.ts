@@ -31,7 +31,7 @@ export const define: Define = (command) => {
     .option(
       '-f, --filename <file>',
       'as if this file or folder were applied; - for standard input; may be repeated',
-      (file, earlier: string[] = []) => [...earlier, file],
+      (file, earlier: string[] | undefined) => [...(earlier ?? []), file],
     )
     .option('-n, --namespace <name>', 'the namespace of the object, or the only one to plan')
     .addHelpText('after', '\nExit codes: 0 no changes, 3 changes, 1 cannot tell, 2 bad input.')
@@ -96,7 +96,9 @@ async function applyAll(
         (hasStatus(cause, 500) && /typed patch/.test(cause.message));
       if (!refused && !(cause instanceof InputError)) throw cause;
       const { name = value.metadata.generateName } = value.metadata;
-      throw new InputError(`${where()}: ${value.kind} ${name}: ${(cause as Error).message}`, { cause });
+      // A refused patch is quoted whole, with a Secret's data.
+      const problem = (cause as Error).message.replace(/Invalid value: "(\{|map\[).*": /s, '');
+      throw new InputError(`${where()}: ${value.kind} ${name}: ${problem}`);
     }
   }
 }

@@ -54,14 +54,18 @@ async function why(words: string[], options: Options): Promise<void> {
 
   const now = Date.now();
   const absent = name === undefined ? [] : ['It no longer exists.'];
+  const elsewhere = driver && !driver.startsWith('outboard run') && !source?.name.startsWith('stage');
   const story: Story = {
     title,
     cluster,
-    notes: problem
-      ? [`The cluster could not be read: ${messageOf(problem)}`]
-      : object
-        ? notesOn(object)
-        : absent,
+    notes: [
+      ...(problem
+        ? [`The cluster could not be read: ${messageOf(problem)}`]
+        : object
+          ? notesOn(object)
+          : absent),
+      ...(elsewhere ? [`The cluster is driven by ${driver}; pass --stage for its history.`] : []),
+    ],
     conditions: conditionsOf(object?.status),
     source,
     passes: lease.history,

@@ -29,7 +29,9 @@ it('ends the same wherever it is stopped', { timeout: 180_000 }, async () => {
       const metadata = { name: 'hello', namespace };
       return {
         manifests: [{ apiVersion, kind, metadata, spec: { html: 'One' } }],
-        change: async () => void (await admin.patch(website.kind, { metadata }, { spec: { html: 'Two' } })),
+        async change() {
+          await admin.patch(website.kind, { metadata }, { spec: { html: 'Two' } });
+        },
         remove: () => admin.delete(website.kind, { metadata }),
         keys: async () => [{ operator: websiteOperator, key: metadata }],
         // Nothing takes time here, so a round of passes that changes nothing is the end.

@@ -107,9 +107,16 @@ async function live(scenario) {
   return life;
 }
 
-async function liveCopyOf(change) {
-  return world.admin.get(await world.admin.kindOf(change), change.name, change.namespace);
+async function liveCopyOf({ apiVersion, kind, namespace, name, action }) {
+  const all = await world.admin.list(await world.admin.kindOf({ apiVersion, kind }), { namespace });
+  const named = action === 'create' ? withoutRandomSuffix : String;
+  return { kind, object: all.find(({ metadata }) => named(metadata.name) === named(name)) };
 }
+
+const remains = (object) =>
+  object && !object.metadata.deletionTimestamp
+    ? { exists: true, labels: object.metadata.labels ?? {} }
+    : { exists: false };
 
 /** So that the table holds the history that it would. */
 async function underLease(request, next) {
@@ -131,7 +138,7 @@ async function underLease(request, next) {
 }
 
 for (const scenario of scenarios) {
-  describe(scenario.operator.declaration.name, () => {
+  describe(`${scenario.operator.declaration.name}`, () => {
     let life, recordings;
     beforeAll(async () => {
       life = await live(scenario);
@@ -152,17 +159,16 @@ for (const scenario of scenarios) {
         expect(made, step).toEqual(expect.arrayContaining(announced));
         // Only the first pass is sure to meet the cluster just as its plan did.
         const [first] = passes;
-        if (!first.planned.steps.some(({ stop }) => stop))
-          expect(decisions(first.changes).sort(), step).toEqual(decisions(wordsOf(first.planned)).sort());
+        const stopped = first.planned.steps.some(({ stop }) => stop);
+        const planned = decisions(wordsOf(first.planned));
+        const real = decisions(first.changes).slice(0, stopped ? planned.length : undefined);
+        expect(real.sort(), step).toEqual(planned.sort());
 
-        for (const [index, { action, kind, name, after }] of before.objects.entries()) {
-          const real = objects[index];
-          const isLeaving = action === 'delete' || after.metadata.deletionTimestamp;
-          expect(!real || !!real.metadata.deletionTimestamp, `${step}: ${kind} ${name} is gone`).toBe(
-            !!isLeaving,
-          );
-          if (!isLeaving) expect(real.metadata.labels ?? {}).toMatchObject(after.metadata.labels ?? {});
-        }
+        const promised = before.objects.map(({ kind, after }) => ({ kind, ...remains(after) }));
+        expect(
+          objects.map(({ kind, object }) => ({ kind, ...remains(object) })),
+          step,
+        ).toMatchObject(promised);
       }
     });
 

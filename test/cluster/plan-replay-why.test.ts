@@ -10,9 +10,18 @@ import {
 import { CreateBucketCommand, GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { connectTo } from '../../cli/command.ts';
 import { provisionerOperator as operator } from '../../functions/coder/provisioner/reconciler.ts';
 import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
-import { configMaps, deployments, namespaces, secrets } from '../../shared/kube/kinds.ts';
+import {
+  configMaps,
+  deployments,
+  namespaces,
+  pods,
+  secrets,
+  serviceAccounts,
+} from '../../shared/kube/kinds.ts';
+import { Planner } from '../../shared/plan/planner.ts';
 import { leaseId } from '../../shared/queue/lease.ts';
 import { keyMessage } from '../../shared/queue/message.ts';
 import { recordingToBucket } from '../../shared/recording/bucket.ts';
@@ -140,6 +149,45 @@ describe('plan', () => {
     expect(code).toBe(2);
     expect(stderr).toMatch(/^outboard: \S+file.yaml:2: .*\n$/);
     expect(stderr).toMatch(cause);
+  });
+
+  it.concurrent('with -f quotes no secret in a refusal', async () => {
+    const secret = {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'quoted' },
+      stringData: { a: 'marker-in-file' },
+    };
+    await world.sandbox.kubectl(['apply', '-f', saved(secret)]);
+
+    const { code, stderr } = await outboard('plan', '-f', saved({ ...secret, tpye: 'Opaque' }));
+
+    expect([code, leaksIn(stderr, ['marker-in-file'])]).toEqual([2, []]);
+    expect(stderr).toContain('unknown field "tpye"');
+  });
+
+  it.concurrent('neither deletes nor evicts, though later reads find the pods gone', async () => {
+    const namespace = await world.namespace();
+    const spec = { containers: [{ name: 'main', image: 'none' }], schedulerName: 'none' };
+    await expect.poll(() => admin.get(serviceAccounts, 'default', namespace)).toBeDefined();
+    for (const name of ['a', 'b']) await admin.create(pods, { metadata: { name, namespace }, spec });
+    const { settings, world: real } = world.request(operator);
+    const connection = connectTo(account);
+    const planner = new Planner({ cluster: 'test', settings, world: { ...real, connection }, operators: [] });
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: 'b', namespace } };
+
+    await planner.delete(pods, { namespace, name: 'a' });
+    await planner.write({ verb: 'create', kind: pods, namespace, name: 'b', subresource: 'eviction', body });
+
+    expect(await planner.kube.list(pods, { namespace })).toEqual([]);
+    expect((await planner.run()).objects.map(({ action, unchecked }) => unchecked ?? action)).toEqual([
+      'delete',
+      'delete',
+    ]);
+    expect(
+      (await admin.list(pods, { namespace })).filter(({ metadata }) => !metadata.deletionTimestamp),
+    ).toHaveLength(2);
+    connection.close();
   });
 
   it.concurrent('shows the fields that a takeover would remove', async () => {

@@ -116,7 +116,7 @@ describe('a recording', () => {
 
   it('says so when new code asks what it cannot answer', async () => {
     const fetchKey = ({ call }) => call(read('key', async () => new Secret('value')));
-    const { differenceWith } = await recorded(async (context) => void (await fetchKey(context)));
+    const { differenceWith } = await recorded((context) => fetchKey(context).then(() => {}));
 
     const difference = await differenceWith(
       async (context) => void context.secrets.usable(await fetchKey(context)),
