@@ -4,6 +4,7 @@ import { instanceTypesFor } from '../../functions/hetzner/instance-types.ts';
 import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
 import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
 import { classReference, plantServer } from '../../sandbox/hetzner/fixture.ts';
+import { nodeFor } from '../../sandbox/hetzner/machines.ts';
 import { FIREWALL_ID, SSH_KEY_ID } from '../../sandbox/hetzner/project.ts';
 import { errorReply } from '../../sandbox/hetzner/protocol.ts';
 import { HOLD } from '../../sandbox/kubelet.ts';
@@ -11,6 +12,7 @@ import { HOUR, MINUTE, SECOND } from '../../shared/duration.ts';
 import * as kinds from '../../shared/kube/kinds.ts';
 import { MemoryTable } from '../../shared/local/table.ts';
 import { conditionOf } from '../../shared/runtime/status.ts';
+import { noMetrics } from '../../shared/telemetry.ts';
 import { contractChecker } from '../support/hetzner-contract.ts';
 import { Fleet, hetznerOperators, isReadyNow, podOn } from '../support/hetzner.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
@@ -348,6 +350,24 @@ describe.concurrent('a launch', () => {
     expect(conditionsIn(await fleet.claim(name)).Launched).toBe('Unknown/RateLimited');
   });
 
+  it('registers a Node of another name and without the taint, but not one of two', async ({ expect }) => {
+    const fleet = await Fleet.start(world);
+    fleet.machines.joins = () => false;
+    const name = await fleet.launch('a');
+    const { spec, status } = nodeFor(fleet.project.serverNamed(name), fleet.now());
+    const join = (suffix) =>
+      admin.create(nodes, { metadata: { name: name + suffix }, spec: { ...spec, taints: [] }, status });
+    const [, twin] = [await join('-x'), await join('-y')];
+
+    await fleet.pass(name);
+    expect(conditionsIn(await fleet.claim(name)).Registered).toBe('False/MultipleNodesFound');
+    await admin.delete(nodes, twin);
+    await fleet.pass(name);
+
+    expect((await fleet.claim(name)).status.nodeName).toBe(`${name}-x`);
+    expect(await fleet.eventsOf(name)).toEqual([expect.stringContaining('UnregisteredTaintMissing')]);
+  });
+
   it("leaves another provider's claim alone", async ({ expect }) => {
     const fleet = await Fleet.start(world);
     const name = await fleet.ask('a', { nodeClassRef: { ...classReference('x'), kind: 'EC2NodeClass' } });
@@ -478,6 +498,26 @@ describe.concurrent('the end of a node', () => {
     await fleet.pass(name);
 
     expect(await fleet.claim(name)).toBeUndefined();
+  });
+
+  it('follows a Node that was removed by force', async ({ expect }) => {
+    const { fleet, name } = await nodeWithPods({}, {});
+    await admin.delete(
+      nodes,
+      await admin.patch(nodes, { metadata: { name } }, { metadata: { finalizers: null } }),
+    );
+    const counted = [];
+    const metrics = {
+      ...noMetrics,
+      count: (metric, labels) => counted.push(`${metric} ${Object.values(labels)}`),
+    };
+
+    await fleet.pass(name);
+    await fleet.pass(name, { metrics });
+
+    expect([fleet.project.servers.size, await fleet.claim(name)]).toEqual([0, undefined]);
+    expect(counted).toContain('karpenter_hetzner_server_delete_total success');
+    expect(counted).toContain('karpenter_hetzner_hcloud_api_calls_total DELETE /servers/{id},success');
   });
 
   it('skips the drain when the server is already gone', async ({ expect }) => {

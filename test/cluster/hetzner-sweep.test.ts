@@ -288,6 +288,17 @@ describe('taking over from the Go provider', () => {
   });
 });
 
+it('learns again what nodes can allocate, after the loss of the table', async () => {
+  await start();
+  await fleet.launch('a');
+  fleet.table = new MemoryTable();
+
+  await fleet.sweep();
+
+  const name = await fleet.launch('b', { resources: { requests: { memory: '3900Mi' } } });
+  expect(fleet.project.serverNamed(name).server_type.name).toBe('cax11');
+});
+
 it('lists and destroys the servers that still bill, with no cluster to ask', async () => {
   await start();
   await fleet.launch('a');
