@@ -9,8 +9,8 @@ export type Outcome =
   | { type: 'done' }
   /** Come back after `ms`. With `slowingToMs`, the wait doubles, up to that, while the reason repeats. */
   | ({ type: 'wait'; ms: number; slowingToMs?: number } & Explained)
-  /** No timer: only a change, or a sweep, brings another pass. */
-  | ({ type: 'stalled' } & Explained)
+  /** A person has to act. No timer, unless no watch would report that: `lookAgainMs` then slows to 10 minutes. */
+  | ({ type: 'stalled'; lookAgainMs?: number } & Explained)
   /** Retried with backoff, but within `withinMs` if something else is due by then. */
   | ({ type: 'failed'; withinMs?: number } & Explained);
 
@@ -26,10 +26,11 @@ export const wait = (ms: number, reason: string, message = '', slowingToMs?: num
   slowingToMs,
 });
 
-export const stalled = (reason: string, message: string): Unfinished => ({
+export const stalled = (reason: string, message: string, lookAgainMs?: number): Unfinished => ({
   type: 'stalled',
   reason,
   message,
+  lookAgainMs,
 });
 
 export const failed = (reason: string, message: string): Unfinished => ({ type: 'failed', reason, message });

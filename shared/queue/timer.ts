@@ -25,8 +25,9 @@ export interface Streak {
 export function timerMs(outcome: Outcome, streak: Streak, random: number, retryAfterMs = 0) {
   switch (outcome.type) {
     case 'done':
-    case 'stalled':
       return undefined;
+    case 'stalled':
+      return outcome.lookAgainMs && backoffMs(streak.repeats, random, outcome.lookAgainMs, 600_000);
     case 'wait': {
       const { ms, slowingToMs } = outcome;
       const waitMs = slowingToMs ? backoffMs(streak.repeats, random, ms, slowingToMs) : ms;

@@ -21,6 +21,9 @@ const MOST_ATTEMPTS = 3;
 /** No object has this version, so an apply that names it creates the object or fails with 409. */
 const ONLY_IF_ABSENT = '1';
 
+/** What is not ours is not watched, so nothing would tell us that it has gone. */
+const conflict = (message: string): Stop => new Stop(stalled('ChildConflict', message, 10_000));
+
 export interface ApplyOptions<T> {
   /**
    * What to do with a namesake that nobody controls and that lacks our labels. `share` sets our fields
@@ -93,7 +96,7 @@ export class Children {
       throw new Stop(wait(1000, 'ChildTerminating', message, 60_000));
     }
     const message = `${what} is controlled by ${controller.kind} ${controller.name}; rename one of the two`;
-    throw new Stop(stalled('ChildConflict', message));
+    throw conflict(message);
   }
 
   #isNew(): boolean {
@@ -110,7 +113,7 @@ export class Children {
       return true;
     const { name, namespace } = live.metadata;
     const message = `${live.kind} ${namespace}/${name} exists and is not ours; delete it, or rename one of the two`;
-    throw new Stop(stalled('ChildConflict', message));
+    throw conflict(message);
   }
 
   #stamped(manifest: Manifest, own: boolean): Manifest {

@@ -9,7 +9,7 @@ import { emitEvent, type Notice } from './events.ts';
 import type { KindOperator, Pass } from './operator.ts';
 import type { Trace } from './seam.ts';
 import { StatusDraft } from './status.ts';
-import { attempt } from './stop.ts';
+import { attempt, outcomeOf } from './stop.ts';
 import { Subject } from './subject.ts';
 
 export const PAUSED = 'outboard.dev/paused';
@@ -80,13 +80,14 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   const finalized = !!deletionTimestamp && reached.type === 'done';
   const saving = await attempt(async () => {
     if (finalized) return subject.removeFinalizer(exit.kube);
-    if (operator.conclude) operator.conclude(pass, reached);
-    else status.summarize(reached);
     const finalizerAdded = await addFinalizer(subject, exit);
+    const outcome = finalizerAdded.type === 'wait' ? reached : combine(finalizerAdded, reached);
+    if (operator.conclude) operator.conclude(pass, outcome);
+    else status.summarize(outcome);
     const wrote = await subject.saveStatus(exit.kube, status.current);
-    const troubled = reached.type === 'failed' || reached.type === 'stalled';
-    if (wrote && troubled && !notices.some(({ reason }) => reason === reached.reason)) {
-      notices.push({ type: 'Warning', reason: reached.reason, message: reached.message });
+    const troubled = outcome.type === 'failed' || outcome.type === 'stalled';
+    if (wrote && troubled && !notices.some(({ reason }) => reason === outcome.reason)) {
+      notices.push({ type: 'Warning', reason: outcome.reason, message: outcome.message });
     }
     return finalizerAdded;
   }, 'StatusNotSaved');
@@ -102,6 +103,6 @@ async function addFinalizer(subject: Subject, { kube }: Context): Promise<Outcom
   } catch (error) {
     if (hasStatus(error, 404)) return done;
     if (hasStatus(error, 409)) return wait(250, 'Conflict', 'the object changed during the pass', 30_000);
-    throw error;
+    return outcomeOf(error, 'FinalizerNotAdded');
   }
 }

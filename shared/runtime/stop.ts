@@ -18,6 +18,9 @@ const UNREADABLE = /^failed to (create typed patch object|convert new object)|qu
 /** What an error means for the queue. An object that the API server finds invalid stays so until it is edited. */
 export function outcomeOf(error: unknown, reason = 'ReconcileFailed'): Unfinished {
   if (error instanceof Stop) return error.outcome;
+  // A policy refuses with 422 too, but is lifted without an edit.
+  if (error instanceof KubeError && /AdmissionPolicy|admission webhook/.test(error.message))
+    return failed(reason, error.message);
   if (error instanceof KubeError && (error.status === 422 || UNREADABLE.test(error.message)))
     return stalled('InvalidSpec', error.message);
   return failed(reason, messageOf(error));

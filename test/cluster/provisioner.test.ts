@@ -316,6 +316,36 @@ describe.concurrent('the key', () => {
     expect([coderWrites().length, (await get(deployments, 'provisioner-ci')).spec.replicas]).toEqual([1, 4]);
   });
 
+  it('does not roll the pods onto an edited Secret during an outage', async ({ expect }) => {
+    const given = await converged();
+    const before = await given.get(deployments, 'provisioner-ci');
+    given.coder.fail({ when: /./, answer: refusal(500) });
+
+    await world.admin.patch(secrets, secretOf(given), { stringData: { key: 'junk' } });
+    await given.pass();
+
+    expect((await given.get(deployments, 'provisioner-ci')).spec).toEqual(before.spec);
+  });
+
+  it('is not issued, and the status says why, while the finalizer is refused', async ({ expect }) => {
+    const { pass, read, coder } = await prepare();
+    const refuse = ({ input }) => input?.verb === 'merge' && !input.subresource;
+    const reply = {
+      status: 422,
+      body: { kind: 'Status', message: "ValidatingAdmissionPolicy 'freeze' denied request" },
+    };
+
+    const { outcome } = await pass({
+      taps: [{ call: async (operation, next) => (refuse(operation) ? reply : next(operation)) }],
+    });
+
+    expect([outcome.type, conditionsIn(await read()).Ready, coder.keys.all]).toEqual([
+      'failed',
+      'False/FinalizerNotAdded',
+      [],
+    ]);
+  });
+
   it('waits out a rate limit, at least as long as Retry-After, with one status write', async ({ expect }) => {
     const { pass, coder } = await prepare();
     coder.fail({ when: /^GET .*organizations/, answer: refusal(429, 'slow down', { 'retry-after': '60' }) });
@@ -436,7 +466,11 @@ describe.concurrent('children', () => {
       rules: [],
     });
 
-    expect((await pass()).outcome).toMatchObject({ type: 'stalled', reason: 'ChildConflict' });
+    expect((await pass()).outcome).toMatchObject({
+      type: 'stalled',
+      reason: 'ChildConflict',
+      lookAgainMs: 10_000,
+    });
     expect((await get(serviceAccounts, 'ci-provisioner')).metadata.ownerReferences).toBeUndefined();
     expect(await get(roles, 'provisioner-ci')).toEqual(role);
   });
@@ -445,7 +479,11 @@ describe.concurrent('children', () => {
     const { another, coder } = await converged();
     const second = await another('second', { key: { secretName: 'ci-provisioner-key' } });
 
-    expect((await second.pass()).outcome).toMatchObject({ type: 'stalled', reason: 'ChildConflict' });
+    expect((await second.pass()).outcome).toMatchObject({
+      type: 'stalled',
+      reason: 'ChildConflict',
+      lookAgainMs: 10_000,
+    });
     expect(coder.keys.all).toHaveLength(1);
   });
 

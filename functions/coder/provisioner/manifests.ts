@@ -12,6 +12,9 @@ export interface PoolInputs {
   keyChecksum: string;
 }
 
+/** On the pods, so that a new key rolls them. */
+export const KEY_CHECKSUM = 'checksum/provisioner-key';
+
 export const poolName = (name: string): string => fit('provisioner-', name, '', 63);
 
 /** The pod template is the Go operator's, field for field: any difference restarts every pod on takeover. */
@@ -47,7 +50,7 @@ export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>,
         replicas: spec.replicas ?? 1,
         selector: { matchLabels: labels },
         template: {
-          metadata: { labels, annotations: { 'checksum/provisioner-key': inputs.keyChecksum } },
+          metadata: { labels, annotations: { [KEY_CHECKSUM]: inputs.keyChecksum } },
           spec: {
             serviceAccountName: account,
             terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds ?? 600,

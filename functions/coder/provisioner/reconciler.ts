@@ -5,9 +5,9 @@ import { attempt, outcomeOf, together } from '../../../shared/runtime/stop.ts';
 import { readinessOf } from '../fields.ts';
 import { checkEntitlement, findControlPlane, signIn } from './access.ts';
 import { provisioner } from './declaration.ts';
-import { readKeySecret } from './key-secret.ts';
+import { readKeySecret, type StoredKey } from './key-secret.ts';
 import { settleKey } from './key.ts';
-import { manifestsFor, poolName, type PoolInputs } from './manifests.ts';
+import { KEY_CHECKSUM, manifestsFor, poolName, type PoolInputs } from './manifests.ts';
 import { revokeAll, revokeSuperseded } from './revoke.ts';
 import { wantedBy } from './wanted.ts';
 
@@ -28,8 +28,14 @@ async function reconcile(pass: Pass): Promise<Outcome> {
       secretRef: wanted.secretRef,
     });
     const { controlPlaneRefName, controlPlaneURL } = stored.key?.origin ?? pass.object.status ?? {};
-    if (stored.key && controlPlaneURL && controlPlaneRefName === wanted.plane)
+    if (
+      stored.key &&
+      controlPlaneURL &&
+      controlPlaneRefName === wanted.plane &&
+      (await isKnown(pass, stored.key))
+    ) {
       pool = poolWith(controlPlaneURL, stored.key.checksum);
+    }
 
     const coder = await signIn(pass, plane);
     await checkEntitlement(pass, plane, coder);
@@ -39,6 +45,13 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   });
 
   return combine(keyOutcome, await runPool(pass, pool), await attempt(cleanUp));
+}
+
+/** We wrote it, or the pods already run with it. Working pods are never rolled onto anything else unchecked. */
+async function isKnown({ kube, object: { metadata } }: Pass, key: StoredKey): Promise<boolean> {
+  if (key.origin) return true;
+  const live = await kube.get(deployments, poolName(metadata.name), metadata.namespace);
+  return live?.spec?.template.metadata?.annotations?.[KEY_CHECKSUM] === key.checksum;
 }
 
 /** Without inputs it changes nothing, and only reports on the pods that exist. */
