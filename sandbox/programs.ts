@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { accessSync, constants, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OutboardError } from '../shared/errors.ts';
 import { download, type Release } from './download.ts';
@@ -16,6 +16,8 @@ export interface Toolset {
   condaPackages: readonly string[];
   /** For a machine without conda. Without these, micromamba is downloaded instead. */
   releases?: readonly Release[];
+  /** Where it is installed, if not in `cacheFolder()`. */
+  cache?: string;
   /** Looked in before the cache and `PATH`. */
   folders?: readonly (string | undefined)[];
 }
@@ -50,7 +52,8 @@ export function findProgram(program: string, folders: readonly (string | undefin
 export const locate = (toolset: Toolset, program: string): string | undefined =>
   findProgram(program, [...(toolset.folders ?? []), join(prefixOf(toolset), 'bin'), ...pathFolders()]);
 
-const prefixOf = ({ name }: Pick<Toolset, 'name'>): string => join(cacheFolder(), name);
+const prefixOf = ({ name, cache }: Pick<Toolset, 'name' | 'cache'>): string =>
+  join(cache ?? cacheFolder(), name);
 
 /** Finds a toolset, installing it into the cache if need be. Returns a lookup from program to path. */
 export async function ensurePrograms(
@@ -104,6 +107,7 @@ async function install(toolset: Toolset, progress: (line: string) => void): Prom
     for (const release of toolset.releases) await fetchInto(release, join(prefix, 'bin'));
     return;
   }
+  mkdirSync(dirname(prefix), { recursive: true });
   if (!conda) await fetchInto(micromambaRelease(), ownBin);
 
   progress(`Installing ${toolset.condaPackages.join(', ')} from conda-forge into ${prefix}...`);
