@@ -1,9 +1,22 @@
 import { execFileSync } from 'node:child_process';
 import { chmod, rm } from 'node:fs/promises';
-import { createRequire } from 'node:module';
+import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
-import { build, type BuildOptions } from 'esbuild';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { bundleOptions } from './bundle.ts';
+
+/** Importing a built-in runs all its lazy getters: for `node:http` that loads a whole fetch client. `require` does not. */
+const requireBuiltins: Plugin = {
+  name: 'require-builtins',
+  setup(build) {
+    build.onResolve({ filter: /^(node:)?[\w/]+$/ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
 
 const modules = {
   format: 'esm',
@@ -25,6 +38,7 @@ await Promise.all([
     ...modules,
     entryPoints: ['cli/main.ts'],
     outdir: 'dist',
+    plugins: [requireBuiltins, ...bundleOptions.plugins],
     banner: {
       js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
     },

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFailed } from 'vitest';
 import { connectTo } from '../../cli/command.ts';
 import { planLines } from '../../cli/plan-text.ts';
 import { Drive, STEPS } from '../../sandbox/converge.ts';
@@ -261,6 +261,7 @@ describe('a planned workload', () => {
     for (const manifest of [...drive.case.manifests, deployment]) await applier.apply(manifest, drive.id);
 
     const plan = await planner.run();
+    onTestFailed(() => console.log(JSON.stringify(plan.steps, null, 2)));
     expect(plan.assumptions).toEqual([`Deployment ${drive.id}/web starts ${replicas} pods`]);
     expect([await drive.case.outsideWrites(), account.writes()]).toEqual([0, []]);
     return wordsOf(plan).filter((words) => words.startsWith('buy server'));
