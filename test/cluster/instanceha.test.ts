@@ -47,7 +47,12 @@ function handle(namespace, name) {
   const ha = instanceHaIn(world.admin, namespace, name);
   return {
     ...ha,
-    pass: (overrides) => world.pass(operator, ha, overrides),
+    /** Again, as the queue would, if it lost a race with the Deployment controller's status writes. */
+    async pass(overrides) {
+      const result = await world.pass(operator, ha, overrides);
+      const lost = /deployments.*has been modified/.test(result.outcome.message);
+      return lost ? world.pass(operator, ha, overrides) : result;
+    },
     /** One pass, in which `choose` may strike any call with a fault. */
     faultyPass: (choose) => runWithMiddleware(world.request(operator, ha), [injectFaults(operator, choose)]),
     /** Each pod template that the Deployment has had leaves one. */
@@ -342,6 +347,48 @@ describe('pass by pass', () => {
     expect(await ha.condition('InputReady')).toContain('False/Error/Warning: Input data error occurred');
   });
 
+  it.concurrent('retries a pod template that the API server refuses', async () => {
+    const ha = await newCase({ nodeSelector: { 'not a label': 'x' } });
+
+    expect((await ha.pass()).outcome.type).toBe('failed');
+    expect(await ha.condition('Ready')).toMatch(
+      /^False\/Error\/Warning: Deployment error occurred .*nodeSelector/,
+    );
+  });
+
+  it.concurrent.for([
+    ['services', 'Create service in progress'],
+    ['deployments', 'Deployment in progress'],
+  ])('comes back in 5 s when a write to %s meets not-found', async ([plural, message]) => {
+    const ha = await newCase();
+    const vanish = {
+      call: async (operation, next) =>
+        operation.writes && operation.target.includes(`/${plural}/`)
+          ? { status: 404, body: '' }
+          : next(operation),
+    };
+
+    expect((await ha.pass({ taps: [vanish] })).outcome).toMatchObject({ type: 'wait', ms: 5000 });
+    expect(await ha.condition('Ready')).toBe(`False/Requested/Info: ${message}`);
+  });
+
+  it.concurrent('stops waiting for the hosts on deletion, and needs no input for it', async () => {
+    const ha = await newCase({}, 'fencing-secret');
+    await world.admin.patch(operator.declaration.kind, ha, {
+      metadata: { finalizers: ['example.com/hold'] },
+    });
+    await ha.pass();
+    await world.admin.patchStatus(operator.declaration.kind, ha, {
+      hmacKeyRotationSynced: 'WaitingForDeployment',
+    });
+    await ha.remove();
+
+    await ha.pass();
+
+    const { metadata, status } = await ha.read();
+    expect([metadata.finalizers, status.hmacKeyRotationSynced]).toEqual([['example.com/hold'], undefined]);
+  });
+
   it.concurrent('refuses another cloud, and leaves the agent alone', async () => {
     const ha = await newCase();
     await ha.pass();
@@ -398,7 +445,7 @@ describe('pass by pass', () => {
       const ha = await newCase();
       const [second, third] = ['second', 'third'].map((name) => handle(ha.namespace, name));
       const mine = await ha.put(configMaps, 'mine', { 'config.yaml': 'config: {}' });
-      await second.create({ openStackCloud: 'second' });
+      await second.create({ openStackCloud: 'second', fencingSecret: 'not-there-yet' });
       await third.create({ openStackCloud: 'third', instanceHaConfigMap: 'mine' });
       for (const each of [ha, second, third]) await each.pass();
       const owners = async () =>

@@ -249,7 +249,11 @@ describe('pass by pass', () => {
     expect(await request.state()).toBe('Pending False/HandleResourcesFailed');
 
     const now = Date.parse('2030-01-01T00:00:00Z');
-    expect((await request.pass({ now: () => now })).outcome).toMatchObject({ type: 'wait', ms: HOUR });
+    expect((await request.pass({ now: () => now })).outcome).toMatchObject({
+      type: 'wait',
+      ms: HOUR,
+      message: 'to be deleted at 2030-01-01T01:00:00Z',
+    });
   });
 
   it.concurrent("tells a request for another consumer's identity nothing", async () => {
@@ -303,7 +307,7 @@ describe('pass by pass', () => {
     expect(await request.state()).toBe('Failed False/IdentityConflict');
   });
 
-  it.concurrent('waits for a consumer namespace that is being deleted', async () => {
+  it.concurrent('lets only its owner wait for a consumer namespace that is being deleted', async () => {
     const request = await newRequest();
     const { identity, namespace, consumer } = request;
     await admin.create(namespaces, {
@@ -314,11 +318,25 @@ describe('pass by pass', () => {
     });
     await admin.delete(namespaces, at(consumer));
 
+    const stranger = await newRequest({}, { identity });
+
     const result = await request.pass();
+    await stranger.pass();
 
     expect([result.outcome.type, besidesStatus(result), await request.state()]).toEqual([
       'wait',
       [],
+      'Pending False/HandleResourcesFailed',
+    ]);
+    expect(await stranger.state()).toBe('Failed False/IdentityConflict');
+  });
+
+  it.concurrent('retries a write that the API server finds invalid', async () => {
+    // Longer than the annotations of a namespace may be.
+    const request = await newRequest({ author: 'a'.repeat(270_000) });
+
+    expect([(await request.pass()).outcome.type, await request.state()]).toEqual([
+      'failed',
       'Pending False/HandleResourcesFailed',
     ]);
   });
@@ -482,6 +500,33 @@ describe('by events, timers and sweeps', () => {
 
   // Or the queue's passes would overlap those that the next test runs itself.
   afterEach(() => world.halt());
+
+  it("is woken by the token Secret's event while it waits for the token", async () => {
+    // The real token controller is too quick to wait for, so its work stays hidden until the Secret is labelled.
+    const hideToken = {
+      async call(operation, next) {
+        const reply = await next(operation);
+        if (operation.target.endsWith('/secrets/kube-binder') && !reply.body.metadata?.labels?.issued)
+          delete reply.body.data;
+        return reply;
+      },
+    };
+    const withoutTimers = async (passRequest, next) => {
+      const result = await next({ ...passRequest, taps: [hideToken] });
+      return { ...result, outcome: { type: 'done' } };
+    };
+    await world.run({ middleware: [withoutTimers] });
+    const request = await newRequest();
+    const token = () => admin.get(secrets, 'kube-binder', request.consumer);
+    await expect.poll(async () => (await token())?.data?.token).toBeDefined();
+    await world.quiet(200);
+    expect(await request.state()).toBe('Pending False/WaitingForToken');
+
+    await admin.patch(secrets, await token(), { metadata: { labels: { issued: 'true' } } });
+
+    await expect.poll(request.state).toBe(READY);
+    await expect.poll(() => causesFor(request).at(-1)).toBe('Secret kube-binder changed');
+  });
 
   it('restores a response that is deleted or altered, until access is revoked', async () => {
     await world.run();

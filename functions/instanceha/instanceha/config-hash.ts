@@ -8,7 +8,7 @@ import { variableOf, type Deployment } from './deployment.ts';
 import { CA_KEYS, CERTIFICATE_KEYS, type ConfigMap, type Inputs } from './inputs.ts';
 
 /** The Go operator's `CONFIG_HASH`, and our digest of the inputs that it stood for when we took over. */
-export const INHERITED_HASH = 'outboard.dev/inherited-hash';
+const INHERITED_HASH = 'outboard.dev/inherited-hash';
 const inheritedSchema = z.object({ version: z.literal(1), configHash: z.string(), inputs: z.string() });
 type Inherited = z.infer<typeof inheritedSchema>;
 

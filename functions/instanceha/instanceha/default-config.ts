@@ -4,8 +4,6 @@ import { sameKind, type KubeObject, type OwnerReference } from '../../../shared/
 import type { Pass } from './declaration.ts';
 import { ownerLabels, UID_LABEL } from './names.ts';
 
-type ConfigMap = NonNullable<typeof configMaps.shape>;
-
 const DEFAULTS = {
   DISABLED: false,
   LOGLEVEL: 'info',
@@ -62,21 +60,30 @@ function ownersWith(user: KubeObject, owners: readonly OwnerReference[]): OwnerR
   return listed ? shared : [...shared, plain({ ...user, ...user.metadata })];
 }
 
-/** Creates the config if it is absent. Its content is never written again, and one that a user made stays theirs. */
-export async function shareAgentConfig({ kube, object }: Pass, found: ConfigMap | undefined) {
+/** Its content is never written again. Undefined if it came and went during the pass. */
+export async function createAgentConfig(pass: Pass) {
+  const { kube, object } = pass;
   const [name, { namespace }] = [object.spec.instanceHaConfigMap, object.metadata];
-  const config =
-    found ??
-    (await kube.create(configMaps, {
-      metadata: { name, namespace, labels: ownerLabels(object), ownerReferences: ownersWith(object, []) },
-      data: { 'config.yaml': DEFAULT_CONFIG },
-    })) ??
-    (await kube.get(configMaps, name, namespace));
+  const created = await kube.create(configMaps, {
+    metadata: { name, namespace, labels: ownerLabels(object), ownerReferences: ownersWith(object, []) },
+    data: { 'config.yaml': DEFAULT_CONFIG },
+  });
+  if (created) return created;
+  const winner = await kube.get(configMaps, name, namespace);
+  await shareAgentConfig(pass, winner);
+  return winner;
+}
 
+/** Joins the owners of a generated config. One that a user made stays theirs. */
+export async function shareAgentConfig(
+  { kube, object }: Pass,
+  config: KubeObject | undefined,
+): Promise<void> {
   const owners = config?.metadata.ownerReferences ?? [];
   const generated = config?.metadata.labels?.[UID_LABEL] && owners.some((owner) => sameKind(owner, object));
   const ownerReferences = ownersWith(object, owners);
-  if (!generated || sameJson(owners, ownerReferences)) return config;
+  if (!generated || sameJson(owners, ownerReferences)) return;
+  const { name, namespace } = config.metadata;
   const words = `share ConfigMap ${namespace}/${name} with every InstanceHa that uses it`;
-  return kube.patch(configMaps, config, { metadata: { ownerReferences } }, { words });
+  await kube.patch(configMaps, config, { metadata: { ownerReferences } }, { words });
 }

@@ -6,7 +6,7 @@ import type { Problem } from './conditions.ts';
 import type { Pass } from './declaration.ts';
 import { IMAGE_CONFIG_MAP, namesFor } from './names.ts';
 import { podTemplateFor, type PodInputs } from './pod.ts';
-import { Blocked } from './report.ts';
+import { Blocked, unlessVanished } from './report.ts';
 
 export type Deployment = NonNullable<typeof deployments.shape>;
 
@@ -39,7 +39,7 @@ export async function applyDeployment(pass: Pass, live: Deployment | undefined, 
       template,
     },
   };
-  return pass.children.apply(deployments, manifest, { live: live ?? null });
+  return unlessVanished(pass.children.apply(deployments, manifest, { live: live ?? null }), IN_PROGRESS);
 }
 
 /** Deletes a Deployment with the selector of an older release. True until it and its agent are gone. */

@@ -14,7 +14,7 @@ import { namesFor, ownerLabels } from './names.ts';
 /** On the InstanceHa: any value asks for a new key. */
 export const ROTATE = 'instanceha.openstack.org/rotate-hmac-key';
 /** On the Secret, in the same write as the new key: the request that is still on the InstanceHa has been served. */
-export const ROTATED = 'outboard.dev/rotated';
+const ROTATED = 'outboard.dev/rotated';
 
 const KEY = 'hmac-key';
 const PREVIOUS = 'hmac-key-previous';

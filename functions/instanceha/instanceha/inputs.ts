@@ -3,11 +3,14 @@ import type { KubeObject } from '../../../shared/kube/types.ts';
 import { stalled } from '../../../shared/queue/outcome.ts';
 import { Stop, together } from '../../../shared/runtime/stop.ts';
 import type { Pass } from './declaration.ts';
-import { shareAgentConfig } from './default-config.ts';
+import { createAgentConfig, shareAgentConfig } from './default-config.ts';
 import { AGENT_FILE, DEFAULT_METRICS_SECRET, namesFor } from './names.ts';
 import { Blocked, missing } from './report.ts';
 
 export type ConfigMap = NonNullable<typeof configMaps.shape>;
+
+/** The agent's file, under the field that the source keeps it in. */
+export type Agent = Pick<ConfigMap, 'data' | 'binaryData'>;
 
 export const CA_KEYS = ['tls-ca-bundle.pem'];
 export const CERTIFICATE_KEYS = ['tls.crt', 'tls.key'];
@@ -59,13 +62,15 @@ function requireKeys(
 /** Stops at the first input that is missing or lacks a key. Returns the agent's config, made now if need be. */
 export async function checkInputs(pass: Pass, inputs: Inputs): Promise<ConfigMap> {
   const { clouds, secure, fencing, credential } = inputs;
+  // First, so that it outlives its maker also while another input is missing.
+  await shareAgentConfig(pass, inputs.config);
   if (!clouds) throw missing('Info', 'Instance HA waiting for OpenStack ConfigMap');
   requireKeys(clouds, ['clouds.yaml']);
   if (!secure) throw missing('Warning', 'Instance HA waiting for OpenStack Config Secret');
   requireKeys(secure, ['secure.yaml']);
   if (!fencing) throw missing('Warning', 'Instance HA waiting for Fencing secret');
   requireKeys(fencing, ['fencing.yaml']);
-  const config = await shareAgentConfig(pass, inputs.config);
+  const config = inputs.config ?? (await createAgentConfig(pass));
   if (!config) throw missing('Warning', 'Instance HA waiting for InstanceHA ConfigMap');
   requireKeys(config, ['config.yaml']);
   if (credential) requireKeys(credential, ['AC_ID', 'AC_SECRET']);
@@ -74,12 +79,7 @@ export async function checkInputs(pass: Pass, inputs: Inputs): Promise<ConfigMap
   return config;
 }
 
-/** The agent's file, under the field that the source keeps it in. */
-export async function readAgent({
-  kube,
-  object,
-  settings,
-}: Pass): Promise<Pick<ConfigMap, 'data' | 'binaryData'>> {
+export async function readAgent({ kube, object, settings }: Pass): Promise<Agent> {
   const name = settings.instanceha.agentConfigMap;
   const source = await kube.get(configMaps, name, object.metadata.namespace);
   for (const field of ['data', 'binaryData'] as const) {

@@ -12,7 +12,7 @@ import { checkInputs, checkTlsInputs, readAgent, readInputs } from './inputs.ts'
 import { manifestsFor } from './manifests.ts';
 import { checkPodNetworks, networksAnnotation } from './networks.ts';
 import type { PodInputs } from './pod.ts';
-import { Report } from './report.ts';
+import { Report, unlessVanished } from './report.ts';
 import { copyAgent } from './script.ts';
 import { holdTopology, releaseTopologies } from './topology.ts';
 import { validate } from './validation.ts';
@@ -70,7 +70,10 @@ async function runAgent(
   ]);
   const topology = await report.step('TopologyReady', () => holdTopology(pass));
   await report.step('CreateServiceReady', () =>
-    pass.children.apply(services, manifestsFor(pass.object).service),
+    unlessVanished(
+      pass.children.apply(services, manifestsFor(pass.object).service),
+      'Create service in progress',
+    ),
   );
   // A twin that was applied together with this one may not have existed when the pass began.
   if (!live) await report.part('InputReady', () => validate(pass, live));
@@ -96,8 +99,11 @@ function setConditions({ object, status, now }: LoosePass, findings: Findings): 
 export const instanceHaOperator = defineOperator(instanceHa, {
   reconcile,
   async finalize(pass) {
-    pass.status.set({ hmacKeyRotationSynced: undefined });
     await releaseTopologies(pass);
+    if (!pass.status.current.hmacKeyRotationSynced) return;
+    // Another finalizer may keep the object in view, and no status is saved once ours is off.
+    pass.status.set({ hmacKeyRotationSynced: undefined });
+    await pass.saveStatus();
   },
   /** For the two exits that `reconcile` does not see. */
   conclude(pass, outcome) {

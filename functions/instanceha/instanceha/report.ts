@@ -1,6 +1,8 @@
 import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { stalled, wait, type Unfinished } from '../../../shared/queue/outcome.ts';
-import { outcomeOf, Stop } from '../../../shared/runtime/stop.ts';
+import { messageOf } from '../../../shared/errors.ts';
+import { hasStatus } from '../../../shared/kube/request.ts';
+import { failed, stalled, wait, type Unfinished } from '../../../shared/queue/outcome.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
 import { errorMessage, type ConditionType, type Findings, type Problem } from './conditions.ts';
 
 /** A stop whose condition has a wording and a severity of its own. Any other error is a Warning. */
@@ -20,6 +22,17 @@ export const missing = (severity: Problem['severity'], message: string): Blocked
 export const invalid = (cause: string): Blocked =>
   new Blocked('Error', stalled('InvalidSpec', errorMessage('InputReady', cause)));
 
+/** For the write of a child that may be deleted under it. */
+export async function unlessVanished<T>(write: Promise<T>, message: string): Promise<T> {
+  try {
+    return await write;
+  } catch (error) {
+    throw hasStatus(error, 404)
+      ? new Blocked('Info', wait(5 * SECOND, 'ChildVanished', message, MINUTE))
+      : error;
+  }
+}
+
 /** Collects what the steps of one pass find. */
 export class Report {
   readonly findings: Findings = {};
@@ -29,7 +42,8 @@ export class Report {
     try {
       return await run();
     } catch (error) {
-      const outcome = outcomeOf(error);
+      // Also what the API server finds invalid is retried: while we wait for an edit, no host is watched.
+      const outcome = error instanceof Stop ? error.outcome : failed('ReconcileFailed', messageOf(error));
       this.findings[type] =
         error instanceof Blocked
           ? { severity: error.severity, message: outcome.message }

@@ -1,12 +1,12 @@
 import { configMaps } from '../../../shared/kube/kinds.ts';
 import type { Pass } from './declaration.ts';
-import type { ConfigMap } from './inputs.ts';
+import type { Agent, ConfigMap } from './inputs.ts';
 import { AGENT_FILE, namesFor, ownerLabels } from './names.ts';
 
 /** Copies the agent into the ConfigMap that the pod mounts, which holds that one file and nothing else. */
 export async function copyAgent(
   { children, kube, object }: Pass,
-  agent: Pick<ConfigMap, 'data' | 'binaryData'>,
+  agent: Agent,
   live: ConfigMap | undefined,
 ): Promise<ConfigMap> {
   const metadata = { name: namesFor(object.metadata.name).script, labels: ownerLabels(object) };

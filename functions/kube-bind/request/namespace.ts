@@ -46,7 +46,9 @@ export async function candidatesFor({ kube, settings }: Pass, identity: string) 
 
 /** Stops the pass unless these are at most one namespace, which is this identity's and this request's to use. */
 function checkUsable({ object, log }: Pass, identity: string, candidates: readonly KubeObject[]): void {
-  if (candidates.some(({ metadata }) => metadata.deletionTimestamp))
+  // A stranger that waited would learn of the deletion, and take the identity the moment that it is free.
+  const foreign = candidates.some((each) => each.metadata.annotations?.[CLAIM] && !isClaimedBy(object, each));
+  if (!foreign && candidates.some(({ metadata }) => metadata.deletionTimestamp))
     throw new Stop(
       wait(2 * SECOND, 'NamespaceTerminating', 'the consumer namespace is being deleted', MINUTE),
     );

@@ -24,7 +24,11 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   }
   const outcome = isFinal(status) ? await maintain(pass) : await fulfil(pass);
   const expiry = expiryOf(spec, pass.status.current);
-  return expiry === undefined ? outcome : combine(outcome, wait(expiry - pass.now(), 'AwaitingExpiry'));
+  if (expiry === undefined) return outcome;
+  return combine(
+    outcome,
+    wait(expiry - pass.now(), 'AwaitingExpiry', `to be deleted at ${timestamp(expiry)}`),
+  );
 }
 
 async function fulfil(pass: Pass): Promise<Outcome> {

@@ -1,5 +1,6 @@
-import { stalled } from '../../../shared/queue/outcome.ts';
-import { outcomeOf, Stop } from '../../../shared/runtime/stop.ts';
+import { messageOf } from '../../../shared/errors.ts';
+import { failed, stalled } from '../../../shared/queue/outcome.ts';
+import { Stop } from '../../../shared/runtime/stop.ts';
 
 /** What no retry can cure. It ends a request as `Failed`. */
 export class Refusal extends Stop {
@@ -22,7 +23,8 @@ export async function during<T>(reason: keyof typeof PREFIXES, step: () => Promi
     return await step();
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    const outcome = outcomeOf(error);
+    // Also what the API server finds invalid is retried: the cure may be in a template or a policy, which wake nothing.
+    const outcome = error instanceof Stop ? error.outcome : failed(reason, messageOf(error));
     throw new Stop({ ...outcome, reason, message: `${PREFIXES[reason]}: ${outcome.message}` });
   }
 }
