@@ -125,15 +125,23 @@ export async function attachedVolumes({ kube }: Context, node: Node, onNode: rea
 export async function removeNode({ kube }: Context, node: Node): Promise<boolean> {
   const { name, uid, deletionTimestamp } = node.metadata;
   if (!deletionTimestamp) await kube.delete(nodes, node);
-  const latest = await kube.get(nodes, name);
-  if (latest?.metadata.uid !== uid) return true;
-  const { finalizers = [] } = latest.metadata;
-  const others = finalizers.filter((each) => each !== TERMINATION_FINALIZER);
-  if (others.length === finalizers.length) return false;
-  try {
-    await kube.patch(nodes, latest, { metadata: { finalizers: others } }, { words: `release Node ${name}` });
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
+  for (let attempt = 1; ; attempt++) {
+    const latest = await kube.get(nodes, name);
+    if (latest?.metadata.uid !== uid) return true;
+    const { finalizers = [] } = latest.metadata;
+    const others = finalizers.filter((each) => each !== TERMINATION_FINALIZER);
+    if (others.length === finalizers.length) return false;
+    try {
+      await kube.patch(
+        nodes,
+        latest,
+        { metadata: { finalizers: others } },
+        { words: `release Node ${name}` },
+      );
+      return others.length === 0;
+    } catch (error) {
+      // Other controllers write to a Node as its server goes, and a new pass would cost a call to Hetzner.
+      if (attempt === 3 || !(hasStatus(error, 409) || hasStatus(error, 404))) throw error;
+    }
   }
-  return others.length === 0;
 }

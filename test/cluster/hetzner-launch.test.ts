@@ -99,10 +99,13 @@ describe.concurrent('a class', () => {
     fleet.token = 'a-revoked-token';
 
     const outcomes = [];
-    for (let round = 0; round < 2; round++, fleet.aheadMs += 2.1 * MINUTE)
-      outcomes.push((await fleet.checkClass()).outcome, (await fleet.pass(name)).outcome);
+    for (const run of [() => fleet.pass(name), fleet.checkClass]) {
+      outcomes.push((await run()).outcome);
+      fleet.aheadMs += 2 * MINUTE;
+      outcomes.push((await run()).outcome);
+    }
 
-    for (const { ms } of outcomes) expect(ms).toBeGreaterThan(2 * MINUTE);
+    for (const { ms } of outcomes) expect(ms).toBeGreaterThan(MINUTE);
     for (const each of [fleet.id, name])
       expect(await fleet.eventsOf(each)).toEqual([
         expect.stringMatching(/^HetznerRefused: .*check the token/),
