@@ -2,7 +2,6 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import {
   chownSync,
-  cpSync,
   existsSync,
   mkdtempSync,
   readdirSync,
@@ -18,15 +17,23 @@ import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import pg from 'pg';
 import { Daemon, freePort } from '../daemon.ts';
-import { ensurePrograms, type Toolset } from '../programs.ts';
+import { cacheFolder, ensurePrograms, type Toolset } from '../programs.ts';
 import type { Sandbox } from '../sandbox.ts';
 
 const DEBIAN = '/usr/lib/postgresql';
+
+/** PostgreSQL refuses to run as root, so root runs it as nobody. */
+const RUN_AS = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
+
+const isPublic = (path: string): boolean =>
+  (!existsSync(path) || (statSync(path).mode & 0o001) !== 0) && (dirname(path) === path || isPublic(dirname(path)));
 
 export const POSTGRES: Toolset = {
   name: 'postgresql',
   programs: ['initdb', 'postgres'],
   condaPackages: ['postgresql'],
+  // The user nobody cannot see into root's home, and conda-forge's build works only where it was installed.
+  cache: RUN_AS && !isPublic(cacheFolder()) ? '/var/cache/outboard' : undefined,
   folders: existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, 'bin')) : [],
 };
 
@@ -35,12 +42,6 @@ export interface Login {
   password: string;
   database: string;
 }
-
-/** PostgreSQL refuses to run as root, so root runs it as nobody. */
-const RUN_AS = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
-
-const isPublic = (path: string): boolean =>
-  (statSync(path).mode & 0o001) !== 0 && (dirname(path) === path || isPublic(dirname(path)));
 
 /** A real PostgreSQL on loopback. It asks for passwords, and offers TLS with the API server's certificate. */
 export class Postgres {
@@ -93,14 +94,8 @@ export class Postgres {
     return (await pool.query(sql, values)).rows as Row[];
   }
 
-  async #boot(installed: string, certificates: string): Promise<void> {
+  async #boot(bin: string, certificates: string): Promise<void> {
     if (RUN_AS) chownSync(this.#folder, RUN_AS.uid, RUN_AS.gid);
-    // Nobody cannot see into root's cache.
-    const hidden = RUN_AS && !isPublic(installed);
-    if (hidden)
-      cpSync(dirname(installed), join(this.#folder, 'programs'), { recursive: true, verbatimSymlinks: true });
-    const bin = hidden ? join(this.#folder, 'programs', 'bin') : installed;
-
     const data = join(this.#folder, 'data');
     const options = { ...RUN_AS, cwd: this.#folder, env: { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' } };
     const passwordFile = this.#write('password', this.#superuser.password);
