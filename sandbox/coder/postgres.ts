@@ -26,7 +26,8 @@ const DEBIAN = '/usr/lib/postgresql';
 const RUN_AS = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
 
 const isPublic = (path: string): boolean =>
-  (!existsSync(path) || (statSync(path).mode & 0o001) !== 0) && (dirname(path) === path || isPublic(dirname(path)));
+  (!existsSync(path) || (statSync(path).mode & 0o001) !== 0) &&
+  (dirname(path) === path || isPublic(dirname(path)));
 
 export const POSTGRES: Toolset = {
   name: 'postgresql',
