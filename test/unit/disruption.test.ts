@@ -20,6 +20,7 @@ import {
   NOW,
   podOf,
   poolOf,
+  termFor,
   snapshotOf,
 } from '../support/planning.ts';
 
@@ -135,6 +136,25 @@ describe('disruption', () => {
       pods: [on('a', '100m'), on('b', '100m')],
     };
     expect(decided(parts)).toBe('remove a (Underutilized), saving €0.0056 an hour');
+  });
+
+  it('does not save by dropping a preference that the next pass would buy a node for', () => {
+    const wishing = (rule, app) => ({
+      affinity: {
+        [rule]: {
+          preferredDuringSchedulingIgnoredDuringExecution: [
+            { weight: 1, podAffinityTerm: termFor(HOSTNAME, app) },
+          ],
+        },
+      },
+    });
+    const withPods = (wish) =>
+      decided({
+        machines: [machineOf('a', 'cx23'), machineOf('b', 'cx23')],
+        pods: [on('a', '100m', wish), on('b', '100m', wish)],
+      });
+    expect(withPods(wishing('podAntiAffinity', 'app'))).toBeUndefined();
+    expect(withPods(wishing('podAffinity', 'absent'))).toContain('remove a');
   });
 
   it('under Balanced, does not move many pods for a small saving', () => {

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { batchRemainsMs } from '../../functions/hetzner/autoscaler/provision.ts';
+import { batchRemainsMs, seatingRemainsMs } from '../../functions/hetzner/autoscaler/provision.ts';
+import { Cluster } from '../../functions/hetzner/planner/cluster.ts';
+import { boughtForAnnotation } from '../../functions/hetzner/planner/hosts.ts';
 import { requestsOf } from '../../functions/hetzner/pods.ts';
 import { fits, sumResources } from '../../functions/hetzner/quantity.ts';
 import { timestamp } from '../../shared/duration.ts';
@@ -8,6 +10,8 @@ import {
   apart,
   catalogue,
   claimsOf,
+  holds,
+  snapshotOf,
   HOSTNAME,
   is,
   machineOf,
@@ -117,6 +121,16 @@ describe('buying', () => {
     const remains = (...ages) => batchRemainsMs(ages.map(pendingFor), NOW);
     expect([remains(0), remains(2000), remains(9000, 0), remains(-60_000)]).toEqual([2000, 0, 1000, 0]);
   });
+});
+
+it('gives the scheduler five seconds on a node that has just come up', () => {
+  const pod = podOf();
+  const remains = (agoMs, pods) => {
+    const machine = machineOf('a', 'cx23', { annotations: boughtForAnnotation([pod]) });
+    machine.claim.status.conditions = [holds('Initialized', 'Initialized', timestamp(NOW - agoMs))];
+    return seatingRemainsMs(new Cluster(snapshotOf({ machines: [machine], pods })));
+  };
+  expect([remains(1000, [pod]), remains(5000, [pod]), remains(1000, [podOf()])]).toEqual([4000, 0, 0]);
 });
 
 describe('limits', () => {

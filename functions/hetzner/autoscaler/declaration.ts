@@ -8,6 +8,9 @@ import { isPending } from '../pods.ts';
 
 export const LEDGER = { name: 'outboard-autoscaler', namespace: 'kube-system' };
 
+/** It finds idle nodes, and gives a cluster without a worker, and so without a forwarder, its first one. */
+export const AUTOSCALER_SWEEP = { name: 'hetzner-autoscaling', everyMs: MINUTE };
+
 export const autoscaler = declareClusterLoop({
   name: 'hetzner-autoscaler',
   family: 'hetzner',
@@ -30,8 +33,7 @@ export const autoscaler = declareClusterLoop({
     }),
     watch(nodePools, { view: (pool) => [conditionOf(pool, 'Ready'), pool.metadata.annotations] }),
   ],
-  // It is also what gives a cluster without a worker, and so without a forwarder, its first node.
-  sweeps: [{ name: 'autoscaler', everyMs: MINUTE }],
+  sweeps: [AUTOSCALER_SWEEP],
   rights: [
     { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['create', 'patch', 'delete'] },
     { apiGroups: ['karpenter.sh'], resources: ['nodeclaims/status'], verbs: ['patch'] },

@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from '../../../shared/duration.ts';
 import { combine, done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
+import { conditionOf } from '../../../shared/runtime/status.ts';
 import { Evictions } from '../disruption/evictions.ts';
 import type { Cluster } from '../planner/cluster.ts';
 import { counted } from '../planner/collections.ts';
@@ -15,6 +16,7 @@ import { orderFor, placeOrders } from './orders.ts';
 /** One second of quiet, and one more because the API server rounds times down. */
 const BATCH_IDLE_MS = 2 * SECOND;
 const BATCH_LONGEST_MS = 10 * SECOND;
+const SEATING_MS = 5 * SECOND;
 /** So that the orders fit in the ledger. */
 const MOST_PER_PASS = 100;
 
@@ -48,6 +50,21 @@ export function batchRemainsMs(pods: readonly Pod[], nowMs: number): number {
   return remainsMs > BATCH_LONGEST_MS ? 0 : Math.max(0, remainsMs);
 }
 
+/**
+ * How much longer to give the scheduler on nodes that have just come up. It seats pods in its own way,
+ * so halfway through, the rest may seem not to fit when they do.
+ */
+export function seatingRemainsMs({ hosts, snapshot: { pods, nowMs } }: Cluster): number {
+  const pending = new Set(pods.filter(isPending).map(({ metadata }) => metadata.uid));
+  const remains = hosts
+    .filter(({ initialized, boughtFor }) => initialized && boughtFor.some((uid) => pending.has(uid)))
+    .map(
+      ({ claim }) =>
+        Date.parse(conditionOf(claim ?? {}, 'Initialized')?.lastTransitionTime ?? '') + SEATING_MS - nowMs,
+    );
+  return Math.max(0, ...remains.filter((ms) => ms <= SEATING_MS));
+}
+
 export async function provision(context: Context, ledger: Ledger, cluster: Cluster): Promise<Provisioned> {
   const { nowMs, pools, pods } = cluster.snapshot;
   const nominated = new Set<Host>();
@@ -66,10 +83,8 @@ export async function provision(context: Context, ledger: Ledger, cluster: Clust
   ];
   if (purchases.length === 0) return { outcome: done, busy: false, nominated, homeless, remarks };
 
-  const remainsMs = batchRemainsMs(
-    purchases.flatMap((each) => each.pods),
-    nowMs,
-  );
+  const unserved = purchases.flatMap((each) => each.pods);
+  const remainsMs = Math.max(batchRemainsMs(unserved, nowMs), seatingRemainsMs(cluster));
   if (remainsMs > 0)
     return {
       outcome: wait(remainsMs, 'Batching', 'more pods may follow'),

@@ -1,5 +1,6 @@
 import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
 import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
+import { AUTOSCALER_SWEEP } from '../autoscaler/declaration.ts';
 import { nodeClaims, nodeClasses } from '../kinds.ts';
 import { nodePools, spec, status } from './schema.ts';
 
@@ -37,6 +38,14 @@ export const nodePool = declareKind({
       }),
       // Karpenter does not mark the pool as the controller of its claims, so their events name no owner.
       usedBy: ({ metadata }, { owner }) => !owner || owner.name === metadata.name,
+    },
+  ],
+  // For a cluster that has no forwarder yet.
+  sweeps: [
+    {
+      ...AUTOSCALER_SWEEP,
+      wakes: (pool) =>
+        !isTrue(pool, 'Ready') || conditionOf(pool, 'Ready')?.observedGeneration !== pool.metadata.generation,
     },
   ],
   rights: [{ apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['list', 'patch'] }],

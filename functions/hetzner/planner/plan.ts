@@ -88,9 +88,7 @@ class Planning {
     // Pods that can go anywhere come last, and fill what the others have had to buy.
     const rank = ({ shape }: Queue): number => Number(!this.#shopper.homeOf(shape)?.choosy);
     this.#waiting.sort((a, b) => rank(a) - rank(b));
-    this.#rounds((queue) =>
-      queue.shape.relaxations.some((rules) => this.#seat(queue, rules) || this.#buy(queue, rules)),
-    );
+    this.#rounds((queue) => this.#seatOrBuy(queue));
     const unplaced = this.#explainRest();
     const seated = [...this.#existing].filter(([, { pods }]) => pods.length > 0);
     return {
@@ -135,6 +133,15 @@ class Planning {
     for (const rules of this.#open.length > 0 ? queue.shape.relaxations : []) {
       if (this.#seat(queue, rules)) return true;
       if (rules === this.#shopper.homeOf(queue.shape)?.rules) break;
+    }
+    return false;
+  }
+
+  #seatOrBuy(queue: Queue): boolean {
+    for (const rules of queue.shape.relaxations) {
+      if (this.#seat(queue, rules) || this.#buy(queue, rules)) return true;
+      // A saving must not rest on dropping a preference, or the next pass would buy a node to honour it.
+      if (this.#mostNodes === 1 && this.#shopper.offersAny(queue.shape, rules)) return false;
     }
     return false;
   }

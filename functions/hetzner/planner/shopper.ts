@@ -95,6 +95,15 @@ export class Shopper {
     return undefined;
   }
 
+  /** Whether some pool has a node that suits these rules, whatever it costs. */
+  offersAny(shape: Shape, rules: Rules): boolean {
+    return this.#markets.some((market) =>
+      market
+        .offersHolding(shape.requests, rules.placement, keysOf(rules))
+        .some((offer) => this.#topology.allows(shape, rules, offer)),
+    );
+  }
+
   #shelfOf(offers: readonly Offer[]): Shelf {
     return remember(this.#shelves, offers, () => new Shelf(offers));
   }

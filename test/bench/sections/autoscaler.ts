@@ -1,0 +1,84 @@
+import pLimit from 'p-limit';
+import { autoscaler } from '../../../functions/hetzner/autoscaler/declaration.ts';
+import { nodeClaims } from '../../../functions/hetzner/kinds.ts';
+import { timestamp } from '../../../shared/duration.ts';
+import { nodes, pods } from '../../../shared/kube/kinds.ts';
+import { startAutoscaling } from '../../support/autoscaling.ts';
+import { machineOf, podSpecOf, spread, ZONE, ZONES } from '../../support/planning.ts';
+import { runScript } from '../child.ts';
+import type { Section } from '../figure.ts';
+
+// Whole passes on a real API server with 500 nodes and 10,000 pods of 200 Deployments, a quarter of them spread by
+// zone. The nodes are full, which is the worst case: each is tried for consolidation, and none can go.
+// The second pass also has 500 pending pods to buy for.
+
+const [NODES, PODS, PENDING] = [500, 10_000, 500];
+
+function podFor(index, namespace, nodeName) {
+  const app = `app-${index % 200}`;
+  const spec = podSpecOf({
+    cpu: '390m',
+    memory: '700Mi',
+    nodeName,
+    ...(index % 4 === 0 && spread(ZONE, app)),
+  });
+  spec.containers[0].env = Array.from({ length: 10 }, (_, each) => ({
+    name: `SETTING_${each}`,
+    value: 'x'.repeat(40),
+  }));
+  return { metadata: { name: `pod-${index}`, namespace, labels: { app } }, spec };
+}
+
+const section: Section = async ({ profileFolder }) => {
+  const rig = await startAutoscaling({ controllers: false, scheduler: false });
+  try {
+    const { admin, sandbox, kubeconfig } = rig.world;
+    sandbox.kubelet.stop();
+    const pool = await rig.addPool('bench');
+    const limit = pLimit(32);
+    const times = (count, make) =>
+      Promise.all(Array.from({ length: count }, (_, index) => limit(() => make(index))));
+    await times(NODES, async (index) => {
+      const { claim, node } = machineOf(`node-${index}`, 'cx43', { pool, zone: ZONES[index % 3] });
+      const metadata = { name: node.metadata.name, labels: node.metadata.labels };
+      const spec = { ...claim.spec, nodeClassRef: { ...claim.spec.nodeClassRef, name: pool } };
+      await admin.create(nodes, { ...node, metadata });
+      await admin.patchStatus(nodeClaims, await admin.create(nodeClaims, { metadata, spec }), claim.status);
+    });
+    await times(PODS, (index) => admin.create(pods, podFor(index, pool, `node-${index % NODES}`)));
+
+    const measure = async (name) => {
+      const given = JSON.stringify({ kubeconfig, settings: rig.settings, credentials: rig.credentials });
+      const { ms, mib, outcome } = await runScript('pass-once.ts', [given], profileFolder);
+      if (outcome.type !== 'done') throw new Error(`the pass ended with ${JSON.stringify(outcome)}`);
+      const [seconds, most] = [ms / 1000, autoscaler.timeoutSeconds / 3];
+      return [
+        { name, value: `${seconds.toFixed(1)} s`, target: `at most ${most} s`, met: seconds <= most },
+        {
+          name: 'its peak memory',
+          value: `${Math.round(mib)} MiB`,
+          target: `at most ${autoscaler.memoryMb}`,
+          met: mib <= autoscaler.memoryMb,
+        },
+      ];
+    };
+    const idle = await measure('a pass that tries each of 500 nodes for consolidation');
+    const refused = {
+      type: 'PodScheduled',
+      status: 'False',
+      reason: 'Unschedulable',
+      lastTransitionTime: timestamp(0),
+    };
+    await times(PENDING, async (index) =>
+      admin.patchStatus(pods, await admin.create(pods, podFor(PODS + index, pool)), {
+        conditions: [refused],
+      }),
+    );
+    const buying = await measure('a pass that buys for 500 more pods');
+    if ((await admin.list(nodeClaims)).length <= NODES) throw new Error('the pass bought nothing');
+    return [...idle, ...buying];
+  } finally {
+    await rig.world.stop();
+  }
+};
+export default section;
