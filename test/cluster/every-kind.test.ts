@@ -264,7 +264,7 @@ describe('a planned workload', () => {
     onTestFailed(() => console.log(JSON.stringify(plan.steps, null, 2)));
     expect(plan.assumptions).toEqual([`Deployment ${drive.id}/web starts ${replicas} pods`]);
     expect([await drive.case.outsideWrites(), account.writes()]).toEqual([0, []]);
-    return wordsOf(plan).filter((words) => words.startsWith('buy server'));
+    return plan.steps.flatMap(({ actions }) => actions.filter(({ system }) => system === 'hetzner'));
   }
 
   it('buys servers for the pods that fit nowhere, and names their price', async () => {
@@ -275,7 +275,7 @@ describe('a planned workload', () => {
     }));
 
     expect(purchases).not.toEqual([]);
-    for (const words of purchases) expect(words).toMatch(/0\.\d+ .*an hour/);
+    for (const { words } of purchases) expect(words).toMatch(/^create a \w+ in \w+ at €0\.\d+ an hour/);
   });
 
   it('buys none for pods that fit on a node that exists', async () => {
