@@ -11,7 +11,8 @@ export const SKEW_MS = 500;
 const VISIBILITY_MS = 6 * TIMEOUT_MS;
 const CHANGES_END_MS = 20_000;
 const FAULTS_END_MS = 120_000;
-const MOST_STEPS = 20_000;
+/** Copies multiply while a key is busy and every send may repeat, so a rare schedule is long. */
+const MOST_STEPS = 300_000;
 
 class Fault extends Error {}
 
