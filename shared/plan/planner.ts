@@ -1,12 +1,13 @@
 import pLimit from 'p-limit';
+import type { Change } from '../../events/schema.ts';
 import type { ClusterSettings } from '../config/schema.ts';
 import { SECOND } from '../duration.ts';
 import { succeeded } from '../http.ts';
-import { KubeError } from '../kube/request.ts';
+import { hasStatus, KubeError } from '../kube/request.ts';
 import { sameKind, type Kind } from '../kube/types.ts';
 import { describeKey, type Key } from '../queue/message.ts';
 import type { Outcome } from '../queue/outcome.ts';
-import type { Resource } from '../runtime/declaration.ts';
+import type { KindDeclaration } from '../runtime/declaration.ts';
 import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
 import { Kube } from '../runtime/kube.ts';
 import type { Operator } from '../runtime/operator.ts';
@@ -43,7 +44,7 @@ export interface Plan {
   version: 1;
   objects: ObjectChange[];
   steps: Step[];
-  /** What it took for granted that Kubernetes would do. */
+  /** What it took for granted, such as that a Deployment starts its pods. */
   assumptions: string[];
 }
 
@@ -121,20 +122,14 @@ export class Planner {
 
   /** Wakes what these writes would wake. As in a real run, a key is not woken by its own. */
   async follow(edits: readonly Edit[], writer?: Step): Promise<void> {
-    const { operators, settings, now } = this.#options;
-    for (const operator of operators) {
+    for (const operator of this.#options.operators) {
       const { declaration } = operator;
       for (const edit of edits) {
         const change = eventFor(declaration, edit);
         if (!change) continue;
         const { keys, needsList } = routeChange(declaration, change);
-        if (needsList && declaration.keyedBy === 'object') {
-          const objects = await this.kube.listIfServed<Resource>(declaration.kind, {
-            namespace: namespaceToList(declaration, change),
-          });
-          const users = selectFor(declaration, { change }, objects ?? [], { settings, nowMs: now() });
-          keys.push(...users.map(({ metadata }) => metadata));
-        }
+        if (needsList && declaration.keyedBy === 'object')
+          keys.push(...(await this.#usersOf(change, declaration)));
         const deletes =
           !edit.entry.planned ||
           (edit.entry.planned.metadata.deletionTimestamp && !edit.previous?.metadata.deletionTimestamp);
@@ -166,6 +161,22 @@ export class Planner {
       steps: steps.filter(({ passes }) => passes > 0).map(({ step }) => step),
       assumptions: this.assumptions,
     };
+  }
+
+  /** Someone who may see only their own kinds still gets a plan of those. */
+  async #usersOf(change: Change, declaration: KindDeclaration): Promise<Place[]> {
+    const { settings, now } = this.#options;
+    const { kind } = declaration;
+    try {
+      const objects = await this.kube.listIfServed(kind, { namespace: namespaceToList(declaration, change) });
+      const users = selectFor(declaration, { change }, objects ?? [], { settings, nowMs: now() });
+      return users.map(({ metadata }) => metadata);
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+      const assumption = `no ${kind.kind} is affected, since these credentials may not list them`;
+      if (!this.assumptions.includes(assumption)) this.assumptions.push(assumption);
+      return [];
+    }
   }
 
   async #pass(operator: Operator, progress: Progress): Promise<void> {

@@ -42,7 +42,7 @@ const recordingSchema = z.object({
   event: z.object({
     key: keySchema,
     cause: z.string(),
-    at: z.string().refine((text) => Date.parse(text) > 0, 'must be a time'),
+    at: z.string().refine((text) => !Number.isNaN(Date.parse(text)), 'must be a time'),
   }),
   outcome: z.union([z.object({ type: z.literal('done') }), unfinished]),
   settings: z.record(z.string(), z.unknown()),

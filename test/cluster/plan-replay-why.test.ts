@@ -225,6 +225,22 @@ describe('plan', () => {
     );
   });
 
+  it.concurrent("works with one operator's rights, and says what it could not see", async () => {
+    const { namespace } = await provisionerCase(world);
+
+    const { code, stdout } = await outboard(
+      'plan',
+      'coderprovisioner/ci',
+      '-n',
+      namespace,
+      '--kubeconfig',
+      world.kubeconfig,
+    );
+
+    expect(code).toBe(3);
+    expect(stdout).toContain('Assuming that no CoderWorkspaceProxy is affected');
+  });
+
   it.concurrent('never exits with 0 while a pass fails', async () => {
     const { namespace, coder, pass } = await provisionerCase(world, { replicas: 0 });
     await pass();
