@@ -197,14 +197,10 @@ describe('by events alone', () => {
     },
   );
 
-  it.concurrent('lets a duplicate and a clash go ahead once the obstacle is deleted', async ({ expect }) => {
+  it.concurrent('lets a duplicate go ahead once the first is deleted', async ({ expect }) => {
     const ha = await newCase();
     await becomes(ha, READY);
     const second = handle(ha.namespace, 'second');
-    await world.admin.create(services, {
-      metadata: { ...ha.metadata, name: 'second-metrics' },
-      spec: { ports: [{ port: 1 }] },
-    });
     await second.create();
     await becomes(
       second,
@@ -213,8 +209,6 @@ describe('by events alone', () => {
     expect(await second.get(serviceAccounts, 'instanceha-second')).toBeUndefined();
 
     await ha.remove();
-    await becomes(second, 'second-metrics exists and is not ours', 'CreateServiceReady');
-    await ha.remove(services, 'second-metrics');
 
     await becomes(second, READY);
     await expect.poll(() => ha.get(secrets, HMAC)).toBeUndefined();
@@ -464,6 +458,7 @@ describe('pass by pass', () => {
     ['ServiceAccountReady', serviceAccounts, 'instanceha-ha', {}],
     ['RoleReady', roles, 'instanceha-ha-role', {}],
     ['InputReady', configMaps, 'ha-sh', { data: { mine: 'x' } }],
+    ['CreateServiceReady', services, 'ha-metrics', { spec: { ports: [{ port: 1 }] } }],
     ['DeploymentReady', deployments, 'ha', { spec: { ...deploymentOf('other'), replicas: 0 } }],
   ])(
     "reports in %s a name that is someone else's, and leaves that object",
@@ -471,7 +466,7 @@ describe('pass by pass', () => {
       const ha = await newCase();
       await world.admin.create(of, { metadata: { ...ha.metadata, name }, ...content });
 
-      expect((await ha.pass()).outcome.type).toBe('stalled');
+      expect((await ha.pass()).outcome).toMatchObject({ type: 'stalled', lookAgainMs: expect.any(Number) });
       expect(await ha.condition(type)).toMatch(/^False\/Error\/Warning: .* exists and is not ours/);
       expect(
         (await ha.get(of, name)).metadata.managedFields?.map(({ manager }) => manager) ?? [],
@@ -640,6 +635,7 @@ describe('pass by pass', () => {
     ]);
 
     await ha.change(secrets, 'fencing-secret', { stringData: { 'fencing.yaml': 'changed' } });
+    expect((await ha.pass()).changes).toContainEqual(expect.stringMatching(/^restart the agent/));
     await settle(ha);
     expect(await ha.starts()).toBe(2);
 

@@ -8,8 +8,8 @@ import {
   serviceAccounts,
   services,
 } from '../../../shared/kube/kinds.ts';
-import { controllerOf, namespacedKind, type Kind } from '../../../shared/kube/types.ts';
-import { declareKind, watch, type Reference, type Resource } from '../../../shared/runtime/declaration.ts';
+import { namespacedKind } from '../../../shared/kube/types.ts';
+import { declareKind, watch, type Resource } from '../../../shared/runtime/declaration.ts';
 import type { PassOf } from '../../../shared/runtime/operator.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
 import { NETWORK_STATUS, networkDefinitions, nodeSets, topologies } from '../companions.ts';
@@ -31,18 +31,6 @@ export const AGENT_RULES = [
   { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch'] },
   { apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] },
 ];
-
-/** Someone else's object that has a child's name. Its deletion ends the clash. */
-const namesake = (
-  of: Kind,
-  child: keyof ReturnType<typeof namesFor>,
-  likely: RegExp,
-): Reference<InstanceHa> => ({
-  kind: of,
-  view: (object) =>
-    (likely.test(object.metadata.name) && controllerOf(object)?.kind !== kind.kind) || undefined,
-  usedBy: ({ metadata }, { name, deleted }) => !!deleted && name === namesFor(metadata.name)[child],
-});
 
 export const instanceHa = declareKind({
   name: 'instanceha',
@@ -126,11 +114,6 @@ export const instanceHa = declareKind({
       usedBy: (object, { name, deleted }) =>
         name !== object.metadata.name && (!!deleted || !isTrue(object, 'InputReady')),
     },
-    namesake(serviceAccounts, 'serviceAccount', /^instanceha-/),
-    namesake(roles, 'role', /^instanceha-/),
-    namesake(roleBindings, 'roleBinding', /^instanceha-/),
-    namesake(services, 'service', /-metrics$/),
-    namesake(deployments, 'deployment', /^[^.]+$/),
   ],
   rights: [
     ...AGENT_RULES,

@@ -28,9 +28,10 @@ export async function chooseImage({ kube, object, settings }: Pass): Promise<str
 export async function applyDeployment(pass: Pass, live: Deployment | undefined, inputs: PodInputs) {
   if (await makeWay(pass, live))
     throw new Blocked('Info', wait(SECOND, 'ReplacingDeployment', IN_PROGRESS, 10 * SECOND));
+  const { name, namespace } = pass.object.metadata;
   const template = podTemplateFor(pass.object, inputs);
   const manifest = {
-    metadata: { name: pass.object.metadata.name },
+    metadata: { name },
     // Two agents must not overlap.
     spec: {
       replicas: 1,
@@ -39,7 +40,14 @@ export async function applyDeployment(pass: Pass, live: Deployment | undefined, 
       template,
     },
   };
-  return unlessVanished(pass.children.apply(deployments, manifest, { live: live ?? null }), IN_PROGRESS);
+  const restarts = live && variableOf(live, 'CONFIG_HASH') !== inputs.configHash;
+  const words = restarts
+    ? `restart the agent in Deployment ${namespace}/${name}, since an input has changed`
+    : undefined;
+  return unlessVanished(
+    pass.children.apply(deployments, manifest, { live: live ?? null, words }),
+    IN_PROGRESS,
+  );
 }
 
 /** Deletes a Deployment with the selector of an older release. True until it and its agent are gone. */

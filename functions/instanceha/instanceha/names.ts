@@ -13,7 +13,6 @@ export const namesFor = (name: string) => ({
   service: `${name}-metrics`,
   script: `${name}-sh`,
   hmacSecret: name + HMAC_SUFFIX,
-  deployment: name,
   topologyFinalizer: `openstack.org/instanceha-${name}`,
 });
 
