@@ -64,7 +64,10 @@ export class Children {
       const same = live?.metadata.annotations?.[APPLIED] === wanted.metadata.annotations?.[APPLIED];
       if (live && same && stillOurs(live, wanted)) return live;
       try {
-        const resourceVersion = live ? await this.#inherit(kind, live) : ONLY_IF_ABSENT;
+        const seen = live ? await this.#inherit(kind, live) : ONLY_IF_ABSENT;
+        // The condition only spares us the echo, so a child whose status keeps moving is written without it.
+        const isBusy = attempt === MOST_ATTEMPTS && live && controls(this.#owner, live);
+        const resourceVersion = isBusy ? undefined : seen;
         const words = live ? options.words : `create ${kind.kind} ${namespace}/${name}`;
         return await kube.apply(
           kind,
