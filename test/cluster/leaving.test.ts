@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { connectTo } from '../../cli/command.ts';
 import { operators as coder } from '../../functions/coder/operators.ts';
 import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
+import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
 import { operators as hetzner } from '../../functions/hetzner/operators.ts';
 import { sweepOperator } from '../../functions/hetzner/sweep/reconciler.ts';
 import { crdsOf } from '../../infra/crds.ts';
@@ -28,6 +29,7 @@ import { bareStage, startAws } from '../support/bare-stage.ts';
 import { CHART, startAsPod, toolsFor } from '../support/chart.ts';
 import { runCli } from '../support/cli.ts';
 import { isReadyNow } from '../support/hetzner.ts';
+import { poolManifest } from '../support/planning.ts';
 import { provisionerCase } from '../support/provisioner.ts';
 import { CLUSTER, startWorld } from '../support/world.ts';
 
@@ -119,7 +121,7 @@ it('switches to `run` in the middle of a launch, buys one server, and holds AWS 
       .filter(({ key }) => key.name !== 'default' && key.name)
       .flatMap(({ changes }) => changes)
       .at(-1),
-  ).toMatch(/^buy server first/);
+  ).toMatch(/cx23.*first|first.*cx23/);
 
   expect(serverNames()).toEqual(['first', 'second']);
 
@@ -244,6 +246,7 @@ describe('cluster remove', () => {
   });
 
   it("destroys objects, keys, nodes and servers, and no other cluster's", async () => {
+    await world.admin.applyAll([poolManifest('main', 'default')]);
     plantServer(cloud.project, 'orphan', launchLabels('orphan'));
     plantServer(cloud.project, 'foreign', launchLabels('foreign', 'another-cluster'));
     await writeSettings();
@@ -260,6 +263,7 @@ describe('cluster remove', () => {
       [],
       [],
     ]);
+    expect(await world.admin.list(nodePools)).toEqual([]);
     const nodeNames = (await world.admin.list(nodes)).map(({ metadata }) => metadata.name);
     expect(nodeNames.filter((name) => ['first', 'second', 'third', 'orphan'].includes(name))).toEqual([]);
     await expect.poll(() => ci.get(deployments, 'provisioner-ci')).toBeUndefined();

@@ -486,3 +486,352 @@ spec:
                   description: When a pod last came to the node or left it.
                   type: string
                   format: date-time
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodepools.karpenter.sh
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: karpenter.sh
+  scope: Cluster
+  names:
+    kind: NodePool
+    listKind: NodePoolList
+    plural: nodepools
+    singular: nodepool
+    categories:
+      - karpenter
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: NodeClass
+          type: string
+          jsonPath: .spec.template.spec.nodeClassRef.name
+        - name: Nodes
+          type: integer
+          jsonPath: .status.nodes
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Weight
+          type: integer
+          jsonPath: .spec.weight
+          priority: 1
+        - name: CPU
+          type: string
+          jsonPath: .status.resources.cpu
+          priority: 1
+        - name: Memory
+          type: string
+          jsonPath: .status.resources.memory
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The kinds of node that the autoscaler may buy, its limits, and when
+            it may remove them.
+          properties:
+            apiVersion:
+              type: string
+              description: The version of this object's schema.
+            kind:
+              type: string
+              description: The kind of this object.
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - template
+              description: A set of nodes that are bought for pending pods and removed when
+                idle.
+              properties:
+                template:
+                  type: object
+                  required:
+                    - spec
+                  description: The nodes that the pool may buy.
+                  properties:
+                    metadata:
+                      description: Labels and annotations of the nodes.
+                      type: object
+                      properties:
+                        labels:
+                          description: Put on each claim and its node.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          description: Put on each claim and its node.
+                          type: object
+                          additionalProperties:
+                            type: string
+                    spec:
+                      type: object
+                      required:
+                        - nodeClassRef
+                        - requirements
+                      description: What each claim starts from.
+                      properties:
+                        nodeClassRef:
+                          type: object
+                          required:
+                            - group
+                            - kind
+                            - name
+                          description: The class that says how servers are built.
+                          properties:
+                            group:
+                              type: string
+                              minLength: 1
+                              description: "`karpenter.hetzner.cloud`."
+                            kind:
+                              type: string
+                              minLength: 1
+                              description: "`HCloudNodeClass`."
+                            name:
+                              type: string
+                              minLength: 1
+                              description: Name of the class.
+                        requirements:
+                          maxItems: 100
+                          type: array
+                          description: What the node's labels must satisfy.
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - operator
+                            properties:
+                              key:
+                                type: string
+                                description: A node label.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  - Gt
+                                  - Lt
+                                  - Gte
+                                  - Lte
+                                description: How the label's value relates to `values`.
+                              values:
+                                description: A set for In and NotIn; one integer for a comparison.
+                                type: array
+                                items:
+                                  type: string
+                              minValues:
+                                description: The fewest values of this label that a new node must be able to
+                                  choose from.
+                                type: integer
+                                minimum: 1
+                                maximum: 50
+                        taints:
+                          description: Put on the node. Pods must tolerate them.
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - effect
+                            properties:
+                              key:
+                                type: string
+                                minLength: 1
+                                description: The taint's key.
+                              value:
+                                description: Its value.
+                                type: string
+                              effect:
+                                type: string
+                                enum:
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                  - NoExecute
+                                description: What happens to pods that do not tolerate it.
+                              timeAdded:
+                                description: When it was added.
+                                type: string
+                                format: date-time
+                        startupTaints:
+                          description: Put on the node for something else to remove. Pods need not
+                            tolerate them.
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - effect
+                            properties:
+                              key:
+                                type: string
+                                minLength: 1
+                                description: The taint's key.
+                              value:
+                                description: Its value.
+                                type: string
+                              effect:
+                                type: string
+                                enum:
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                  - NoExecute
+                                description: What happens to pods that do not tolerate it.
+                              timeAdded:
+                                description: When it was added.
+                                type: string
+                                format: date-time
+                        expireAfter:
+                          default: 720h
+                          description: The age at which the node is deleted, or `Never`.
+                          type: string
+                          pattern: ^(([0-9]+(s|m|h))+|Never)$
+                        terminationGracePeriod:
+                          description: The longest that a drain may take. Without it there is no limit.
+                          type: string
+                          pattern: ^([0-9]+(s|m|h))+$
+                disruption:
+                  description: When nodes are removed or replaced by choice.
+                  default:
+                    consolidateAfter: 0s
+                  type: object
+                  properties:
+                    consolidationPolicy:
+                      default: WhenEmptyOrUnderutilized
+                      description: Which nodes may be removed or replaced to save money.
+                      type: string
+                      enum:
+                        - WhenEmpty
+                        - WhenEmptyOrUnderutilized
+                        - Balanced
+                    consolidateAfter:
+                      default: 0s
+                      description: How long a node's pods must stay the same before it is
+                        consolidated, or `Never`.
+                      type: string
+                      pattern: ^(([0-9]+(s|m|h))+|Never)$
+                    budgets:
+                      default:
+                        - nodes: 10%
+                      description: Limits on disruption. The smallest that applies holds.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          nodes:
+                            default: 10%
+                            description: "How many nodes may be disrupted at once: a number, or a
+                              percentage, rounded up."
+                            type: string
+                            pattern: ^((100|[0-9]{1,2})%|[0-9]+)$
+                          reasons:
+                            description: The reasons that it limits. The default is all.
+                            type: array
+                            items:
+                              type: string
+                              enum:
+                                - Underutilized
+                                - Empty
+                                - Drifted
+                          schedule:
+                            description: "When it begins to apply: a cron schedule in UTC."
+                            type: string
+                          duration:
+                            description: For how long it then applies. Required with `schedule`.
+                            type: string
+                limits:
+                  description: The most capacity that the pool may hold, by resource. `nodes`
+                    counts servers.
+                  type: object
+                  additionalProperties:
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                      - type: integer
+                      - type: string
+                weight:
+                  description: Pools are tried from the highest weight down.
+                  type: integer
+                  minimum: 1
+                  maximum: 100
+                  format: int32
+                replicas:
+                  description: "A fixed number of nodes. Not supported: such a pool is not Ready."
+                  type: integer
+                  minimum: 0
+                  format: int64
+            status:
+              type: object
+              description: What the last pass found.
+              properties:
+                conditions:
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: The state of each part of the work.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: Why, as a stable CamelCase word.
+                      message:
+                        type: string
+                        description: Why, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that it was worked out for.
+                        type: integer
+                        format: int64
+                resources:
+                  description: Summed capacity of the nodes that are not on their way out.
+                  type: object
+                  additionalProperties:
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                      - type: integer
+                      - type: string
+                nodes:
+                  description: How many such nodes there are.
+                  type: integer
+                  format: int64
+                nodeClassObservedGeneration:
+                  description: The generation of the class that the last pass saw.
+                  type: integer
+                  format: int64

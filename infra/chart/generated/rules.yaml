@@ -338,6 +338,16 @@ operators:
         resources:
           - configmaps
         resourceNames:
+          - outboard-autoscaler
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
           - outboard-driver
         verbs:
           - create
@@ -362,6 +372,12 @@ operators:
           - ""
         resources:
           - namespaces
+        verbs:
+          - list
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
         resourceNames:
           - kube-system
         verbs:
@@ -381,12 +397,20 @@ operators:
           - persistentvolumeclaims
         verbs:
           - get
+          - list
+      - apiGroups:
+          - ""
+        resources:
+          - persistentvolumes
+        verbs:
+          - list
       - apiGroups:
           - ""
         resources:
           - pods
         verbs:
           - delete
+          - get
           - list
       - apiGroups:
           - ""
@@ -400,6 +424,12 @@ operators:
           - secrets
         verbs:
           - get
+      - apiGroups:
+          - apps
+        resources:
+          - daemonsets
+        verbs:
+          - list
       - apiGroups:
           - coordination.k8s.io
         resources:
@@ -431,6 +461,7 @@ operators:
         resources:
           - nodeclaims
         verbs:
+          - create
           - delete
           - get
           - list
@@ -456,6 +487,36 @@ operators:
           - list
           - patch
       - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodepools/finalizers
+        verbs:
+          - update
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodepools/status
+        verbs:
+          - patch
+      - apiGroups:
+          - policy
+        resources:
+          - poddisruptionbudgets
+        verbs:
+          - list
+      - apiGroups:
+          - storage.k8s.io
+        resources:
+          - csinodes
+        verbs:
+          - list
+      - apiGroups:
+          - storage.k8s.io
+        resources:
+          - storageclasses
+        verbs:
+          - list
+      - apiGroups:
           - storage.k8s.io
         resources:
           - volumeattachments
@@ -466,6 +527,13 @@ operators:
           - ""
         resources:
           - nodes
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
+          - pods
         verbs:
           - list
           - watch
