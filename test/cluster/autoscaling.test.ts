@@ -125,7 +125,7 @@ describe('with the forwarder', { timeout: 300_000 }, () => {
     await deploy(pool, 6, { cpu: 1 });
     await rig.refused(pool, 6);
     const outboard = await world.run();
-    for (let each = 0; each < 5; each++) await outboard.runtime.sweep('hetzner-autoscaling');
+    for (let each = 0; each < 5; each++) await outboard.runtime.sweep('autoscaler');
     await expect.poll(() => running(pool), PATIENCE).toBe(6);
     await expect
       .poll(async () => (await admin.get(nodePools, pool)).status, PATIENCE)

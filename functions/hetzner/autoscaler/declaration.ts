@@ -9,7 +9,7 @@ import { isPending } from '../pods.ts';
 export const LEDGER = { name: 'outboard-autoscaler', namespace: 'kube-system' };
 
 /** It finds idle nodes, and gives a cluster without a worker, and so without a forwarder, its first one. */
-export const AUTOSCALER_SWEEP = { name: 'hetzner-autoscaling', everyMs: MINUTE };
+export const AUTOSCALER_SWEEP = { name: 'autoscaler', everyMs: MINUTE };
 
 export const autoscaler = declareClusterLoop({
   name: 'hetzner-autoscaler',
