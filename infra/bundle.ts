@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import type { Packaged } from '../shared/aws/packaged.ts';
 
@@ -29,19 +30,38 @@ export const bundleOptions = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
-/** One file per function, named by its key. CommonJS, because `serverless invoke local` loads nothing else. */
-export async function bundleFunctions(
-  entryPoints: Record<string, string>,
-  outdir: string,
-  packaged: Packaged,
-): Promise<void> {
+/** Bundled CommonJS packages still call `require` for Node's own modules. */
+export const REQUIRE_IN_ESM =
+  "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);";
+
+/** What a function may never need, such as the S3 client, goes into chunks that a cold start does not parse. */
+export const lambdaOptions = {
+  ...bundleOptions,
+  format: 'esm',
+  target: 'node20',
+  splitting: true,
+  keepNames: false,
+  entryNames: 'index',
+  outExtension: { '.js': '.mjs' },
+  banner: { js: REQUIRE_IN_ESM },
+} satisfies BuildOptions;
+
+/** `serverless invoke local` loads only CommonJS. */
+const LOCAL_OPTIONS = {
+  format: 'cjs',
+  splitting: false,
+  outExtension: { '.js': '.cjs' },
+  banner: {},
+} as const;
+
+/** Replaces the folder with one function's files. Its handler is `index.handler`. */
+export async function bundleFunction(entry: string, outdir: string, packaged: Packaged): Promise<void> {
+  await rm(outdir, { recursive: true, force: true });
   await build({
-    ...bundleOptions,
-    entryPoints,
+    ...lambdaOptions,
+    ...(packaged.local && LOCAL_OPTIONS),
+    entryPoints: [entry],
     outdir,
-    outExtension: { '.js': '.cjs' },
-    format: 'cjs',
-    target: 'node20',
     define: { OUTBOARD_PACKAGED: JSON.stringify(packaged) },
   });
 }

@@ -3,7 +3,7 @@ import { declarations } from '../functions/declarations.ts';
 import { namesOf, type Names } from '../shared/aws/names.ts';
 import { configSchema, sweepIntervalMs, type Config } from '../shared/config/schema.ts';
 import { describeIssues, InputError, OutboardError } from '../shared/errors.ts';
-import { bundleFunctions } from './bundle.ts';
+import { bundleFunction } from './bundle.ts';
 import { emptyRecordings } from './empty-recordings.ts';
 import type { FunctionEntry, Options, Serverless, Utilities } from './serverless.ts';
 import { packagedFrom, readSettingsFile } from './settings-file.ts';
@@ -75,8 +75,8 @@ export class OutboardPlugin {
           memorySize: deployed.memoryMb,
           ...entry,
           ...functionSettings(names, config.aws, deployed),
-          handler: `${folder}/${deployed.name}.handler`,
-          package: { patterns: [`${folder}/${deployed.name}.cjs`] },
+          handler: `${folder}/${deployed.name}/index.handler`,
+          package: { patterns: [`${folder}/${deployed.name}/*`] },
         },
       ]),
     );
@@ -86,17 +86,15 @@ export class OutboardPlugin {
       Resources: { ...Resources, ...service.resources?.Resources },
       Outputs: { ...Outputs, ...service.resources?.Outputs },
     };
-    this.#bundle = (only) => {
-      const sources = functions
-        .filter(({ name }) => name === (only ?? name))
-        .map(
-          ({ name, entry }) => [name, join(serviceDir, entry.handler.replace(/\.handler$/, '.ts'))] as const,
+    this.#bundle = async (only) => {
+      const packaged = packagedFrom(file, local);
+      const bundle = ({ name, entry }: (typeof functions)[number]) =>
+        bundleFunction(
+          join(serviceDir, entry.handler.replace(/\.handler$/, '.ts')),
+          join(serviceDir, folder, name),
+          packaged,
         );
-      return bundleFunctions(
-        Object.fromEntries(sources),
-        join(serviceDir, folder),
-        packagedFrom(file, local),
-      );
+      await Promise.all(functions.filter(({ name }) => name === (only ?? name)).map(bundle));
     };
   }
 

@@ -5,8 +5,6 @@ import type { SecretReference } from '../config/fields.ts';
 import { MINUTE } from '../duration.ts';
 import { OutboardError } from '../errors.ts';
 import { Connection, type KubeconfigSource } from '../kube/connection.ts';
-import { parseKubeconfig } from '../kube/kubeconfig.ts';
-import { eksTokenSource } from './eks.ts';
 
 const KEEP_MS = 5 * MINUTE;
 
@@ -35,9 +33,14 @@ interface Caller {
 export function connectFromAws(cluster: string, access: Access, caller: Caller): Connection {
   const stored = kubeconfigOf(access, caller.family);
   if (stored) {
-    return new Connection(async ({ refused }) =>
-      parseKubeconfig(await caller.credentials.read(stored, { fresh: refused }), `of cluster ${cluster}`),
-    );
+    return new Connection(async ({ refused }) => {
+      // The parser loads while the store answers, and on EKS never.
+      const [text, { parseKubeconfig }] = await Promise.all([
+        caller.credentials.read(stored, { fresh: refused }),
+        import('../kube/kubeconfig.ts'),
+      ]);
+      return parseKubeconfig(text, `of cluster ${cluster}`);
+    });
   }
   if (access.eks) return new Connection(eksSource(access.eks, caller.region));
   return new Connection(() => {
@@ -51,8 +54,9 @@ function eksSource(
   { name, region, server, certificateAuthorityData }: EksAccess,
   ownRegion: string,
 ): KubeconfigSource {
-  const token = eksTokenSource(name, region ?? ownRegion);
+  let token: (() => Promise<string>) | undefined;
   return async () => {
+    token ??= (await import('./eks.ts')).eksTokenSource(name, region ?? ownRegion);
     const config = new KubeConfig();
     config.loadFromClusterAndUser(
       { name, server, caData: certificateAuthorityData, skipTLSVerify: false },

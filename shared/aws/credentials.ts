@@ -1,6 +1,6 @@
-import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { messageOf, OutboardError } from '../errors.ts';
+import { clientConfigFor } from './client.ts';
 
 type Stored = { ssm: string } | { secretsManager: string };
 
@@ -16,8 +16,7 @@ export async function readStoredCredential(reference: Stored): Promise<string> {
 async function fetchValue(reference: Stored): Promise<string | undefined> {
   if ('ssm' in reference) {
     const command = new GetParameterCommand({ Name: reference.ssm, WithDecryption: true });
-    return (await new SSMClient({}).send(command)).Parameter?.Value;
+    return (await new SSMClient(clientConfigFor(reference.ssm)).send(command)).Parameter?.Value;
   }
-  const command = new GetSecretValueCommand({ SecretId: reference.secretsManager });
-  return (await new SecretsManagerClient({}).send(command)).SecretString;
+  return (await import('./secrets-manager.ts')).readSecret(reference.secretsManager);
 }

@@ -1,6 +1,7 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { messageOf, OutboardError } from '../errors.ts';
+import { TIMEOUTS } from './client.ts';
 import { DEFAULT_REGION, DEFAULT_STAGE, namesOf, type Names } from './names.ts';
 import { SqsQueue } from './queue.ts';
 import { DynamoTable } from './table.ts';
@@ -9,9 +10,6 @@ export interface StageChoice {
   stage?: string;
   region?: string;
 }
-
-/** The SDK would wait for ever on a silent socket. With these it tries again. */
-const TIMEOUTS = { connectionTimeout: 3000, requestTimeout: 5000, throwOnRequestTimeout: true };
 
 /** One deployed stage: its names, and its table and queues. Making one calls nothing. */
 export class Deployment {

@@ -6,10 +6,8 @@ import type { Operator } from '../runtime/operator.ts';
 import type { Platform } from '../runtime/platform.ts';
 import { asBatch } from './batch.ts';
 import { connectFromAws, CredentialCache } from './clusters.ts';
-import { invokeLocally } from './invoke-local.ts';
 import { deployedMiddleware } from './middleware.ts';
 import { probeRequestSchema, type ProbeReply } from './probe-format.ts';
-import { probe } from './probe.ts';
 import { servicesOf, type Services } from './services.ts';
 
 type LambdaHandler = (event: unknown, context: Context) => Promise<unknown>;
@@ -23,7 +21,10 @@ export function lambdaHandler(operator: Operator): LambdaHandler {
 function start(operator: Operator): LambdaHandler {
   const services = servicesOf(operator.declaration.name);
   const platform = platformOf(operator, services);
-  if (services.local) return (event, context) => invokeLocally(operator, platform, event, context);
+  if (services.local) {
+    return async (event, context) =>
+      (await import('./invoke-local.ts')).invokeLocally(operator, platform, event, context);
+  }
 
   const handleBatch = createHandler(operator, platform);
   return async (event, context) => {
@@ -41,6 +42,7 @@ function start(operator: Operator): LambdaHandler {
 /** On a platform of its own, so that it tests the credentials that are stored now, not those in memory. */
 async function answerProbe(operator: Operator, services: Services, cluster: string): Promise<ProbeReply> {
   const platform = platformOf(operator, services);
+  const { probe } = await import('./probe.ts');
   const checks = await probe({ ...services, operator, platform, cluster });
   platform.connect(cluster).close();
   return { settingsDigest: services.settingsDigest, checks };

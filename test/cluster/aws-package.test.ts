@@ -23,13 +23,19 @@ describe('with no outboard.yaml', () => {
     template = bare.template;
   });
 
-  it('packages every function as a zip of one file, under 1 MB', async () => {
+  it('packages every function as a zip of its own bundle, under 1 MB', async () => {
     const zips = readdirSync(bare.path('.serverless')).filter((file) => file.endsWith('.zip'));
 
     expect(zips.sort()).toEqual([...OPERATORS, 'heartbeat'].map((name) => `${name}.zip`).sort());
     for (const zip of zips) expect(statSync(bare.path('.serverless', zip)).size, zip).toBeLessThan(1_000_000);
     const { stdout } = await python('-m', 'zipfile', '-l', bare.zipOf('coder-provisioner'));
-    expect(stdout.trim().split('\n').slice(1)).toEqual([expect.stringContaining('coder-provisioner.cjs')]);
+    const files = stdout
+      .trim()
+      .split('\n')
+      .slice(1)
+      .map((line) => line.split(' ')[0]);
+    expect(files).toContain('.outboard/dev/coder-provisioner/index.mjs');
+    expect(files.filter((file) => !file.startsWith('.outboard/dev/coder-provisioner/'))).toEqual([]);
   });
 
   it.each(OPERATORS)('gives %s what the work queue relies on', (name) => {

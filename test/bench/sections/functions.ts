@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { build } from 'esbuild';
-import { bundleOptions } from '../../../infra/bundle.ts';
+import { lambdaOptions } from '../../../infra/bundle.ts';
 import { Project } from '../../support/aws/project.ts';
 import { startProgram } from '../../support/cli.ts';
 import { forComparison } from '../figure.ts';
@@ -21,26 +21,27 @@ const BASELINE = `
 
 async function importMs(file) {
   const script =
-    'const at = performance.now(); require(process.argv[1]); console.log(performance.now() - at)';
+    'const at = performance.now(); import(process.argv[1]).then(() => console.log(performance.now() - at))';
   const { code, stdout, stderr } = await startProgram(process.execPath, ['-e', script, file]).exited;
   if (code !== 0) throw new Error(stderr);
   return parseFloat(stdout);
 }
 
 /**
- * What `serverless package` makes. Each bundle is required in a new process, in turns with a baseline that
+ * What `serverless package` makes. Each bundle is imported in a new process, in turns with a baseline that
  * is bundled with the same options; the figure is the best of the rounds, since noise only adds time.
  */
 export default async function () {
   const project = new Project();
   try {
     await project.serverless(['package']);
-    const baseline = project.path('baseline.cjs');
     const stdin = { contents: BASELINE, resolveDir: process.cwd() };
-    await build({ ...bundleOptions, stdin, outfile: baseline, format: 'cjs', target: 'node20' });
+    await build({ ...lambdaOptions, stdin, outdir: project.path('baseline') });
 
-    const names = readdirSync(project.path('.outboard', 'dev')).map((file) => file.replace('.cjs', ''));
-    const files = [baseline, ...names.map((name) => project.path('.outboard', 'dev', `${name}.cjs`))];
+    const names = readdirSync(project.path('.outboard', 'dev'));
+    const files = ['baseline', ...names.map((name) => `.outboard/dev/${name}`)].map((folder) =>
+      project.path(folder, 'index.mjs'),
+    );
     const times = files.map(() => []);
     for (let round = 0; round < ROUNDS; round++) {
       for (const [index, file] of files.entries()) times[index].push(await importMs(file));

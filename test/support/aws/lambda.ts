@@ -72,7 +72,7 @@ export class StandInLambda extends StandInServer {
     const cwd = project.path('.unpacked', functionName);
     await python('-m', 'zipfile', '-e', project.path('.serverless', Code.S3Key.split('/').at(-1)), cwd);
     const env = { ...process.env, ...project.env, ...Environment.Variables, _HANDLER: Handler };
-    const child = fork(resolve('test/support/aws/runtime.cjs'), { cwd, env, execArgv: [], silent: true });
+    const child = fork(resolve('test/support/aws/runtime.js'), { cwd, env, execArgv: [], silent: true });
     child.on('message', ({ id, result }) => this.#waiting.get(id)(result));
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on('line', (line) => this.logs.push(parseJson(line) ?? { line }));

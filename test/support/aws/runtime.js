@@ -1,8 +1,8 @@
 // One execution environment of the stand-in Lambda: loads the handler as Lambda does, and serves invocations.
-const { resolve } = require('node:path');
+import { resolve } from 'node:path';
 
 const [, file, name] = /^(.*)\.(\w+)$/.exec(process.env._HANDLER);
-const handler = require(resolve(`${file}.cjs`))[name];
+const handler = (await import(resolve(`${file}.mjs`)))[name];
 
 process.on('disconnect', () => process.exit());
 process.on('message', ({ id, event, deadline }) => {
