@@ -58,6 +58,11 @@ export class OutboardPlugin {
     const { config } = file;
     const [problem] = /^(package|deploy)/.test(command) ? deploymentProblems(config, declarations) : [];
     if (problem) throw new InputError(`${file.name}: ${problem} (see docs/deploying.md)`);
+    if (command === 'deploy' && Object.keys(config.clusters).length === 0) {
+      this.#log.warning(
+        `${file.name} names no cluster, so this stage will serve none; see docs/deploying.md`,
+      );
+    }
 
     const names = this.#names;
     const local = command === 'invoke local';

@@ -31,5 +31,5 @@ export interface Options {
 }
 
 export interface Utilities {
-  log: { notice(message: string): void };
+  log: { notice(message: string): void; warning(message: string): void };
 }

@@ -219,7 +219,7 @@ describe('a stage deployed to moto, step by step', () => {
     const secret = { Name: 'clusters/west', SecretString: await west.kubeconfigFor('functions') };
     await new SecretsManagerClient({}).send(new CreateSecretCommand(secret));
     for (const name of [PROVISIONER, 'heartbeat']) {
-      void lambda.poll(deployment.sqs, await deployment.queue(name).url(), deployment.names.function(name));
+      void lambda.poll(await deployment.queue(name).url(), deployment.names.function(name));
     }
 
     for (const [cluster, replicas] of [

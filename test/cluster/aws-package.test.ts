@@ -162,7 +162,7 @@ describe('serverless invoke local', () => {
     return JSON.parse(stdout.slice(stdout.search(/^\{\n/m)));
   };
 
-  it.concurrent.for(OPERATORS)('runs a pass of %s on its sample', async (name, { expect }) => {
+  it.each(OPERATORS)('runs a pass of %s on its sample', async (name) => {
     const result = await invoke(name, '-p', `events/samples/${name}.json`);
     expect(result).toMatchObject({ passes: [{ cluster: 'sample', wouldChange: [] }], setAside: [] });
   });

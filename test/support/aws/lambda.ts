@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DeleteMessageCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
+import { DeleteMessageCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { StandInServer } from '../../../sandbox/http.ts';
 import { parseJson } from '../../../shared/json.ts';
 import { python } from './emulators.ts';
@@ -39,7 +39,9 @@ export class StandInLambda extends StandInServer {
     return new Promise((answered) => this.#waiting.set(id, answered));
   }
 
-  async poll(sqs, QueueUrl, functionName) {
+  async poll(QueueUrl, functionName) {
+    // With no timeout, unlike a function's client: a slow emulator must not end the polling.
+    const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
     const deliver = async (messages) => {
       const Records = messages.map(({ MessageId, Body }) => ({ messageId: MessageId, body: Body }));
       const { batchItemFailures } = await this.invoke(functionName, { Records });
@@ -54,7 +56,7 @@ export class StandInLambda extends StandInServer {
       const command = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 });
       const { Messages = [] } = await sqs.send(command).catch(unlessStopped);
       if (Messages.length > 0) void deliver(Messages).catch(unlessStopped);
-      else await sleep(200);
+      else await sleep(300);
     }
   }
 
