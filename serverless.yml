@@ -53,7 +53,7 @@ functions:
 
   hetzner-node-pool:
     handler: functions/hetzner/node-pool/handler.handler
-    sweeps: { resync: 1h }
+    sweeps: { autoscaler: 1m, resync: 1h }
 
   hetzner-autoscaler:
     handler: functions/hetzner/autoscaler/handler.handler
