@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { declarations } from '../../functions/declarations.ts';
 import { operators } from '../../functions/operators.ts';
@@ -19,6 +19,7 @@ import { shutdownSignal, withExamples, type Define } from '../command.ts';
 import { DemoTable } from '../demo-table.ts';
 import { Embedded } from '../embedded.ts';
 import { inPackage } from '../package-root.ts';
+import { statePath, TableWithStateFile } from '../state-file.ts';
 
 const SCENES = [coderScene, hetznerScene, autoscalingScene, instanceHaScene, kubeBindScene];
 const WITHOUT_COMPONENTS =
@@ -68,7 +69,13 @@ async function demo({ once = false }: { once?: boolean }): Promise<void> {
 function startOutboard(sandbox: Sandbox, scenes: readonly RunningScene[]): void {
   const settings = Object.fromEntries(scenes.flatMap((scene) => Object.entries(scene.settings ?? {})));
   const credentials = new Map(scenes.flatMap((scene) => Object.entries(scene.credentials ?? {})));
+  // For `outboard why`. The history goes with the sandbox.
+  const stateFile = statePath({ kubeconfig: sandbox.kubeconfig });
+  const table = new TableWithStateFile(stateFile, 'demo', silentLog);
+  process.once('exit', () => rmSync(stateFile, { force: true }));
+
   const embedded = new Embedded({
+    table,
     cluster: 'demo',
     config: configSchema.parse({ clusters: { demo: settings } }),
     connection: sandbox.admin.connection,
