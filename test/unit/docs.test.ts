@@ -4,10 +4,17 @@ import { expect, it } from 'vitest';
 import { declarations } from '../../functions/declarations.ts';
 
 const read = (page) => readFileSync(page, 'utf8');
-const docs = readdirSync('docs', { recursive: true }).filter((name) => name.endsWith('.md')).map((name) => join('docs', name));
+const docs = readdirSync('docs', { recursive: true })
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => join('docs', name));
 
 const anchorsOf = (page) =>
-  [...read(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+  [...read(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
 
 it('has no broken link', () => {
   const broken = ['README.md', 'CONTRIBUTING.md', ...docs].flatMap((page) =>
