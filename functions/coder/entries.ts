@@ -1,10 +1,12 @@
+import { SECOND } from '../../shared/duration.ts';
 import { secrets, type SecretObject } from '../../shared/kube/kinds.ts';
-import { controllerReference } from '../../shared/kube/types.ts';
+import { controllerOf, controllerReference } from '../../shared/kube/types.ts';
 import { failed, stalled } from '../../shared/queue/outcome.ts';
 import type { Context } from '../../shared/runtime/context.ts';
 import type { Pass } from '../../shared/runtime/operator.ts';
-import { Stop } from '../../shared/runtime/stop.ts';
+import { Stop, together } from '../../shared/runtime/stop.ts';
 import type { Secret } from '../../shared/secret.ts';
+import { planes, proxies } from './plane.ts';
 
 export interface EntryRef {
   name: string;
@@ -43,10 +45,30 @@ export function valueOf(entry: Entry, field: string): Secret {
 }
 
 /** Ask before making a token: one that cannot be stored would only end the present one. */
-export function refuseUnwritable(pass: Pass<unknown, unknown>, { secret, ref }: Entry): void {
-  if (secret) pass.children.refuseIfForeign(secret);
-  if (secret?.immutable)
+export async function refuseUnwritable(pass: Pass<unknown, unknown>, { secret, ref }: Entry): Promise<void> {
+  if (!secret) return;
+  pass.children.refuseIfForeign(secret);
+  if (secret.immutable)
     throw new Stop(stalled('ChildConflict', `Secret ${ref.name} is immutable; name another`));
+  const keeper = controllerOf(secret) ? undefined : await otherKeeperOf(pass, ref.name);
+  if (!keeper) return;
+  const message = `Secret ${ref.name} keeps the token of ${keeper.kind} ${keeper.metadata.name}; name another`;
+  throw new Stop(stalled('ChildConflict', message, 10 * SECOND));
+}
+
+/** A Secret that the user made has no owner to tell by. Two objects in one would replace each other's token for ever. */
+async function otherKeeperOf({ kube, object }: Pass<unknown, unknown>, name: string) {
+  const { namespace, uid } = object.metadata;
+  const [allPlanes = [], allProxies = []] = await together([
+    kube.listIfServed(planes, { namespace }),
+    kube.listIfServed(proxies, { namespace }),
+  ]);
+  return [
+    ...allPlanes.filter(
+      ({ status }) => status?.operatorAccessReady && status.operatorTokenSecretRef?.name === name,
+    ),
+    ...allProxies.filter(({ status }) => status?.registered && status.proxyTokenSecretRef?.name === name),
+  ].find(({ metadata }) => metadata.uid !== uid);
 }
 
 /** Fails if the Secret has changed since it was read. One that the user made gets the entry and stays theirs. */

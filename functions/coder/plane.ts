@@ -18,6 +18,11 @@ export type Plane = Resource<
 
 export const planes = namespacedKind<Plane>('coder.com/v1alpha1', 'CoderControlPlane');
 
+/** Likewise, of a CoderWorkspaceProxy. */
+export const proxies = namespacedKind<
+  Resource<unknown, { registered?: boolean; proxyTokenSecretRef?: { name?: string } }>
+>('coder.com/v1alpha1', 'CoderWorkspaceProxy', 'coderworkspaceproxies');
+
 /** The Service's plain port. The certificate behind an `https` URL rarely covers the Service's name. */
 export function addressOf({ metadata, spec }: Pick<Plane, 'metadata' | 'spec'>): CoderAddress {
   const port = spec?.service?.port || 80;

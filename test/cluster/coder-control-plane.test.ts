@@ -20,6 +20,7 @@ import {
   events,
   ingresses,
   namespaces,
+  pods,
   roleBindings,
   roles,
   secrets,
@@ -184,6 +185,40 @@ describe.concurrent('the operator token', () => {
     expect(await sql('SELECT FROM api_keys')).toEqual([]);
   });
 
+  it('is given up on, with a warning, when access is disabled and the user says so', async () => {
+    const { until, edit, sql, setUrl, urlWith, plane, namespace } = await setUp();
+    await until(ACCESS);
+    await setUrl(urlWith('db', '', 'wrong'));
+    await edit({ operatorAccess: { disabled: true } });
+    await until(noAccess('TokenRevocationFailed'));
+
+    await admin.patch(kind, plane, { metadata: { annotations: { 'outboard.dev/abandon': 'true' } } });
+    const { metadata, status } = await until(noAccess('Disabled'));
+
+    expect([status.operatorTokenSecretRef, metadata.annotations['outboard.dev/operator-token']]).toEqual([
+      undefined,
+      undefined,
+    ]);
+    expect(await sql('SELECT FROM api_keys')).toHaveLength(1);
+    expect((await admin.list(events, { namespace })).map(({ reason }) => reason)).toContain(
+      'TokenNotRevoked',
+    );
+  });
+
+  it("does not replace another control plane's in a Secret of the user", async () => {
+    const { until, pass, putSecret, token, plane, namespace } = await setUp({
+      operatorAccess: { generatedTokenSecretName: 'mine' },
+    });
+    await putSecret('mine', {});
+    await until(ACCESS);
+    const first = await token('mine');
+
+    const second = await admin.create(kind, { metadata: { name: 'second', namespace }, spec: plane.spec });
+    await passUntil(world, operator, second, noAccess('ChildConflict'));
+
+    expect([await token('mine'), (await pass()).changes]).toEqual([first, []]);
+  });
+
   it('goes into a Secret of the user without taking it over', async () => {
     const { until, putSecret, get, roleOfToken } = await setUp({
       operatorAccess: { generatedTokenSecretName: 'mine' },
@@ -269,6 +304,53 @@ describe.concurrent('the way to the database', () => {
     await until(ACCESS, { settings: { allowedHosts: [`127.0.0.1:${port}`] } });
 
     expect([await roleOfToken(), tunnels()]).toEqual(['owner', []]);
+  });
+
+  it("goes through a headless Service to the URL's own port, and to the pod that it names", async () => {
+    const { until, setUrl, urlWith, get, namespace, roleOfToken } = await setUp();
+    const {
+      nodeName,
+      containers: [{ name, image, env }],
+    } = (await get(pods, 'db')).spec;
+    const labels = { app: 'set' };
+    await admin.apply(services, {
+      metadata: { name: 'set', namespace },
+      spec: { clusterIP: 'None', selector: labels },
+    });
+    for (const hostname of ['set-0', 'set-1'])
+      await admin.create(pods, {
+        metadata: { name: hostname, namespace, labels },
+        spec: { nodeName, hostname, subdomain: 'set', containers: [{ name, image, env }] },
+      });
+    const lastDialled = () =>
+      images.portForward.tunnels.findLast(({ pod }) => pod.startsWith(`${namespace}/`)).pod;
+
+    for (const hostname of ['set-1', 'set-0']) {
+      await setUrl(urlWith(`${hostname}.set.${namespace}.svc`));
+      await until(ACCESS);
+      expect(lastDialled()).toBe(`${namespace}/${hostname}`);
+    }
+    await setUrl(urlWith(`set-2.set.${namespace}.svc`));
+    await until(noAccess('DatabaseUnavailable'));
+    await setUrl(urlWith('set'));
+    await until(ACCESS);
+
+    expect(await roleOfToken()).toBe('owner');
+  });
+
+  it("takes what the URL leaves out from the pod's PG variables", async () => {
+    const { until, edit, login, roleOfToken } = await setUp();
+    const variables = {
+      CODER_PG_CONNECTION_URL: 'postgres://db',
+      PGUSER: login.user,
+      PGPASSWORD: login.password,
+      PGDATABASE: login.database,
+    };
+
+    await edit({ extraEnv: Object.entries(variables).map(([name, value]) => ({ name, value })) });
+    await until(ACCESS);
+
+    expect(await roleOfToken()).toBe('owner');
   });
 
   it('reaches an allowed namespace, where two control planes share a database', async () => {
@@ -563,6 +645,18 @@ describe.concurrent('the other children', () => {
     expect((await pass()).changes).toEqual([]);
   });
 
+  it("keep the pod's address before the relay URL that refers to it, when the user overrides it", async () => {
+    const address = { name: 'KUBE_POD_IP', value: '127.0.0.1' };
+    const { until, get } = await setUp({ extraEnv: [DATABASE_URL_FROM_SECRET, address] });
+
+    await until({ DeploymentReady: 'False/NoReplicasReady' });
+
+    expect((await get(deployments)).spec.template.spec.containers[0].env.slice(0, 2)).toEqual([
+      address,
+      { name: 'CODER_DERP_SERVER_RELAY_URL', value: 'http://$(KUBE_POD_IP):8080' },
+    ]);
+  });
+
   it('are not made for a name that no Service can have, and such an object can be deleted', async () => {
     const namespace = await world.namespace();
     const plane = await admin.create(kind, {
@@ -652,6 +746,26 @@ describe.concurrent('taking over from the Go operator', () => {
     expect(pod.containers[0].env.filter(({ name }) => name === extra.name)).toEqual([extra]);
     expect((await get(services)).spec.ports.map(({ port }) => port)).toEqual([8000]);
   });
+});
+
+// Alone, because the variables would also reach the connections of other tests.
+it("gives a session the URL's options, and none of the installer's PG variables", async () => {
+  const { until, setUrl, urlWith } = await setUp();
+  const installer = {
+    PGOPTIONS: '-c search_path=absent',
+    PGREPLICATION: 'database',
+    PGSSLNEGOTIATION: 'direct',
+    PGCLIENT_ENCODING: 'utf16le',
+    PGDATABASE: 'absent',
+  };
+  await setUrl(urlWith('db', '?options=-csearch_path%3Dabsent'));
+  await until(noAccess('DatabaseNotMigrated'));
+  await setUrl(urlWith('db', '?sslmode=disable'));
+  for (const [name, value] of Object.entries(installer)) vi.stubEnv(name, value);
+
+  const { status } = await until(ACCESS).finally(() => vi.unstubAllEnvs());
+
+  expect(status.operatorAccessReady).toBe(true);
 });
 
 it('tells the doctor which Coders and databases it can reach, and writes nothing', async () => {

@@ -143,6 +143,37 @@ describe.concurrent('in bootstrap mode', () => {
     ]);
   });
 
+  it('never overwrites the session token with its own', async () => {
+    const { coder, until, token, get, session, namespace } = await setUp({
+      bootstrap: { ...BOOTSTRAP, credentialsSecretRef: { name: 'mine' }, generatedTokenSecretName: 'mine' },
+    });
+    await admin.apply(secrets, { metadata: { name: 'mine', namespace }, stringData: { token: session } });
+
+    await until(refused('InvalidSpec'));
+
+    expect([await token('mine'), coder.proxies.all, await get(deployments)]).toEqual([
+      session,
+      [],
+      undefined,
+    ]);
+  });
+
+  it.each([
+    ['the user made', true],
+    ['the other made', false],
+  ])("neither replaces nor runs with another proxy's token in a Secret that %s", async (_who, byUser) => {
+    const spec = { bootstrap: { ...BOOTSTRAP, generatedTokenSecretName: 'shared' } };
+    const { coder, until, token, namespace } = await setUp(spec);
+    if (byUser) await admin.apply(secrets, { metadata: { name: 'shared', namespace } });
+    await until(REGISTERED);
+
+    const second = await addProxy(namespace, spec, 'us');
+    await second.until(refused('ChildConflict'));
+
+    expect(coder.proxies.all).toMatchObject([{ name: 'eu', token: await token('shared') }]);
+    expect(await second.get(deployments)).toBeUndefined();
+  });
+
   it('keeps the token and follows edits while Coder or the credentials fail, and says why', async () => {
     const { coder, until, edit, token, get, template, session } = await setUp();
     await until(REGISTERED);

@@ -46,20 +46,13 @@ export async function supplyDatabase(admin, images, namespace) {
  */
 export async function passUntil(world, operator, object, conditions, { settings = {}, ...overrides } = {}) {
   const { name, namespace } = object.metadata;
-  const read = () => world.admin.get(operator.declaration.kind, name, namespace);
   const passAndRead = async () => {
     await world.pass(operator, object, { settings: clusterSettingsSchema.parse(settings), ...overrides });
-    return conditionsIn(await read());
+    const live = await world.admin.get(operator.declaration.kind, name, namespace);
+    assert.containsSubset(conditionsIn(live), conditions, JSON.stringify(live?.status));
+    return live;
   };
-  await vi.waitFor(
-    async () =>
-      assert.containsSubset(await passAndRead(), conditions, JSON.stringify((await read())?.status)),
-    {
-      timeout: 60_000,
-      interval: 100,
-    },
-  );
-  return read();
+  return vi.waitFor(passAndRead, { timeout: 60_000, interval: 100 });
 }
 
 /** As the Go operator leaves a child: made by an update under its own manager, and controlled by `owner`. */

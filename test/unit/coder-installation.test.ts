@@ -258,8 +258,8 @@ describe("the proxy's pod template", () => {
 });
 
 describe('a database URL', () => {
-  const parsed = (text, mode) => {
-    const url = parseDatabaseUrl(text, mode);
+  const parsed = (text, pod) => {
+    const url = parseDatabaseUrl(text, pod);
     return { ...url, password: url.password && unseal(url.password).toString() };
   };
 
@@ -287,11 +287,43 @@ describe('a database URL', () => {
 
   it("takes the pod's PGSSLMODE only when it has none", () => {
     expect(
-      ['', '?sslmode=verify-ca'].map((query) => parsed(`postgres://db${query}`, 'disable').sslmode),
+      ['', '?sslmode=verify-ca'].map(
+        (query) => parsed(`postgres://db${query}`, { PGSSLMODE: 'disable' }).sslmode,
+      ),
     ).toEqual(['disable', 'verify-ca']);
   });
 
+  it("takes the rest of what it leaves out from the pod's other PG variables", () => {
+    const pod = {
+      PGHOST: 'h',
+      PGPORT: '2',
+      PGUSER: 'u',
+      PGDATABASE: 'd',
+      PGOPTIONS: '-c a=1',
+      PGSSLROOTCERT: '/ca',
+    };
+
+    expect(parsed('postgres://', pod)).toMatchObject({
+      host: 'h',
+      port: 2,
+      user: 'u',
+      database: 'd',
+      options: '-c a=1',
+      files: { sslrootcert: '/ca' },
+    });
+    expect(parsed('postgres://me@db:3/mine?options=-cb&sslrootcert=/own', pod)).toMatchObject({
+      host: 'db',
+      port: 3,
+      user: 'me',
+      database: 'mine',
+      options: '-cb',
+      files: { sslrootcert: '/own' },
+    });
+    expect(parseDatabaseUrl('postgres://a,b', pod).problem).toContain('one host');
+  });
+
   it.each([
+    ['postgres://u:hunter2@db?sslmode=allow', 'sslmode'],
     ['host=db password=hunter2', 'must look like'],
     ['postgres://u:hunter2', 'one host'],
     ['postgres://u:hunter2@db?host=/run/postgresql', 'not a socket'],

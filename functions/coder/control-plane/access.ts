@@ -143,7 +143,7 @@ async function issue(
   stored: Entry,
   onDead: () => void,
 ): Promise<Secret> {
-  refuseUnwritable(pass, stored);
+  await refuseUnwritable(pass, stored);
   const record = JSON.stringify({ version: 1, at: pass.now() });
   await pass.annotate({ [TOKEN_ISSUED]: record }, 'record that an operator token is being issued');
   const token = pass.secrets.generate('operator token', () => `${randomText(10)}-${randomText(22)}`);

@@ -7,7 +7,7 @@ import type { Database } from '../postgres/database.ts';
 import { locate } from '../postgres/locate.ts';
 import { OperatorAccount } from '../postgres/operator-account.ts';
 import { USERNAME } from '../postgres/statements.ts';
-import { parseDatabaseUrl, type DatabaseUrl } from '../postgres/url.ts';
+import { FALLBACKS, parseDatabaseUrl, type DatabaseUrl } from '../postgres/url.ts';
 import { sourceMissing, type ContainerView } from './container.ts';
 import type { ControlPlane } from './manifests.ts';
 import { authoritiesOf } from './mounts.ts';
@@ -30,12 +30,13 @@ export async function readDatabaseUrl({ secrets }: Context, container: Container
     const message = `there is no operator token without a database; set ${DATABASE_URL} in spec.extraEnv or spec.envFrom`;
     throw new Stop(stalled(NO_DATABASE_URL, message));
   }
-  const [sslmode = '', password] = await together([
-    container.variable('PGSSLMODE'),
-    container.variable('PGPASSWORD'),
-  ]);
-  const url = secrets.derive('parse the database URL', [text, sslmode], (bytes, mode) =>
-    parseDatabaseUrl(bytes.toString(), mode.toString()),
+  const password = await container.variable('PGPASSWORD');
+  const fallbacks = await together(FALLBACKS.map(async (name) => (await container.variable(name)) ?? ''));
+  const url = secrets.derive('parse the database URL', [text, ...fallbacks], (bytes, ...values) =>
+    parseDatabaseUrl(
+      bytes.toString(),
+      Object.fromEntries(FALLBACKS.map((name, index) => [name, values[index]?.toString()])),
+    ),
   );
   if ('problem' in url) throw invalid(url.problem);
   return { ...url, password: url.password ?? secrets.trimmed(password) };

@@ -11,6 +11,7 @@ import { ACCESS_URL } from './validate.ts';
 export type ControlPlane = Resource<Spec, Status>;
 
 const [HTTP_PORT, HTTPS_PORT] = [8080, 8443];
+const POD_IP = 'KUBE_POD_IP';
 
 export const labelsOf = (name: string): Record<string, string> => labelsFor('coder-control-plane', name);
 
@@ -53,7 +54,10 @@ export function deploymentFor(plane: ControlPlane, { setAccessUrl }: { setAccess
     name: 'coder',
     image: spec.image || DEFAULT_IMAGE,
     args: [`--http-address=0.0.0.0:${HTTP_PORT}`, ...(spec.extraArgs ?? [])],
-    env: withOverrides(ownVariables(plane, setAccessUrl), spec.extraEnv),
+    // The relay URL refers to the pod's address, which must come first also when the user overrides it.
+    env: withOverrides(ownVariables(plane, setAccessUrl), spec.extraEnv).sort(
+      (a, b) => Number(b.name === POD_IP) - Number(a.name === POD_IP),
+    ),
     envFrom: spec.envFrom,
     ports: [
       { name: 'http', containerPort: HTTP_PORT, protocol: 'TCP' },
@@ -98,8 +102,8 @@ function ownVariables(plane: ControlPlane, setAccessUrl: boolean): EnvVar[] {
     { name: 'CODER_TLS_KEY_FILE', value: files('tls.key') },
   ];
   return [
-    { name: 'KUBE_POD_IP', valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } } },
-    { name: 'CODER_DERP_SERVER_RELAY_URL', value: `http://$(KUBE_POD_IP):${HTTP_PORT}` },
+    { name: POD_IP, valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } } },
+    { name: 'CODER_DERP_SERVER_RELAY_URL', value: `http://$(${POD_IP}):${HTTP_PORT}` },
     // The origin leaves out the scheme's own port.
     ...(setAccessUrl ? [{ name: ACCESS_URL, value: new URL(urlOf(plane)).origin }] : []),
     ...(hasTls(plane.spec) ? tls : []),

@@ -2,12 +2,13 @@ import * as z from 'zod';
 import { SECOND } from '../../../shared/duration.ts';
 import { messageOf, OutboardError } from '../../../shared/errors.ts';
 import { secrets } from '../../../shared/kube/kinds.ts';
-import { controls, namespacedKind } from '../../../shared/kube/types.ts';
+import { controls, namespacedKind, type Kind } from '../../../shared/kube/types.ts';
 import { failed, wait } from '../../../shared/queue/outcome.ts';
 import type { Resource } from '../../../shared/runtime/declaration.ts';
 import type { LoosePassOf, PassOf } from '../../../shared/runtime/operator.ts';
 import { outcomeOf, Stop, together } from '../../../shared/runtime/stop.ts';
 import { ABANDON, reasonToAbandon } from '../abandon.ts';
+import { proxies } from '../plane.ts';
 import { ACCESS_READY, TOKEN_ISSUED } from './access.ts';
 import { ContainerView } from './container.ts';
 import { accountIn, NO_DATABASE_URL, readDatabaseUrl, tokenNameOf } from './database.ts';
@@ -90,9 +91,9 @@ async function revokeToken(pass: Pass): Promise<void> {
   }
 }
 
-const DEPENDENTS = [
+const DEPENDENTS: Kind<Resource>[] = [
   namespacedKind<Resource>('coder.com/v1alpha1', 'CoderProvisioner'),
-  namespacedKind<Resource>('coder.com/v1alpha1', 'CoderWorkspaceProxy', 'coderworkspaceproxies'),
+  proxies,
 ];
 const usesToken = z.object({
   controlPlaneRef: z.object({ name: z.string() }).optional(),

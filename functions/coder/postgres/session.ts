@@ -22,16 +22,23 @@ export async function inTransaction<T>(
   const client = new pg.Client({
     ...('pod' in at ? { host: database.host, port: database.port, stream: () => tunnel } : at),
     user,
-    database: database.database,
-    options,
+    // Set, like the rest, because `pg` fills each gap from the installer's PG* variables.
+    ...{ sslnegotiation: 'postgres' as const, client_encoding: 'utf8' },
     // A function, or `pg` would send the installer's PGPASSWORD or .pgpass when the URL has no password.
     password: async () => {
       if (password) return io.reveal(password);
       throw Object.assign(new Error('the URL has no password'), { code: WRONG_PASSWORD });
     },
     ssl: tlsOptions(database, io),
-    application_name: 'outboard',
   });
+  // No setting of `pg` means "none", so it would send the installer's PGOPTIONS and PGREPLICATION to this server.
+  const startup = {
+    user,
+    database: database.database,
+    application_name: 'outboard',
+    ...(options && { options }),
+  };
+  Object.assign(client, { getStartupConf: () => startup });
   // A lost connection also fails the query under way, which is where it is reported.
   client.on('error', () => {});
   const cutOff = (): void => {

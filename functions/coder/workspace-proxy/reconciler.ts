@@ -1,7 +1,8 @@
+import { sameJson } from '../../../shared/json.ts';
 import { deployments, secrets, services } from '../../../shared/kube/kinds.ts';
 import { combine, done, stalled, type Outcome } from '../../../shared/queue/outcome.ts';
 import { defineOperator, type PassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, together } from '../../../shared/runtime/stop.ts';
+import { attempt, Stop, together } from '../../../shared/runtime/stop.ts';
 import { CoderClient } from '../client.ts';
 import { entryRef, readEntry, valueOf } from '../entries.ts';
 import { pingCoder, probeEach } from '../probe.ts';
@@ -55,6 +56,10 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
 
   const registration = await attempt(() =>
     pass.status.step(REGISTERED, { ok: 'Registered', failed: 'RegistrationFailed' }, async () => {
+      if (sameJson(tokenRef, entryRef(bootstrap.credentialsSecretRef, 'token'))) {
+        const message = `the proxy's token would overwrite the session token in Secret ${tokenRef.name}; set another spec.bootstrap.generatedTokenSecretName`;
+        throw new Stop(stalled('InvalidSpec', message));
+      }
       const stored = await readEntry(pass, metadata.namespace, tokenRef);
       // Trouble with Coder must not freeze the pods, so they start from the token that we have.
       const held = describeToken(pass, stored);
@@ -64,7 +69,9 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
       pass.status.set({ registered: true });
     }),
   );
-  const workload = await runPods(pass, pods);
+  // The token in a Secret that is not ours to write may be another's, and no pod of ours should use it.
+  const foreign = registration.type === 'stalled' && registration.reason === 'ChildConflict';
+  const workload = await runPods(pass, foreign ? undefined : pods);
 
   const cleanUp = await attempt(async () => {
     if (!registered || workload !== done) return;

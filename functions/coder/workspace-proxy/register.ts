@@ -63,7 +63,7 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
   }
 
   pass.status.set({ registered: undefined });
-  refuseUnwritable(pass, stored);
+  await refuseUnwritable(pass, stored);
   // Always a change, so that of two overlapping passes only one gets through.
   const issuing = { ...claim, issuedAt: Math.max(pass.now(), (recorded?.issuedAt ?? 0) + 1) };
   await pass.annotate(writeClaims([...superseded, issuing]), `record that proxy ${name} is getting a token`);
@@ -95,7 +95,7 @@ async function store(pass: Pass, stored: Entry, value: Secret, origin: Origin): 
     await writeEntry(pass, stored, value, metadata);
   } catch (error) {
     const fresh = await readEntry(pass, namespace, stored.ref);
-    refuseUnwritable(pass, fresh);
+    await refuseUnwritable(pass, fresh);
     await writeEntry(pass, fresh, value, metadata);
     throw error;
   }
