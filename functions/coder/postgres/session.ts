@@ -23,7 +23,8 @@ export async function inTransaction<T>(
     ...('pod' in at ? { host: database.host, port: database.port, stream: () => tunnel } : at),
     user,
     // Set, like the rest, because `pg` fills each gap from the installer's PG* variables.
-    ...{ sslnegotiation: 'postgres' as const, client_encoding: 'utf8' },
+    sslnegotiation: 'postgres',
+    client_encoding: 'utf8',
     // A function, or `pg` would send the installer's PGPASSWORD or .pgpass when the URL has no password.
     password: async () => {
       if (password) return io.reveal(password);

@@ -1,6 +1,6 @@
 import { Secret } from '../../../shared/secret.ts';
 
-/** Coder's driver, a fork of lib/pq 1.10, knows neither `prefer` nor `allow`. */
+/** Coder 2.30's driver, a fork of lib/pq 1.10, knows neither `prefer` nor `allow`. */
 const SSL_MODES = ['disable', 'require', 'verify-ca', 'verify-full'] as const;
 export type SslMode = (typeof SSL_MODES)[number];
 
