@@ -12,9 +12,8 @@ import { HOUR, MINUTE, SECOND } from '../../shared/duration.ts';
 import * as kinds from '../../shared/kube/kinds.ts';
 import { MemoryTable } from '../../shared/local/table.ts';
 import { conditionOf } from '../../shared/runtime/status.ts';
-import { noMetrics } from '../../shared/telemetry.ts';
 import { contractChecker } from '../support/hetzner-contract.ts';
-import { Fleet, hetznerOperators, isReadyNow, podOn } from '../support/hetzner.ts';
+import { Fleet, hetznerOperators, isReadyNow, notedMetrics, podOn } from '../support/hetzner.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
 import { conditionsIn, startWorld } from '../support/world.ts';
 
@@ -335,6 +334,67 @@ describe.concurrent('a launch', () => {
     expect(types.find(({ name }) => name === 'cx23').allocatable.memory).toBe(3691 * 2 ** 20);
   });
 
+  it('serves a stale catalogue through an outage, and counts hits and misses', async ({ expect }) => {
+    const fleet = await Fleet.start(world);
+    const { metrics, like } = notedMetrics();
+    const read = () =>
+      fleet.within(async (context) => instanceTypesFor({ ...context, metrics }, await fleet.nodeClass()));
+    const fresh = await read();
+    fleet.project.types.splice(
+      fleet.project.types.findIndex(({ name }) => name === 'cx23'),
+      1,
+    );
+    fleet.aheadMs = 6 * HOUR;
+    fleet.hetzner.fail({ when: /server_types/, answer: { status: 502, body: GATEWAY_PAGE } });
+
+    expect(await read()).toEqual(fresh);
+
+    fleet.hetzner.heal();
+    expect(await read()).toEqual(fresh.filter(({ name }) => name !== 'cx23'));
+    await read();
+    expect(like(/^karpenter_hetzner_instance_type_cache_total/).map((line) => line.split(' ')[1])).toEqual([
+      'hit',
+      'miss',
+      'miss',
+      'hit',
+    ]);
+  });
+
+  it('counts and times each order', async ({ expect }) => {
+    const fleet = await Fleet.start(world);
+    const { metrics, like } = notedMetrics();
+    fleet.project.soldOut.add('cx23@nbg1');
+
+    await fleet.pass(await fleet.ask('a'), { metrics });
+
+    expect(like(/server_create/)).toEqual([
+      'karpenter_hetzner_server_create_total error',
+      'karpenter_hetzner_server_create_duration_seconds',
+      'karpenter_hetzner_server_create_total success',
+      'karpenter_hetzner_server_create_duration_seconds',
+    ]);
+  });
+
+  it('notices, and only reports, a Node that falls short in a requested resource', async ({ expect }) => {
+    const fleet = await Fleet.start(world);
+    const name = await fleet.launch('a', { resources: { requests: { memory: '1Gi' } } });
+    const [{ view }] = hetznerOperators[1].declaration.references;
+    async function conditionsWith(capacity) {
+      const before = await fleet.node(name);
+      await admin.patchStatus(nodes, { metadata: { name } }, { capacity });
+      expect(view(await fleet.node(name))).not.toEqual(view(before));
+      await fleet.pass(name);
+      return conditionsIn(await fleet.claim(name));
+    }
+
+    expect((await conditionsWith({ cpu: '1', memory: '3687Mi' })).ConsistentStateFound).toMatch(/^True/);
+    expect(await conditionsWith({ memory: '3686Mi' })).toMatchObject({
+      ConsistentStateFound: 'False/ConsistencyCheckFailed',
+      Ready: 'True/Ready',
+    });
+    expect(await fleet.isDeleting(name)).toBe(false);
+  });
+
   it('puts off checks when the shared allowance is low, and launches too after a 429', async ({ expect }) => {
     const fleet = await Fleet.start(world);
     fleet.hetzner.remaining = 100;
@@ -503,17 +563,60 @@ describe.concurrent('the end of a node', () => {
     expect(await fleet.claim(name)).toBeUndefined();
   });
 
+  it('does not wait for the volumes of pods that stay through the drain', async ({ expect }) => {
+    const staying = (volume) => ({
+      spec: { tolerations: [{ operator: 'Exists' }], volumes: [{ name: 'data', ...volume }] },
+    });
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const { fleet, name, namespace } = await nodeWithPods({}, {});
+    const attach = (volume) =>
+      admin.create(kinds.volumeAttachments, {
+        metadata: { name: `${name}-${volume}` },
+        spec: { attacher: 'csi.hetzner.cloud', nodeName: name, source: { persistentVolumeName: volume } },
+      });
+    for (const volumeName of ['kept', 'scratch-data', 'left'])
+      await admin.create(kinds.persistentVolumeClaims, {
+        metadata: { name: volumeName, namespace },
+        spec: { ...spec, volumeName },
+      });
+    for (const [pod, shape] of Object.entries({
+      agent: staying({ persistentVolumeClaim: { claimName: 'kept' } }),
+      scratch: staying({ ephemeral: { volumeClaimTemplate: { spec } } }),
+    }))
+      await admin.create(pods, podOn(name, namespace, pod, shape));
+    const [left] = await Promise.all(['left', 'kept', 'scratch-data'].map(attach));
+    const volumes = async () => conditionOf(await fleet.claim(name), 'VolumesDetached');
+
+    await fleet.remove(name);
+    await fleet.follow(name, volumes);
+    expect((await volumes()).message).toBe('still attached: left');
+    await admin.delete(kinds.volumeAttachments, left);
+    await fleet.pass(name);
+
+    expect([fleet.project.servers.size, await fleet.claim(name)]).toEqual([0, undefined]);
+  });
+
+  it('drains a Node that has lost its registered label', async ({ expect }) => {
+    const { fleet, name } = await nodeWithPods({}, { protected: protectedPod });
+    await admin.patch(
+      nodes,
+      { metadata: { name } },
+      { metadata: { labels: { 'karpenter.sh/registered': null } } },
+    );
+
+    await fleet.remove(name);
+    const { outcome } = await fleet.pass(name);
+
+    expect([outcome.reason, fleet.project.servers.size]).toEqual(['Draining', 1]);
+  });
+
   it('follows a Node that was removed by force', async ({ expect }) => {
     const { fleet, name } = await nodeWithPods({}, {});
     await admin.delete(
       nodes,
       await admin.patch(nodes, { metadata: { name } }, { metadata: { finalizers: null } }),
     );
-    const counted = [];
-    const metrics = {
-      ...noMetrics,
-      count: (metric, labels) => counted.push(`${metric} ${Object.values(labels)}`),
-    };
+    const { metrics, seen: counted } = notedMetrics();
 
     await fleet.pass(name);
     await fleet.pass(name, { metrics });

@@ -1,6 +1,8 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { autoscalerOperator } from '../../functions/hetzner/autoscaler/reconciler.ts';
 import { billedServers, destroyServers } from '../../functions/hetzner/billing.ts';
 import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
+import { nodePoolOperator } from '../../functions/hetzner/node-pool/reconciler.ts';
 import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
 import { IMAGE_APPROVAL, LEDGER } from '../../functions/hetzner/sweep/declaration.ts';
 import { declarations } from '../../functions/hetzner/declarations.ts';
@@ -11,10 +13,11 @@ import { errorReply } from '../../sandbox/hetzner/protocol.ts';
 import { HOUR, MINUTE, SECOND, timestamp } from '../../shared/duration.ts';
 import { configMaps, nodes, pods } from '../../shared/kube/kinds.ts';
 import { MemoryTable } from '../../shared/local/table.ts';
+import { runPass } from '../../shared/runtime/pass.ts';
 import { conditionOf } from '../../shared/runtime/status.ts';
-import { Fleet, hetznerOperators, isReadyNow, podOn } from '../support/hetzner.ts';
+import { Fleet, hetznerOperators, isReadyNow, notedMetrics, podOn } from '../support/hetzner.ts';
 import { upstream } from '../support/upstream.ts';
-import { conditionsIn, startWorld } from '../support/world.ts';
+import { conditionsIn, grantRights, startWorld } from '../support/world.ts';
 
 // The sweep sees the whole cluster, so these run one at a time. They use upstream's CRDs where those are at hand.
 
@@ -140,6 +143,18 @@ describe('garbage collection', () => {
     expect([serverNames(), await fleet.isDeleting(claim)]).toEqual([[], true]);
   });
 
+  it('goes on without the catalogue, and says that it is missing', async () => {
+    await start();
+    fleet.machines.joins = () => false;
+    orphan('orphan');
+    fleet.table = new MemoryTable();
+    fleet.hetzner.fail({ when: /server_types/, answer: errorReply(503, 'unavailable', 'try later') });
+
+    const { outcome } = await fleet.sweep();
+
+    expect([serverNames(), outcome.reason]).toEqual([[], 'ListingFailed']);
+  });
+
   it('stalls past its hourly limit, also after the loss of the table, until those very servers are approved', async () => {
     await start();
     fleet.machines.joins = () => false;
@@ -206,6 +221,18 @@ describe('drift', () => {
     await fleet.sweep();
 
     expect(await driftOf(name)).toBeUndefined();
+  });
+
+  it('is counted once for each finding', async () => {
+    await start();
+    await fleet.inherit('a');
+    fleet.project.serverNamed(`${fleet.id}-a`).private_net = [];
+    const { metrics, like } = notedMetrics();
+
+    await fleet.sweep({ metrics });
+    await fleet.sweep({ metrics });
+
+    expect(like(/drift/)).toEqual(['karpenter_hetzner_drift_detected_total NetworkDrift']);
   });
 
   it("follows the pool's hash without Hetzner", async () => {
@@ -297,6 +324,54 @@ it('learns again what nodes can allocate, after the loss of the table', async ()
 
   const name = await fleet.launch('b', { resources: { requests: { memory: '3900Mi' } } });
   expect(fleet.project.serverNamed(name).server_type.name).toBe('cax11');
+});
+
+it('has the autoscaler buy no second node for a pod that fits only the advertised memory', async () => {
+  await grantRights(world.sandbox, declarations);
+  await start();
+  const pool = poolManifest('small');
+  Object.assign(pool.spec.template.spec, {
+    requirements: [{ key: 'node.kubernetes.io/instance-type', operator: 'In', values: ['cx23'] }],
+    startupTaints: [{ key: 'starting', effect: 'NoSchedule' }],
+  });
+  await admin.create(nodePools, pool);
+  await expect
+    .poll(async () => {
+      await runPass(fleet.request(nodePoolOperator, 'small'));
+      return isReadyNow(await admin.get(nodePools, 'small'));
+    })
+    .toBe(true);
+  const containers = [
+    { name: 'main', image: 'example.com/app', resources: { requests: { memory: '3900Mi' } } },
+  ];
+  const pod = await admin.create(
+    pods,
+    podOn(undefined, await world.namespace(), 'large', { spec: { containers } }),
+  );
+  await admin.patchStatus(pods, pod, {
+    conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+  });
+  async function round() {
+    fleet.aheadMs += 30 * SECOND;
+    await runPass(fleet.request(autoscalerOperator));
+    await fleet.machines.sync();
+    const claims = await admin.list(nodeClaims);
+    for (const { metadata } of claims) await fleet.pass(metadata.name);
+    return claims.map(({ metadata }) => metadata.name);
+  }
+
+  const [name] = await round();
+  await fleet.follow(name, async () => (await fleet.claim(name)).status.nodeName);
+  // The Node reports its real size for a while before it initializes.
+  expect([await round(), await round()]).toEqual([[name], [name]]);
+  expect(conditionsIn(await fleet.claim(name)).Initialized).toBe('Unknown/StartupTaintsExist');
+  await admin.patch(nodes, { metadata: { name } }, { spec: { taints: [] } });
+  await expect.poll(round).toEqual([]);
+  expect(await round()).toEqual([]);
+
+  expect(fleet.callsLike(/POST \/v1\/servers$/)).toHaveLength(1);
+  expect(await fleet.eventsOf('large')).toContainEqual(expect.stringMatching(/^FailedScheduling: .*memory/));
+  await admin.delete(pods, pod);
 });
 
 it('lists and destroys the servers that still bill, with no cluster to ask', async () => {

@@ -19,6 +19,7 @@ import { MemoryTable } from '../../shared/local/table.ts';
 import { defineClusterOperator } from '../../shared/runtime/operator.ts';
 import { runPass } from '../../shared/runtime/pass.ts';
 import { conditionOf } from '../../shared/runtime/status.ts';
+import { noMetrics } from '../../shared/telemetry.ts';
 
 export function isReadyNow(object) {
   const ready = object && conditionOf(object, 'Ready');
@@ -208,4 +209,12 @@ export class Fleet {
       throw new Error(`the cluster was not idle: ${troubled.changes[0] ?? troubled.outcome.message}`);
     return (this.hetzner.calls.length - before) * (HOUR / sampleMs);
   }
+}
+
+/** Metrics for a pass. `seen` holds each count and observation as its name and its label values. */
+export function notedMetrics() {
+  const seen = [];
+  const note = (name, labels = {}) => void seen.push(`${name} ${Object.values(labels)}`.trim());
+  const metrics = { ...noMetrics, count: note, observe: (name, _value, labels) => note(name, labels) };
+  return { metrics, seen, like: (pattern) => seen.filter((line) => pattern.test(line)) };
 }

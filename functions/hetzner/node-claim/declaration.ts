@@ -23,6 +23,7 @@ function whatMatters(node: Node): unknown {
     metadata.deletionTimestamp,
     metadata.labels?.[key.REGISTERED],
     readyConditionOf(node)?.status,
+    status?.capacity,
     starting && [spec.taints, status?.allocatable],
   ];
 }

@@ -1,5 +1,6 @@
+import { sameJson } from '../../../shared/json.ts';
 import { nodes } from '../../../shared/kube/kinds.ts';
-import { learn } from '../catalogue.ts';
+import { learn, learnedFor } from '../catalogue.ts';
 import { affirm } from '../conditions.ts';
 import { isNodeReady, nodeClasses, type Node, type NodeClaim } from '../kinds.ts';
 import * as key from '../labels.ts';
@@ -75,18 +76,29 @@ export async function initialize(pass: Pass, node: Node): Promise<void> {
   const { status, object, kube } = pass;
   const labelled = !!node.metadata.labels?.[key.INITIALIZED];
   const already = status.find('Initialized')?.status === 'True';
+  if (!labelled) await learnSize(pass, node);
   const obstacle = labelled ? undefined : whyUninitialized(object, node);
   if (obstacle) return already ? undefined : status.condition('Initialized', 'Unknown', ...obstacle);
   if (!labelled) {
-    // Before the label: from then on the planner judges this Node by what it reports, and may buy another.
-    const nodeClass = await kube.get(nodeClasses, object.spec.nodeClassRef.name);
-    const type = object.metadata.labels?.[key.INSTANCE_TYPE];
-    if (nodeClass && type) await learn(pass, nodeClass, { [type]: reportedBy(node) });
     const patch = { metadata: { labels: { [key.INITIALIZED]: 'true' } } };
     await kube.patch(nodes, node, patch, { words: `mark Node ${node.metadata.name} as initialized` });
   }
   affirm(status, 'Initialized');
   checkConsistency(pass, node);
+}
+
+/**
+ * The planner judges a Node by what it reports from the start. Were this to wait for initialization,
+ * a pod that the Node turns out too small for would get more of the same type meanwhile.
+ */
+async function learnSize(pass: Pass, node: Node): Promise<void> {
+  const type = pass.object.metadata.labels?.[key.INSTANCE_TYPE];
+  const nodeClass = await pass.kube.get(nodeClasses, pass.object.spec.nodeClassRef.name);
+  if (!nodeClass || !type) return;
+  const known = (await learnedFor(pass, nodeClass))[type] ?? {};
+  // A kubelet that is starting may report only some resources.
+  const size = { ...known, ...reportedBy(node) };
+  if (!sameJson(size, known)) await learn(pass, nodeClass, { [type]: size });
 }
 
 /** Of what a Node can allocate, the part that its server type decides. */

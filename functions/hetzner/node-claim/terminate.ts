@@ -22,7 +22,9 @@ const DELETION_POLL_MS = 5 * SECOND;
 export async function terminate(pass: Pass): Promise<Outcome> {
   try {
     const found = await nodesOf(pass);
-    const node = found.find(({ metadata }) => metadata.labels?.[REGISTERED]);
+    // Either record will do: the label can be edited away, and the status is written after it.
+    const { nodeName } = pass.status.current;
+    const node = found.find(({ metadata }) => metadata.labels?.[REGISTERED] || metadata.name === nodeName);
     const emptied = pass.status.find('InstanceTerminating')?.status === 'True';
     if (node && !emptied && !(await hasLostServer(pass, node))) await empty(pass, node);
     await release(pass);

@@ -76,12 +76,14 @@ async function reconcile(context: Context): Promise<Outcome> {
   if (!servers) return combine(listing, drift);
   if (settings.disruptionPaused)
     return combine(
+      listing,
       drift,
       stalled('DisruptionPaused', 'garbage collection is paused; outboard resume lifts that'),
     );
   const inventory: Inventory = { claims, nodes: nodesById, servers };
   const inUse = new Set([...pools.keys(), ...ours.map(({ metadata }) => metadata.labels?.[NODE_POOL])]);
   return combine(
+    listing,
     drift,
     await collectClaims(hetzner, inventory, unpaused),
     await attempt(() => collectServers(hetzner, inventory), 'GarbageCollectionFailed'),
@@ -92,11 +94,13 @@ async function reconcile(context: Context): Promise<Outcome> {
 
 /** Hetzner's side. Without it, drift from the pools can still be judged. */
 async function survey(hetzner: Hetzner) {
+  let servers: Inventory['servers'] | undefined;
   try {
-    const servers = new Map((await listServers(hetzner)).map((each) => [providerIdOf(each), each]));
+    servers = new Map((await listServers(hetzner)).map((each) => [providerIdOf(each), each]));
     return { servers, serverTypes: await serverTypesOf(hetzner), outcome: done };
   } catch (error) {
-    return { outcome: outcomeOfCall(error, 'ListingFailed') };
+    // Garbage collection needs no catalogue, and orphans bill while it waits.
+    return { servers, outcome: outcomeOfCall(error, 'ListingFailed') };
   }
 }
 
@@ -110,7 +114,7 @@ async function relearn(
   const known = await learnedFor(context, nodeClass);
   const reports = claims.flatMap((claim) => {
     const [type, node] = [claim.metadata.labels?.[INSTANCE_TYPE], nodesById.get(claim.status?.providerID)];
-    const counts = claim.spec.nodeClassRef.name === nodeClass.metadata.name && isTrue(claim, 'Initialized');
+    const counts = claim.spec.nodeClassRef.name === nodeClass.metadata.name && isTrue(claim, 'Registered');
     return counts && type && node && !known[type] ? [[type, reportedBy(node)] as const] : [];
   });
   if (reports.length > 0) await learn(context, nodeClass, Object.fromEntries(reports));
