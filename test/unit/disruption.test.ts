@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { progressOf } from '../../functions/hetzner/autoscaler/commands.ts';
+import { progressOf, replacementsIn } from '../../functions/hetzner/autoscaler/commands.ts';
 import { autoscaler } from '../../functions/hetzner/autoscaler/declaration.ts';
 import { allowedBy, budgetProblem } from '../../functions/hetzner/disruption/budgets.ts';
 import { POD_SET } from '../../functions/hetzner/disruption/calm.ts';
@@ -242,6 +242,44 @@ describe('disruption', () => {
       step([]),
       step(down, { startedMs: NOW - 10 * MINUTE }),
     ]).toEqual(['remove', 'wait', 'roll back', 'roll back']);
+  });
+
+  it.each([
+    ['drift', drifted()],
+    ['consolidation', {}],
+  ])('buys no second replacement for %s while the first has not come up', (_, state) => {
+    const [old, first] = [machineOf('a', 'cx53', state), machineOf('b', 'cx23')];
+    first.claim.status.conditions = [holds('Launched'), holds('Registered')];
+    const parts = { machines: [old, first], pods: [on('a')] };
+    expect(decided(parts)).toBeUndefined();
+    expect(refusals(parts)[0]).toContain('its pods would go to b, which is not initialized');
+
+    // One that other pods are headed for holds nothing up.
+    const cluster = new Cluster(snapshotOf({ pools: poolWith(), ...parts }));
+    expect(decide(new Survey(cluster, new Set([cluster.hosts[1]]))).decision.replacements).toHaveLength(1);
+  });
+
+  it('does not take the replacement of an open command for an idle node', () => {
+    const machines = [machineOf('a', 'cx53'), machineOf('b', 'cx23')];
+    const cluster = new Cluster(snapshotOf({ pools: poolWith(), machines, condemned: ['a'] }));
+    const under = (...commands) =>
+      decide(new Survey(cluster, new Set(replacementsIn(commands, cluster)))).decision;
+    expect([under()?.reason, under({ replacements: ['b'] })]).toEqual(['Empty', undefined]);
+  });
+
+  it('gives up when the node or a pod on it has since asked not to be disrupted', () => {
+    const step = (reason, machine, ...pods) =>
+      progressOf(
+        { reason, claims: ['a'], replacements: [], startedMs: NOW },
+        snapshotOf({
+          machines: [machineOf('a', 'cx53', { spec: { terminationGracePeriod: '1h' }, ...machine })],
+          pods,
+        }),
+        false,
+      ).step;
+    const held = (node) => on(node, 1, { metadata: HELD });
+    expect([step('Empty', {}, held('a')), step('Drifted', HELD)]).toEqual(['roll back', 'roll back']);
+    expect([step('Empty', {}, held('other')), step('Drifted', {}, held('a'))]).toEqual(['remove', 'remove']);
   });
 
   it('is woken by a pending pod, and not by one that runs', () => {

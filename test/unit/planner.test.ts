@@ -81,6 +81,16 @@ describe('buying', () => {
     expect(purchases.flatMap((each) => each.pods)).toEqual([pods[0]]);
   });
 
+  it('goes by the expected size of a node until its claim is registered', () => {
+    const machine = machineOf('a', 'cx23');
+    machine.node.status.allocatable = { ...machine.node.status.allocatable, memory: '3Gi' };
+    const boughtWhen = (...conditions) => {
+      machine.claim.status.conditions = conditions.map((each) => holds(each));
+      return bought({ machines: [machine], pods: [podOf({ memory: '3500Mi' })] }).length;
+    };
+    expect([boughtWhen('Launched'), boughtWhen('Launched', 'Registered')]).toEqual([0, 1]);
+  });
+
   it('leaves room for the DaemonSets that would run on the node', () => {
     const pods = [podOf({ cpu: '1500m' })];
     expect(

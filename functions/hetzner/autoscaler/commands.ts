@@ -4,12 +4,14 @@ import type { Context } from '../../../shared/runtime/context.ts';
 import { emitEvent } from '../../../shared/runtime/events.ts';
 import { PAUSED } from '../../../shared/runtime/object-pass.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
-import { podCost } from '../disruption/candidates.ts';
+import { isHeld, podCost } from '../disruption/candidates.ts';
+import { Evictions } from '../disruption/evictions.ts';
 import { isNodeReady, nodeClaims, type NodeClaim } from '../kinds.ts';
 import { DISRUPTED_TAINT, NODE_POOL, sameTaint } from '../labels.ts';
 import type { Cluster } from '../planner/cluster.ts';
+import type { Host } from '../planner/hosts.ts';
 import type { Snapshot } from '../planner/snapshot.ts';
-import type { Pod } from '../pods.ts';
+import { DO_NOT_DISRUPT, type Pod } from '../pods.ts';
 import type { Command, Ledger } from './ledger.ts';
 import { inParallel } from './orders.ts';
 
@@ -20,6 +22,31 @@ export type Progress =
 
 const survivorsOf = (names: readonly string[], { claims }: Snapshot): NodeClaim[] =>
   claims.filter(({ metadata }) => names.includes(metadata.name) && !metadata.deletionTimestamp);
+
+/** What has come to forbid a disruption since it was decided. A budget that is only spent for now is left to the drain. */
+function objectionTo(
+  { reason }: Command,
+  candidates: readonly NodeClaim[],
+  snapshot: Snapshot,
+): string | undefined {
+  const evictions = new Evictions(snapshot);
+  for (const claim of candidates) {
+    const node = snapshot.nodes.find(({ spec }) => spec?.providerID === claim.status?.providerID);
+    if (isHeld(node, claim)) return `${claim.metadata.name} has the annotation ${DO_NOT_DISRUPT}`;
+    if (!node || (reason === 'Drifted' && claim.spec.terminationGracePeriod)) continue;
+    const [obstacle] = snapshot.pods
+      .filter((pod) => pod.spec?.nodeName === node.metadata.name && evictions.isStuck(pod))
+      .flatMap((pod) => evictions.obstacleTo(pod) ?? []);
+    if (obstacle) return obstacle;
+  }
+  return undefined;
+}
+
+/** They may stand empty until the old nodes drain, and to remove one would start its command all over again. */
+export const replacementsIn = (commands: readonly Command[], { hosts }: Cluster): Host[] =>
+  hosts.filter(
+    ({ claim }) => claim && commands.some(({ replacements }) => replacements.includes(claim.metadata.name)),
+  );
 
 export function progressOf(command: Command, snapshot: Snapshot, paused: boolean): Progress {
   const [candidates, replacements] = [
@@ -32,6 +59,8 @@ export function progressOf(command: Command, snapshot: Snapshot, paused: boolean
     .filter((pool) => candidates.some(({ metadata }) => metadata.labels?.[NODE_POOL] === pool.metadata.name));
   if (paused || [...pools, ...candidates].some(({ metadata }) => metadata.annotations?.[PAUSED] === 'true'))
     return { step: 'roll back', why: 'disruption is paused' };
+  const objection = objectionTo(command, candidates, snapshot);
+  if (objection) return { step: 'roll back', why: objection };
   if (replacements.length < command.replacements.length)
     return { step: 'roll back', why: 'a replacement is gone' };
   if (snapshot.nowMs - command.startedMs >= COMMAND_TIMEOUT_MS)

@@ -4,7 +4,7 @@ import { defineClusterOperator } from '../../../shared/runtime/operator.ts';
 import { Survey } from '../disruption/candidates.ts';
 import { Cluster } from '../planner/cluster.ts';
 import { sumOf } from '../planner/collections.ts';
-import { advanceCommands, closeCommands, isClear } from './commands.ts';
+import { advanceCommands, closeCommands, isClear, replacementsIn } from './commands.ts';
 import { autoscaler } from './declaration.ts';
 import { disrupt } from './disrupt.ts';
 import { Ledger } from './ledger.ts';
@@ -31,7 +31,10 @@ async function reconcile(context: Context): Promise<Outcome> {
   );
 
   const provisioned = await provision(context, ledger, cluster);
-  const survey = new Survey(cluster, provisioned.nominated);
+  const survey = new Survey(
+    cluster,
+    new Set([...provisioned.nominated, ...replacementsIn(underWay, cluster)]),
+  );
   const disrupted = provisioned.busy
     ? { outcome: done, remarks: [] }
     : await disrupt(context, ledger, survey);

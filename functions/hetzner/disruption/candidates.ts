@@ -1,6 +1,6 @@
 import { PAUSED } from '../../../shared/runtime/object-pass.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
-import { isNodeReady, type NodeClaim } from '../kinds.ts';
+import { isNodeReady, type Node, type NodeClaim } from '../kinds.ts';
 import type { DisruptionReason, NodePool } from '../node-pool/schema.ts';
 import type { Cluster } from '../planner/cluster.ts';
 import { compareText, groupBy, remember, sumOf } from '../planner/collections.ts';
@@ -33,6 +33,9 @@ export function podCost({ metadata, spec }: Pod): number {
 
 export const costOf = (host: Host): number => 1 + sumOf(host.pods.filter(isReschedulable), podCost);
 
+export const isHeld = (...objects: (Node | NodeClaim | undefined)[]): boolean =>
+  objects.some((each) => each?.metadata.annotations?.[DO_NOT_DISRUPT] === 'true');
+
 const isPaused = ({ metadata }: NodePool | NodeClaim): boolean => metadata.annotations?.[PAUSED] === 'true';
 
 /** The nodes of our pools, as disruption sees them in one pass. */
@@ -60,7 +63,7 @@ export class Survey {
         const calm = calmOf(host, pool, nowMs);
         this.calm.set(host, calm);
         if (nominated.has(host)) continue;
-        const held = [node, claim].some(({ metadata }) => metadata.annotations?.[DO_NOT_DISRUPT] === 'true');
+        const held = isHeld(node, claim);
         const obstacle = held
           ? `the node has the annotation ${DO_NOT_DISRUPT}`
           : host.pods.flatMap((pod) => evictions.obstacleTo(pod) ?? []).sort()[0];
@@ -84,9 +87,9 @@ export class Survey {
     return this.#byPool.get(pool.metadata.name) ?? [];
   }
 
-  /** Whether a simulation may not count on its room: it may never come up, or the room is spoken for. */
+  /** Whether a simulation may not count on its room, since other pods are headed for it. */
   isSpokenFor(host: Host): boolean {
-    return !host.initialized || this.#nominated.has(host);
+    return this.#nominated.has(host);
   }
 
   /** Whether it is still inside its own `consolidateAfter`. */

@@ -2,7 +2,7 @@ import { INSTANCE_TYPE } from '../labels.ts';
 import { euros, PRICE_NOISE } from '../planner/allowance.ts';
 import { groupBy, sumOf } from '../planner/collections.ts';
 import type { Host } from '../planner/hosts.ts';
-import { plan } from '../planner/plan.ts';
+import { plan, type Plan } from '../planner/plan.ts';
 import type { Purchase } from '../planner/purchase.ts';
 import { costOf, type Candidate, type Survey } from './candidates.ts';
 
@@ -29,17 +29,29 @@ const priceOf = (hosts: readonly Host[]): number => sumOf(hosts, ({ price = 0 })
 export const savingOf = ({ candidates, replacements }: Swap): number =>
   priceOf(candidates.map(({ host }) => host)) - sumOf(replacements, ({ offer }) => offer.price);
 
+/**
+ * Why to wait, if the plan needs a node that is not up. It may be a replacement that was given up and never will be,
+ * and to plan around it would buy another after every timeout.
+ */
+export function awaitedIn({ seated }: Plan): string | undefined {
+  const host = [...seated.keys()].find(({ initialized }) => !initialized);
+  return host && `its pods would go to ${host.name}, which is not initialized`;
+}
+
 /** How these nodes could go together at a saving, or why they cannot. */
 export function consolidate(survey: Survey, candidates: Candidate[]): Swap | string {
   const without = candidates.map(({ host }) => host);
-  const { purchases, unplaced } = plan(survey.cluster, {
+  const planned = plan(survey.cluster, {
     pods: candidates.flatMap(({ pods }) => pods),
     without,
     isFull: (host) => survey.isSpokenFor(host) || survey.isRestless(host),
     oneNodeAtMost: priceOf(without) - 10 * PRICE_NOISE,
   });
+  const { purchases, unplaced } = planned;
   if (unplaced.size > 0)
     return `its pods do not fit on the other nodes and one that costs less than ${euros(priceOf(without))} an hour`;
+  const awaited = awaitedIn(planned);
+  if (awaited) return awaited;
   const replacement = purchases[0]?.offer.type.name;
   if (
     without.length > 1 &&

@@ -6,6 +6,7 @@ import { plan } from '../planner/plan.ts';
 import { podName } from '../pods.ts';
 import type { Candidate, Survey } from './candidates.ts';
 import {
+  awaitedIn,
   consolidate,
   consolidateOne,
   consolidateSeveral,
@@ -98,14 +99,17 @@ function replaceDrifted(
     )
     .sort((a, b) => Number(isEmpty(b)) - Number(isEmpty(a)) || compareText(since(a), since(b)));
   for (const candidate of drifted) {
-    const { purchases, unplaced } = plan(survey.cluster, {
+    const planned = plan(survey.cluster, {
       pods: candidate.pods,
       without: [candidate.host],
       isFull: (host) => survey.isSpokenFor(host),
     });
-    const [stranded] = unplaced;
-    if (!stranded) return { reason: 'Drifted', candidates: [candidate], replacements: purchases };
-    refuse(candidate, `it has drifted, but pod ${podName(stranded[0])} would have no place: ${stranded[1]}`);
+    const [stranded] = planned.unplaced;
+    const why = stranded
+      ? `pod ${podName(stranded[0])} would have no place: ${stranded[1]}`
+      : awaitedIn(planned);
+    if (!why) return { reason: 'Drifted', candidates: [candidate], replacements: planned.purchases };
+    refuse(candidate, `it has drifted, but ${why}`);
   }
   return undefined;
 }

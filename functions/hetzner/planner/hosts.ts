@@ -88,6 +88,9 @@ export function hostsOf(snapshot: Snapshot, daemons: readonly Daemon[], volumes:
       ...(!initialized && estimate),
       ...Object.fromEntries(Object.entries(parseResources(list)).filter(([, amount]) => amount > 0)),
     });
+    // A Node's real size is learned at registration. Trusted sooner, a small one would be bought again and again.
+    const measured =
+      !claim || initialized || isTrue(claim, 'Registered') ? node?.status?.allocatable : undefined;
     const used = sumResources([overhead.requests, ...pods.map(({ spec }) => requestsOf(spec))]);
     return {
       ...place,
@@ -95,7 +98,7 @@ export function hostsOf(snapshot: Snapshot, daemons: readonly Daemon[], volumes:
       claim,
       pool: claim?.metadata.labels?.[key.NODE_POOL],
       pods,
-      room: subtractResources(reported(node?.status?.allocatable, expected?.allocatable), used),
+      room: subtractResources(reported(measured, expected?.allocatable), used),
       ports: [...overhead.ports, ...pods.flatMap(({ spec }) => hostPortsOf(spec))],
       attachments: pods.flatMap((pod) => volumes.needsOf(pod).attachments),
       volumeLimits: volumes.limitsOf(node?.metadata.name),
