@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { SlowFirst } from './test/support/slow-first.ts';
 
 const project = (name: string) => ({
   name,
@@ -12,7 +13,9 @@ const globalSetup = ['test/support/install.ts'];
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // More than the cores of a small machine: much of a cluster test is waiting.
+    maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
     projects: [
       { test: project('unit') },
       { test: { ...project('cluster'), globalSetup } },

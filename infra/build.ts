@@ -3,7 +3,7 @@ import { chmod, rm } from 'node:fs/promises';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
-import { bundleOptions } from './bundle.ts';
+import { bundleOptions, REQUIRE_IN_ESM } from './bundle.ts';
 
 /** Importing a built-in runs all its lazy getters: for `node:http` that loads a whole fetch client. `require` does not. */
 const requireBuiltins: Plugin = {
@@ -39,9 +39,7 @@ await Promise.all([
     entryPoints: ['cli/main.ts'],
     outdir: 'dist',
     plugins: [requireBuiltins, ...bundleOptions.plugins],
-    banner: {
-      js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
-    },
+    banner: { js: REQUIRE_IN_ESM },
   }),
   // Its dependencies stay outside, so that an operator's zod and ours are the same one.
   build({
