@@ -1,5 +1,8 @@
 import pLimit from 'p-limit';
+import { openNode } from '../../functions/hetzner/autoscaler/steer.ts';
+import { isReserved } from '../../functions/hetzner/planner/reservations.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
+import { nodes } from '../../shared/kube/kinds.ts';
 import { hasStatus } from '../../shared/kube/request.ts';
 import type { Kind, KubeObject } from '../../shared/kube/types.ts';
 import type { KindOperator } from '../../shared/runtime/operator.ts';
@@ -53,4 +56,16 @@ export async function releaseObjects(leaving: Leaving): Promise<number> {
     count += held.length;
   }
   return count;
+}
+
+/** Karpenter would never take our taint off a node that is just starting. */
+export async function openReservedNodes(leaving: Leaving): Promise<void> {
+  const context = contextFor(leaving);
+  const reserved = (await context.kube.list(nodes)).filter((node) => isReserved({ node }));
+  try {
+    await forEachOf(reserved, (node) => openNode(context, node));
+  } catch (error) {
+    if (!hasStatus(error, 404, 409)) throw error;
+    await openReservedNodes(leaving);
+  }
 }

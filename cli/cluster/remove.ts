@@ -20,7 +20,7 @@ import { runDriver } from '../run-guards.ts';
 import { printable } from '../terminal.ts';
 import { destroyObjects, planDestruction, refuseIfHeld } from './destroy.ts';
 import { identify } from './identify.ts';
-import { releaseObjects, REMOVED, type Leaving } from './objects.ts';
+import { openReservedNodes, releaseObjects, REMOVED, type Leaving } from './objects.ts';
 import { deleteServers, serverLines } from './servers.ts';
 import { SettingsFile } from './settings-file.ts';
 import { kubeFlags, printSteps, sh } from './shell.ts';
@@ -59,6 +59,7 @@ export async function remove(name: string, options: RemoveOptions): Promise<void
     await takeOver(leaving.connection, { name: REMOVED, cluster: name });
     if (options.destroy) await destroyObjects(leaving, timeoutMs, say);
     else say(`Took our own finalizers off ${counted(await releaseObjects(leaving), 'object')}.`);
+    if (options.keep && ownsServers) await openReservedNodes(leaving);
   }
   if (options.destroy && ownsServers) await deleteServers(leaving ?? local, timeoutMs);
   say(...(await serverLines(local, 'Still billed')));

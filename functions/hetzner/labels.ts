@@ -19,19 +19,23 @@ export const ON_DEMAND = 'on-demand';
 
 // Annotations
 export const TERMINATION_DEADLINE = 'karpenter.sh/nodeclaim-termination-timestamp';
+/** On a claim whose Node is to start with `RESERVED_TAINT`: the first claim of those that were bought together. */
+export const RESERVED_WITH = 'outboard.dev/reserved-with';
 
 /** On claims and on their Nodes. */
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 
 export const DISRUPTED_TAINT = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' } as const;
 export const UNREGISTERED_TAINT = { key: 'karpenter.sh/unregistered', effect: 'NoExecute' } as const;
+export const NOT_READY_TAINT = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' } as const;
+/** Its value is the name of the node's claim. */
+export const RESERVED_TAINT = { key: 'outboard.dev/reserved', effect: 'NoSchedule' } as const;
 
 const EPHEMERAL_TAINTS = new Set([
-  'node.kubernetes.io/not-ready:NoSchedule',
   'node.kubernetes.io/not-ready:NoExecute',
   'node.kubernetes.io/unreachable:NoSchedule',
   'node.cloudprovider.kubernetes.io/uninitialized:NoSchedule',
-  `${UNREGISTERED_TAINT.key}:${UNREGISTERED_TAINT.effect}`,
+  ...[NOT_READY_TAINT, UNREGISTERED_TAINT, RESERVED_TAINT].map(({ key, effect }) => `${key}:${effect}`),
 ]);
 
 type TaintName = { key: string; effect: string };

@@ -1,6 +1,7 @@
 import type * as k8s from '@kubernetes/client-node';
 import { parseDuration } from '../../shared/duration.ts';
 import type { Stored, Wire } from '../../shared/kube/types.ts';
+import { RESERVED_TAINT } from './labels.ts';
 import { addResources, maxResources, parseResources, type Resources } from './quantity.ts';
 
 export type Pod = Stored<k8s.V1Pod>;
@@ -39,6 +40,10 @@ export const tolerates = (tolerations: readonly Toleration[] | undefined, taint:
       (!key || key === taint.key) &&
       (operator === 'Exists' || ((operator || 'Equal') === 'Equal' && (value ?? '') === (taint.value ?? ''))),
   );
+
+/** Without those that we add to steer it, which would make every pod look different. */
+export const ownTolerations = ({ spec }: Pod): Toleration[] =>
+  spec?.tolerations?.filter(({ key }) => key !== RESERVED_TAINT.key) ?? [];
 
 export const describeTaint = ({ key, value, effect }: Taint): string =>
   `${key}${value ? `=${value}` : ''}:${effect}`;

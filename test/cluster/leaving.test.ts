@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { connectTo } from '../../cli/command.ts';
 import { operators as coder } from '../../functions/coder/operators.ts';
 import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
+import { RESERVED_TAINT } from '../../functions/hetzner/labels.ts';
 import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
 import { operators as hetzner } from '../../functions/hetzner/operators.ts';
 import { sweepOperator } from '../../functions/hetzner/sweep/reconciler.ts';
@@ -220,12 +221,15 @@ describe('cluster remove', () => {
     expect((await readRecord(world.connection)).driver).toContain('stage prod');
   });
 
-  it('keeps everything, takes off only our own finalizers, stops the stage and lists what bills', async () => {
+  it('keeps everything, takes off only our own finalizers and taints, stops the stage and lists what bills', async () => {
     const before = await ci.read();
     const { finalizers } = before.metadata;
     await world.admin.patch(await world.admin.kindOf(before), before, {
       metadata: { finalizers: [...finalizers, 'outboard.dev/cleanup'] },
     });
+    const theirs = { key: 'example.com/theirs', effect: 'NoSchedule' };
+    const taints = [theirs, { ...RESERVED_TAINT, value: 'first' }];
+    await world.admin.patch(nodes, { metadata: { name: 'first' } }, { spec: { taints } });
 
     const { code, stdout } = await remove('--keep', '--stage', 'prod');
 
@@ -234,6 +238,7 @@ describe('cluster remove', () => {
       expect.stringMatching(/Still billed at Hetzner: 3 servers.*first.*helm uninstall/s),
     ]);
     expect((await ci.read()).metadata.finalizers).toEqual(finalizers);
+    expect((await world.admin.get(nodes, 'first')).spec.taints).toEqual([theirs]);
     expect([serverNames().length, ci.coder.keys.all.length, readFileSync(file, 'utf8')]).toEqual([
       3,
       1,

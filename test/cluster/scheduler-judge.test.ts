@@ -1,32 +1,40 @@
-import { afterAll, beforeAll, expect, it } from 'vitest';
-import { nodeClaims } from '../../functions/hetzner/kinds.ts';
-import { BOUGHT_FOR } from '../../functions/hetzner/planner/hosts.ts';
-import { nodes, pods } from '../../shared/kube/kinds.ts';
+import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { RESERVED_WITH } from '../../functions/hetzner/labels.ts';
+import { isReserved } from '../../functions/hetzner/planner/reservations.ts';
+import { MINUTE } from '../../shared/duration.ts';
+import { events, nodes, pods } from '../../shared/kube/kinds.ts';
 import { isTrue } from '../../shared/runtime/status.ts';
 import { PATIENCE, POOL, startAutoscaling } from '../support/autoscaling.ts';
-import { is, TYPE } from '../support/planning.ts';
+import { apart, HOSTNAME, is, TYPE } from '../support/planning.ts';
+import { seededRandom } from '../support/random.ts';
 import { deploymentsFor, podsIn } from '../support/workloads.ts';
 
-const SEEDS = Number(process.env.OUTBOARD_RUNS ?? 5);
-const HELD = { key: 'example.com/held', effect: 'NoSchedule' };
+const SEEDS = Number(process.env.OUTBOARD_RUNS ?? 10);
+const SEEDS_AT_ONCE = 10;
 
 let rig, admin;
 beforeAll(async () => {
   rig = await startAutoscaling({ controllers: false });
   admin = rig.world.admin;
-  // Enough for the stand-in's servers of up to 16 GB, so that no node turns out smaller than planned.
-  rig.configure({ hetzner: { reserve: { memory: '1100Mi' } }, disruptionPaused: true });
+  configure();
 });
+afterEach(() => configure());
 afterAll(() => rig?.world.stop());
 
-/** Buys the nodes for seeded workloads, a pool each, and holds them behind a startup taint until all are up. */
-async function buyFor(prefix) {
-  const workloads = [];
-  for (let seed = 0; seed < SEEDS; seed++) {
-    const pool = await rig.addPool(prefix, {
-      template: { startupTaints: [HELD], requirements: [is(TYPE, 'NotIn', 'cx53', 'ccx33')] },
-    });
-    const all = podsIn(deploymentsFor(`judge ${seed}`, { count: 7, mostReplicas: 6, ruled: 0.7 }));
+function configure(hetzner) {
+  // Enough for the stand-in's servers of up to 16 GB, so that no node turns out smaller than planned.
+  rig.configure({ hetzner: { reserve: { memory: '1100Mi' }, ...hetzner }, disruptionPaused: true });
+}
+
+/** Buys the nodes for some workloads, each in a pool of its own. None joins until it is named in `joining`. */
+async function buyFor(prefix, workloads) {
+  const joining = new Set();
+  rig.machines.joins = ({ name }) => joining.has(name);
+  const pools = [];
+  for (const deployments of workloads) {
+    const template = { requirements: [is(TYPE, 'NotIn', 'cx53', 'ccx33')] };
+    const pool = await rig.addPool(prefix, { template });
+    const all = podsIn(deployments);
     await Promise.all(
       all.map(({ metadata: { name, labels }, spec }) =>
         admin.create(pods, {
@@ -36,88 +44,154 @@ async function buyFor(prefix) {
       ),
     );
     await rig.refused(pool, all.length);
-    workloads.push(pool);
+    pools.push(pool);
   }
   await expect.poll(async () => (await rig.autoscale()).outcome.type, PATIENCE).toBe('done');
-  const claims = async () => (await Promise.all(workloads.map(rig.claims))).flat();
-  const bought = await claims();
-  await expectNothingMoreBought();
-  await expect
-    .poll(
-      async () => (await rig.tendClaims(), (await claims()).every((each) => isTrue(each, 'Registered'))),
-      PATIENCE,
-    )
-    .toBe(true);
-  await expectNothingMoreBought();
+  const claims = async () => (await Promise.all(pools.map(rig.claims))).flat();
   const all = async () =>
-    (await admin.list(pods)).filter(({ metadata }) => workloads.includes(metadata.namespace));
-  return { bought, all, claims };
+    (await Promise.all(pools.map((namespace) => admin.list(pods, { namespace })))).flat();
+  return {
+    joining,
+    bought: namesOf(await claims()),
+    claims,
+    pods: all,
+    unbound: async () => namesOf((await all()).filter(({ spec }) => !spec.nodeName)),
+    unfinished: async () => namesOf((await claims()).filter((claim) => !isTrue(claim, 'Initialized'))),
+  };
 }
 
-async function expectNothingMoreBought() {
-  const before = (await admin.list(nodeClaims)).length;
-  await rig.autoscale();
-  expect((await admin.list(nodeClaims)).length).toBe(before);
-}
+const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 
-const unbound = (all) =>
-  all
-    .filter(({ spec }) => !spec.nodeName)
-    .map(({ metadata }) => `${metadata.namespace}/${metadata.labels.app}`);
-
-it('binds every pod on the very node that it was planned for', { timeout: 600_000 }, async () => {
-  const { bought, all } = await buyFor('seated');
-  const seats = new Map(
-    bought.flatMap(({ metadata }) =>
-      JSON.parse(metadata.annotations[BOUGHT_FOR]).pods.map((uid) => [uid, metadata.name]),
-    ),
+const seeded = (from, to) =>
+  Array.from({ length: to - from }, (_, index) =>
+    deploymentsFor(`judge ${from + index}`, { count: 7, mostReplicas: 6, ruled: 0.7 }),
   );
 
-  // A taint per node confines each pod without changing what its spread and affinity rules count.
-  await Promise.all(
-    (await all()).map((pod) =>
-      admin.patch(pods, pod, {
-        spec: {
-          tolerations: [...(pod.spec.tolerations ?? []), { key: 'seat', value: seats.get(pod.metadata.uid) }],
-        },
-      }),
-    ),
-  );
-  await Promise.all(
-    bought.map((claim) =>
-      admin.patch(nodes, claim, {
-        spec: { taints: [{ key: 'seat', value: claim.metadata.name, effect: 'NoSchedule' }] },
-      }),
-    ),
-  );
+/** Runs rounds of passes until `read` finds nothing left. */
+const expectNoneLeft = (read, beforeRound = () => {}) =>
+  expect
+    .poll(async () => {
+      beforeRound();
+      await rig.tendClaims();
+      await rig.autoscale();
+      return read();
+    }, PATIENCE)
+    .toEqual([]);
 
-  await expect.poll(async () => unbound(await all()), PATIENCE).toEqual([]);
-  await rig.tendClaims();
-  await expectNothingMoreBought();
-});
+const rounds = Array.from({ length: Math.ceil(SEEDS / SEEDS_AT_ONCE) }, (_, index) => [
+  index * SEEDS_AT_ONCE,
+  Math.min(SEEDS, (index + 1) * SEEDS_AT_ONCE),
+]);
 
-it(
-  'binds every pod when left to seat them its own way, on few more nodes than were planned',
-  { timeout: 600_000 },
-  async () => {
-    const { bought, all, claims } = await buyFor('free');
-    const release = async () => {
-      const held = (await admin.list(nodes)).filter(
-        ({ spec }) => spec.taints?.length === 1 && spec.taints[0].key === HELD.key,
-      );
-      await Promise.all(held.map((node) => admin.patch(nodes, node, { spec: { taints: [] } })));
-    };
+it.each(rounds)(
+  'binds every pod of seeds %i to %i, in whatever order the nodes join, and nothing more is bought',
+  { timeout: 300_000 },
+  async (from, to) => {
+    const { joining, bought, claims, unbound, unfinished } = await buyFor('steered', seeded(from, to));
+    const random = seededRandom(`joining ${from}`);
+    const someJoin = () => bought.forEach((name) => random.chance(0.3) && joining.add(name));
 
-    await expect
-      .poll(async () => {
-        await release();
-        await rig.tendClaims();
-        await rig.autoscale();
-        return unbound(await all());
-      }, PATIENCE)
-      .toEqual([]);
+    await expectNoneLeft(async () => [...(await unbound()), ...(await unfinished())], someJoin);
 
-    expect((await claims()).length).toBeLessThanOrEqual(bought.length * 1.25);
-    await expectNothingMoreBought();
+    await rig.autoscale();
+    expect(namesOf(await claims())).toEqual(bought);
+    expect((await admin.list(nodes)).filter((node) => isReserved({ node }))).toEqual([]);
   },
 );
+
+it(
+  'without steering, touches no pod, and binds them all on few more nodes',
+  { timeout: 300_000 },
+  async () => {
+    configure({ steerPods: false });
+    const workload = await buyFor('free', seeded(0, 5));
+    rig.machines.joins = () => true;
+
+    await expectNoneLeft(async () => [...(await workload.unbound()), ...(await workload.unfinished())]);
+
+    expect((await workload.claims()).length).toBeLessThanOrEqual(workload.bought.length * 1.5);
+    expect(JSON.stringify(await workload.pods())).not.toContain('outboard.dev');
+  },
+);
+
+describe('a reserved node', { timeout: 300_000 }, () => {
+  const TWO_NODES = [
+    { app: 'apart', replicas: 2, ...apart(HOSTNAME, 'apart') },
+    { app: 'small', replicas: 1 },
+  ];
+  const reserved = async (name) => isReserved({ node: await admin.get(nodes, name) });
+
+  /** Of two nodes bought together, only the first has joined. */
+  async function halfUp(prefix) {
+    const workload = await buyFor(prefix, [TWO_NODES]);
+    expect((await workload.claims()).map(({ metadata }) => !!metadata.annotations[RESERVED_WITH])).toEqual([
+      true,
+      true,
+    ]);
+    const [first] = workload.bought;
+    workload.joining.add(first);
+    await expect.poll(async () => (await rig.tendClaims(), reserved(first)), PATIENCE).toBe(true);
+    return { ...workload, first };
+  }
+
+  async function finish({ unbound, unfinished }) {
+    rig.machines.joins = () => true;
+    await expectNoneLeft(async () => [...(await unbound()), ...(await unfinished())]);
+  }
+
+  it('takes its own pods at once, and opens after two minutes if the other node is late', async () => {
+    const workload = await halfUp('late');
+    const onFirst = async () => (await workload.pods()).some(({ spec }) => spec.nodeName === workload.first);
+    await expect.poll(async () => (await rig.autoscale(), onFirst()), PATIENCE).toBe(true);
+    expect((await rig.autoscale()).outcome).toMatchObject({ type: 'wait', reason: 'Reserved' });
+    expect(await reserved(workload.first)).toBe(true);
+
+    rig.world.clockOffsetMs += 2 * MINUTE;
+    await rig.autoscale();
+
+    expect(await reserved(workload.first)).toBe(false);
+    await finish(workload);
+  });
+
+  it('opens when steering is switched off', async () => {
+    const workload = await halfUp('off');
+    configure({ steerPods: false });
+
+    await rig.autoscale();
+
+    expect(await reserved(workload.first)).toBe(false);
+    await finish(workload);
+  });
+
+  it('opens at once, with a warning, where a policy forbids changing pods', async () => {
+    const workload = await halfUp('policy');
+    const [sample] = await workload.pods();
+    const { namespace } = sample.metadata;
+    const admission = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: namespace } };
+    const rule = { apiGroups: [''], apiVersions: ['v1'], resources: ['pods'], operations: ['UPDATE'] };
+    await admin.applyAll([
+      {
+        ...admission,
+        kind: 'ValidatingAdmissionPolicy',
+        spec: {
+          matchConstraints: { resourceRules: [rule] },
+          validations: [{ expression: `request.namespace != "${namespace}"`, message: 'pods are frozen' }],
+        },
+      },
+      {
+        ...admission,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        spec: { policyName: namespace, validationActions: ['Deny'] },
+      },
+    ]);
+    const touch = () => admin.patch(pods, { metadata: { name: sample.metadata.name, namespace } }, {});
+    await expect.poll(() => touch().then(() => 'allowed', String), PATIENCE).toContain('pods are frozen');
+
+    await rig.autoscale();
+
+    expect(await reserved(workload.first)).toBe(false);
+    const warnings = await admin.list(events, { namespace, fieldSelector: 'reason=SteeringRefused' });
+    expect(warnings[0].message).toContain('pods are frozen');
+    await finish(workload);
+  });
+});

@@ -3,8 +3,9 @@ import { nodes, pods } from '../../../shared/kube/kinds.ts';
 import { declareClusterLoop, watch } from '../../../shared/runtime/declaration.ts';
 import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
 import { isNodeReady, nodeClaims } from '../kinds.ts';
+import { RESERVED_WITH } from '../labels.ts';
 import { nodePools } from '../node-pool/schema.ts';
-import { isPending } from '../pods.ts';
+import { isPending, ownTolerations } from '../pods.ts';
 
 export const LEDGER = { name: 'outboard-autoscaler', namespace: 'kube-system' };
 
@@ -20,7 +21,7 @@ export const autoscaler = declareClusterLoop({
   memoryMb: 1024,
   watches: [
     // Running pods come and go without an event. The sweep finds the nodes that they have left idle.
-    watch(pods, { view: (pod) => (isPending(pod) ? (pod.spec?.tolerations ?? []) : undefined) }),
+    watch(pods, { view: (pod) => (isPending(pod) ? ownTolerations(pod) : undefined) }),
     watch(nodes, {
       view: (node) => [node.metadata.deletionTimestamp, node.spec?.unschedulable, isNodeReady(node)],
     }),
@@ -29,6 +30,10 @@ export const autoscaler = declareClusterLoop({
         claim.metadata.deletionTimestamp,
         isTrue(claim, 'Initialized'),
         isTrue(claim, 'Drifted'),
+        claim.metadata.annotations?.[RESERVED_WITH] && [
+          isTrue(claim, 'Launched'),
+          isTrue(claim, 'Registered'),
+        ],
       ],
     }),
     watch(nodePools, { view: (pool) => [conditionOf(pool, 'Ready'), pool.metadata.annotations] }),
@@ -39,7 +44,7 @@ export const autoscaler = declareClusterLoop({
     { apiGroups: ['karpenter.sh'], resources: ['nodeclaims/status'], verbs: ['patch'] },
     { apiGroups: ['karpenter.sh'], resources: ['nodepools/finalizers'], verbs: ['update'] },
     { apiGroups: ['karpenter.hetzner.cloud'], resources: ['hcloudnodeclasses'], verbs: ['list'] },
-    { apiGroups: [''], resources: ['nodes'], verbs: ['patch'] },
+    { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['patch'] },
     {
       apiGroups: [''],
       resources: ['configmaps'],

@@ -5,7 +5,7 @@ import type { Survey } from '../disruption/candidates.ts';
 import { decide, describeDecision, proposalOf, validate, type Decision } from '../disruption/decide.ts';
 import type { Ledger } from './ledger.ts';
 import type { Remark } from './notices.ts';
-import { orderFor, placeOrders } from './orders.ts';
+import { ordersFor, placeOrders } from './orders.ts';
 
 /** So that no node goes at a passing lull. */
 const VALIDATION_WAIT_MS = 15 * SECOND;
@@ -53,7 +53,7 @@ const validating = (ms: number): Outcome =>
 
 /** One write names the nodes and their replacements, before any of them is touched. */
 async function begin(context: Context, ledger: Ledger, decision: Decision, nowMs: number): Promise<Outcome> {
-  const orders = decision.replacements.map((each) => orderFor(context, each));
+  const orders = ordersFor(context, decision.replacements);
   const command = {
     reason: decision.reason,
     words: describeDecision(decision),

@@ -6,6 +6,7 @@ import { combine, done, failed, type Outcome } from '../../../shared/queue/outco
 import type { Context } from '../../../shared/runtime/context.ts';
 import { together } from '../../../shared/runtime/stop.ts';
 import { nodeClaims } from '../kinds.ts';
+import { RESERVED_WITH } from '../labels.ts';
 import { hashAnnotations } from '../node-pool/hash.ts';
 import { euros } from '../planner/allowance.ts';
 import { counted } from '../planner/collections.ts';
@@ -25,13 +26,22 @@ export const inParallel = <T, R>(items: readonly T[], run: (item: T) => Promise<
   return together(items.map((item) => limit(() => run(item))));
 };
 
-export function claimFor({ pool, offer, requirements, requests, pods }: Purchase, name: string) {
+export function claimFor(
+  { pool, offer, requirements, requests, pods }: Purchase,
+  name: string,
+  annotations?: Record<string, string>,
+) {
   const { metadata, spec } = pool.spec.template;
   return {
     metadata: {
       name,
       labels: { ...poolLabelsOf(pool), ...offer.custom },
-      annotations: { ...metadata?.annotations, ...hashAnnotations(pool.spec), ...boughtForAnnotation(pods) },
+      annotations: {
+        ...metadata?.annotations,
+        ...hashAnnotations(pool.spec),
+        ...boughtForAnnotation(pods),
+        ...annotations,
+      },
       ownerReferences: [controllerReference(pool)],
     },
     spec: {
@@ -42,16 +52,29 @@ export function claimFor({ pool, offer, requirements, requests, pods }: Purchase
   };
 }
 
-export function orderFor(context: Context, purchase: Purchase): Order {
-  const { pool, offer, pods } = purchase;
+/** The orders, of which the `reserved` ones become one batch, named after the first. */
+export function ordersFor(
+  context: Context,
+  purchases: readonly Purchase[],
+  reserved?: ReadonlySet<Purchase>,
+): Order[] {
+  let first: string | undefined;
+  return purchases.map((purchase) => {
+    const name = nameFor(context, purchase);
+    const annotations = reserved?.has(purchase) ? { [RESERVED_WITH]: (first ??= name) } : undefined;
+    const { offer, pods } = purchase;
+    const node = `a ${offer.type.name} in ${offer.zone} at ${euros(offer.price)} an hour`;
+    const words = `create ${node} for ${counted(pods.length, 'pod')} (NodeClaim ${name})`;
+    return { claim: claimFor(purchase, name, annotations), words, atMs: context.now() };
+  });
+}
+
+function nameFor(context: Context, { pool }: Purchase): string {
   const suffix = Math.floor(context.random() * 36 ** 6)
     .toString(36)
     .padStart(6, '0');
   // The server takes the name, and a label holds it, so it may have 63 characters.
-  const name = `${pool.metadata.name.slice(0, 56).replace(/[.-]+$/, '')}-${suffix}`;
-  const node = `a ${offer.type.name} in ${offer.zone} at ${euros(offer.price)} an hour`;
-  const words = `create ${node} for ${counted(pods.length, 'pod')} (NodeClaim ${name})`;
-  return { claim: claimFor(purchase, name), words, atMs: context.now() };
+  return `${pool.metadata.name.slice(0, 56).replace(/[.-]+$/, '')}-${suffix}`;
 }
 
 /** Creates the claims that the ledger names, whichever pass wrote them there. The names make it safe to repeat. */

@@ -6,12 +6,13 @@ import { Evictions } from '../disruption/evictions.ts';
 import type { Cluster } from '../planner/cluster.ts';
 import { counted } from '../planner/collections.ts';
 import type { Host } from '../planner/hosts.ts';
-import { plan } from '../planner/plan.ts';
+import { plan, type Plan } from '../planner/plan.ts';
+import { worthReserving } from '../planner/reservations.ts';
 import { isPending, isReschedulable, podCondition, type Pod } from '../pods.ts';
 import type { Ledger } from './ledger.ts';
 import type { Remark } from './notices.ts';
 import { UNCHECKED } from './observe.ts';
-import { orderFor, placeOrders } from './orders.ts';
+import { ordersFor, placeOrders } from './orders.ts';
 
 /** One second of quiet, and one more because the API server rounds times down. */
 const BATCH_IDLE_MS = 2 * SECOND;
@@ -24,6 +25,7 @@ export interface Provisioned {
   outcome: Outcome;
   /** Whether it has bought, or is about to, which makes the snapshot too old to disrupt by. */
   busy: boolean;
+  seated: Plan['seated'];
   /** The hosts that pods are headed for. */
   nominated: Set<Host>;
   /** The pods for which no initialized node has room. */
@@ -71,7 +73,8 @@ export async function provision(context: Context, ledger: Ledger, cluster: Clust
   // A pool that has just been applied is about to be Ready, so it is too early to say that a pod has none.
   const unchecked = pools.some(({ closed }) => closed === UNCHECKED);
   const homeless = new Set(podsToPlace(cluster));
-  const { seated, purchases, unplaced } = plan(cluster, { pods: [...homeless] });
+  const planned = plan(cluster, { pods: [...homeless] });
+  const { seated, purchases, unplaced } = planned;
   for (const [{ initialized }, each] of seated) if (initialized) each.forEach((pod) => homeless.delete(pod));
   context.metrics.gauge('karpenter_scheduler_unschedulable_pods_count', unplaced.size);
 
@@ -81,31 +84,24 @@ export async function provision(context: Context, ledger: Ledger, cluster: Clust
     ...(unchecked ? [] : [...unplaced].map(([pod, why]) => failure(pod, why))),
     ...[...seated].flatMap(([host, each]) => each.filter(isPending).map((pod) => nomination(pod, host.name))),
   ];
-  if (purchases.length === 0) return { outcome: done, busy: false, nominated, homeless, remarks };
+  const found = { seated, nominated, homeless, remarks };
+  if (purchases.length === 0) return { ...found, outcome: done, busy: false };
 
   const unserved = purchases.flatMap((each) => each.pods);
   const remainsMs = Math.max(batchRemainsMs(unserved, nowMs), seatingRemainsMs(cluster));
   if (remainsMs > 0)
-    return {
-      outcome: wait(remainsMs, 'Batching', 'more pods may follow'),
-      busy: true,
-      nominated,
-      homeless,
-      remarks,
-    };
+    return { ...found, outcome: wait(remainsMs, 'Batching', 'more pods may follow'), busy: true };
 
-  const now = purchases
-    .slice(0, MOST_PER_PASS)
-    .map((purchase) => ({ purchase, order: orderFor(context, purchase) }));
-  await ledger.write(
-    { orders: now.map(({ order }) => order) },
-    `note that ${counted(now.length, 'node')} will be bought`,
-  );
+  const reserved = context.settings.hetzner.steerPods ? worthReserving(cluster, planned) : undefined;
+  const orders = ordersFor(context, purchases.slice(0, MOST_PER_PASS), reserved);
+  await ledger.write({ orders }, `note that ${counted(orders.length, 'node')} will be bought`);
   const placed = await placeOrders(context, ledger);
-  for (const { purchase, order } of now)
-    remarks.push(...purchase.pods.filter(isPending).map((pod) => nomination(pod, order.claim.metadata.name)));
-  const more = purchases.length > now.length ? wait(0, 'MoreToBuy') : done;
-  return { outcome: combine(placed, more), busy: placed.type === 'done', nominated, homeless, remarks };
+  for (const [index, { claim }] of orders.entries()) {
+    const served = purchases[index]?.pods.filter(isPending) ?? [];
+    remarks.push(...served.map((pod) => nomination(pod, claim.metadata.name)));
+  }
+  const more = purchases.length > orders.length ? wait(0, 'MoreToBuy') : done;
+  return { ...found, outcome: combine(placed, more), busy: placed.type === 'done' };
 }
 
 const failure = (regarding: Pod, why: string): Remark => ({

@@ -4,6 +4,7 @@ import { defineClusterOperator } from '../../../shared/runtime/operator.ts';
 import { Survey } from '../disruption/candidates.ts';
 import { Cluster } from '../planner/cluster.ts';
 import { sumOf } from '../planner/collections.ts';
+import { batchesOf } from '../planner/reservations.ts';
 import { advanceCommands, closeCommands, isClear, replacementsIn } from './commands.ts';
 import { autoscaler } from './declaration.ts';
 import { disrupt } from './disrupt.ts';
@@ -13,6 +14,7 @@ import { report } from './notices.ts';
 import { listPools, observe } from './observe.ts';
 import { placeOrders } from './orders.ts';
 import { provision } from './provision.ts';
+import { steer } from './steer.ts';
 
 async function reconcile(context: Context): Promise<Outcome> {
   // Read first, so that a write to it proves that nobody has acted since the lists began.
@@ -31,6 +33,7 @@ async function reconcile(context: Context): Promise<Outcome> {
   );
 
   const provisioned = await provision(context, ledger, cluster);
+  const steered = await steer(context, batchesOf(cluster, provisioned.seated));
   const survey = new Survey(
     cluster,
     new Set([...provisioned.nominated, ...replacementsIn(underWay, cluster)]),
@@ -42,8 +45,8 @@ async function reconcile(context: Context): Promise<Outcome> {
   const advanced = await advanceCommands(context, underWay, snapshot, (command) =>
     isClear(command, cluster, provisioned.homeless),
   );
-  await report(context, [...provisioned.remarks, ...(disrupted.remarks ?? [])]);
-  return combine(leftOver, supply, provisioned.outcome, disrupted.outcome, marked, advanced);
+  await report(context, [...provisioned.remarks, ...steered.remarks, ...(disrupted.remarks ?? [])]);
+  return combine(leftOver, supply, provisioned.outcome, steered.outcome, disrupted.outcome, marked, advanced);
 }
 
 export const autoscalerOperator = defineClusterOperator(autoscaler, reconcile);

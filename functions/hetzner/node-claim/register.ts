@@ -31,8 +31,11 @@ export async function register(pass: Pass, found: Node): Promise<Node> {
 export function registrationPatch({ apiVersion, kind, metadata, spec }: NodeClaim, node: Node) {
   const { name, uid, labels = {}, annotations = {} } = metadata;
   const { finalizers = [], ownerReferences = [], labels: had = {} } = node.metadata;
+  const reserved = annotations[key.RESERVED_WITH] ? [{ ...key.RESERVED_TAINT, value: name }] : [];
   const wanted =
-    had[key.DO_NOT_SYNC_TAINTS] === 'true' ? [] : [...(spec.taints ?? []), ...(spec.startupTaints ?? [])];
+    had[key.DO_NOT_SYNC_TAINTS] === 'true'
+      ? []
+      : [...(spec.taints ?? []), ...(spec.startupTaints ?? []), ...reserved];
   const taints = [...(node.spec?.taints ?? []), ...wanted].filter(
     (taint, index, all) =>
       !key.sameTaint(taint, key.UNREGISTERED_TAINT) &&

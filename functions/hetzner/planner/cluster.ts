@@ -1,6 +1,6 @@
 import { isTerminating } from '../pods.ts';
 import { compareText, remember } from './collections.ts';
-import { daemonsOf } from './daemons.ts';
+import { daemonsOf, type Daemon } from './daemons.ts';
 import { hostsOf, type Host } from './hosts.ts';
 import { Market } from './offers.ts';
 import { Shapes, type Shape } from './shapes.ts';
@@ -12,6 +12,7 @@ import { Volumes } from './volumes.ts';
 export class Cluster {
   readonly snapshot: Snapshot;
   readonly hosts: readonly Host[];
+  readonly daemons: readonly Daemon[];
   /** In the order in which pools are tried. */
   readonly markets: readonly Market[];
   readonly shapes: Shapes;
@@ -28,6 +29,7 @@ export class Cluster {
     ];
     const weightOf = (market: Market): number => market.state.pool.spec.weight ?? 0;
     this.snapshot = snapshot;
+    this.daemons = daemons;
     this.hosts = hostsOf(snapshot, daemons, volumes);
     this.markets = snapshot.pools
       .map((state) => new Market(state, daemons))

@@ -56,7 +56,6 @@ export interface Host extends Space {
 }
 
 const CORDONED = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
-const NOT_READY = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 
 /** Initialized ones first, then by name. */
 export function hostsOf(snapshot: Snapshot, daemons: readonly Daemon[], volumes: Volumes): Host[] {
@@ -178,7 +177,7 @@ function labelsOf(node: Node | undefined, ofClaim: Labels | undefined): Labels {
 
 function taintsOf(node: Node | undefined, claim: NodeClaim | undefined, initialized: boolean): Taint[] {
   const actual = [...(node?.spec?.taints ?? []), ...(node?.spec?.unschedulable ? [CORDONED] : [])];
-  if (initialized && !(node && isNodeReady(node))) actual.push(NOT_READY);
+  if (initialized && !(node && isNodeReady(node))) actual.push(key.NOT_READY_TAINT);
   // One left by a command that was rolled back is about to be removed.
   if (!claim || initialized)
     return actual.filter((taint) => !claim || !key.sameTaint(taint, key.DISRUPTED_TAINT));

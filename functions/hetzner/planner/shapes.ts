@@ -1,5 +1,5 @@
 import { HOSTNAME, NODE_POOL } from '../labels.ts';
-import { requestsOf, type Pod } from '../pods.ts';
+import { ownTolerations, requestsOf, type Pod } from '../pods.ts';
 import type { Resources } from '../quantity.ts';
 import { combineRequirements, expressionsOf, isSatisfiable, requirementsOf } from '../requirements.ts';
 import { remember } from './collections.ts';
@@ -47,7 +47,12 @@ export class Shapes {
       const { metadata, spec } = pod;
       const [size, ports, volumes] = [requestsOf(spec), hostPortsOf(spec), this.#volumes.needsOf(pod)];
       const requests = remember(this.#sizes, JSON.stringify(size), () => size);
-      const rules = [spec?.nodeSelector, spec?.affinity, spec?.tolerations, spec?.topologySpreadConstraints];
+      const rules = [
+        spec?.nodeSelector,
+        spec?.affinity,
+        ownTolerations(pod),
+        spec?.topologySpreadConstraints,
+      ];
       const problem = volumes.problem ?? problemOf(pod);
       const content = [metadata.namespace, metadata.labels, requests, ports, volumes, rules, problem];
       return remember(this.#byContent, JSON.stringify(content), () => {
@@ -94,7 +99,7 @@ function relaxationsOf(pod: Pod, allTerms: readonly Term[], volumes: VolumeNeeds
   let required = everyRequired;
   let preferred = heaviestFirst(nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? []);
   let terms = allTerms;
-  const own = pod.spec?.tolerations ?? [];
+  const own = ownTolerations(pod);
   const steps: Rules[] = [];
 
   const step = (choices = required.slice(0, 1), tolerations = own): void => {

@@ -412,6 +412,7 @@ operators:
           - delete
           - get
           - list
+          - patch
       - apiGroups:
           - ""
         resources:
