@@ -1,24 +1,29 @@
+import { succeeded, type Reply } from '../http.ts';
 import type { Connection } from './connection.ts';
-import { hasStatus } from './request.ts';
+import { KubeError, type KubeRequest } from './request.ts';
 import type { Kind } from './types.ts';
+
+type Named = { apiVersion: string; kind: string };
 
 interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];
 }
 
 /** Asks the API server what a manifest's kind is called in paths. Undefined if it is not served. */
-export async function discoverKind(
-  connection: Connection,
-  { apiVersion, kind }: { apiVersion: string; kind: string },
-): Promise<Kind | undefined> {
-  if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]+$/.test(apiVersion)) return undefined;
-  try {
-    const path = `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
-    const { resources } = await connection.json<ResourceList>({ method: 'GET', path });
-    const found = resources.find((each) => each.kind === kind && !each.name.includes('/'));
-    return found && { apiVersion, kind, plural: found.name, namespaced: found.namespaced };
-  } catch (error) {
-    if (hasStatus(error, 404)) return undefined;
-    throw error;
-  }
+export async function discoverKind(connection: Connection, named: Named): Promise<Kind | undefined> {
+  if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]+$/.test(named.apiVersion)) return undefined;
+  return kindIn(await connection.send(discoveryRequest(named)), named);
+}
+
+export const discoveryRequest = ({ apiVersion }: Named): KubeRequest => ({
+  method: 'GET',
+  path: `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`,
+});
+
+export function kindIn(reply: Reply, { apiVersion, kind }: Named): Kind | undefined {
+  if (reply.status === 404) return undefined;
+  if (!succeeded(reply)) throw new KubeError(reply);
+  const { resources } = reply.body as ResourceList;
+  const found = resources.find((each) => each.kind === kind && !each.name.includes('/'));
+  return found && { apiVersion, kind, plural: found.name, namespaced: found.namespaced };
 }

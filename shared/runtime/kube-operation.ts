@@ -1,5 +1,6 @@
 import { succeeded, type Reply } from '../http.ts';
 import { isFields } from '../json.ts';
+import { discoveryRequest } from '../kube/discovery.ts';
 import { secrets } from '../kube/kinds.ts';
 import {
   collectionPath,
@@ -98,5 +99,18 @@ export function kubeOperation(call: KubeCall, { words, keep }: KubeExtras = {}):
       });
       return reply;
     },
+  };
+}
+
+export function discoveryOperation(kind: Kind): Operation<Reply> {
+  const request = discoveryRequest(kind);
+  return {
+    system: 'kube',
+    target: `GET ${request.path}`,
+    input: {},
+    writes: false,
+    words: `ask whether ${kind.plural} are served`,
+    http: true,
+    run: (io) => io.connection.send(request, io.signal),
   };
 }

@@ -1,8 +1,9 @@
 import { succeeded, type Reply } from '../http.ts';
 import { isFields, type Fields } from '../json.ts';
+import { kindIn } from '../kube/discovery.ts';
 import { hasStatus, isAddressable, isKubeStatus, KubeError } from '../kube/request.ts';
 import type { Kind, KubeObject, Manifest, Metadata, NewMetadata } from '../kube/types.ts';
-import { kubeOperation, type KubeCall, type KubeExtras } from './kube-operation.ts';
+import { discoveryOperation, kubeOperation, type KubeCall, type KubeExtras } from './kube-operation.ts';
 import type { Operation, Trace } from './seam.ts';
 
 const PAGE_SIZE = 500;
@@ -69,8 +70,15 @@ export class Kube {
       return await this.list(kind, options);
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
+      // Rights are checked before existence, and nobody need grant them for a kind that is not installed.
+      if (hasStatus(error, 403) && !(await this.isServed(kind))) return undefined;
       throw error;
     }
+  }
+
+  /** Whether the kind's CRD is installed. It takes no right. */
+  async isServed(kind: Kind): Promise<boolean> {
+    return !!kindIn(await this.#call(discoveryOperation(kind)), kind);
   }
 
   /** For what must have one winner. Undefined if the name is taken: read the winner then. */

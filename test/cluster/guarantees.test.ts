@@ -1,5 +1,7 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
+import { autoscalerOperator } from '../../functions/hetzner/autoscaler/reconciler.ts';
+import { sweepOperator } from '../../functions/hetzner/sweep/reconciler.ts';
 import { supplyControlPlane } from '../../sandbox/coder/fixture.ts';
 import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
 import { deployments, secrets } from '../../shared/kube/kinds.ts';
@@ -97,6 +99,11 @@ it('guarantee 6, isolation: a Coder that hangs for many provisioners holds up no
   await hung.removePlane();
   await hung.remove();
   await expect.poll(() => world.admin.list(kind, { namespace: hung.namespace })).toEqual([]);
+});
+
+it('a sweep for an operator whose CRDs and rights are absent has nothing to do', async () => {
+  for (const operator of [autoscalerOperator, sweepOperator])
+    expect(await world.pass(operator)).toMatchObject({ outcome: { type: 'done' }, changes: [] });
 });
 
 it('guarantee 8, the table is disposable: a sweep repairs what was missed, with no table and no forwarder', async () => {

@@ -2,6 +2,7 @@ import { combine, done, type Outcome } from '../../../shared/queue/outcome.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
 import { defineClusterOperator } from '../../../shared/runtime/operator.ts';
 import { Survey } from '../disruption/candidates.ts';
+import { nodeClaims } from '../kinds.ts';
 import { Cluster } from '../planner/cluster.ts';
 import { sumOf } from '../planner/collections.ts';
 import { batchesOf } from '../planner/reservations.ts';
@@ -17,6 +18,8 @@ import { provision } from './provision.ts';
 import { steer } from './steer.ts';
 
 async function reconcile(context: Context): Promise<Outcome> {
+  // Without the CRD there is no ledger to finish, and perhaps no right to look for one.
+  if (!(await context.kube.isServed(nodeClaims))) return done;
   // Read first, so that a write to it proves that nobody has acted since the lists began.
   const ledger = await Ledger.read(context.kube);
   const leftOver = await placeOrders(context, ledger);

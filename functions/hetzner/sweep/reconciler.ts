@@ -37,14 +37,16 @@ const withoutBulk = ({ status, ...node }: Node): Node => ({
 
 async function reconcile(context: Context): Promise<Outcome> {
   const { kube, settings } = context;
-  const [claims, classList, poolList = [], nodeList] = await together([
-    kube.list(nodeClaims),
-    kube.list(nodeClasses),
+  const [claims, classList, poolList = []] = await together([
+    kube.listIfServed(nodeClaims),
+    kube.listIfServed(nodeClasses),
     kube.listIfServed(nodePools),
-    kube.list(nodes, { keep: withoutBulk }),
   ]);
+  // Without the CRD there are no claims to be seen, which must not make every server an orphan.
+  if (!claims || !classList) return done;
   const ours = claims.filter(({ spec }) => isHetznerClass(spec.nodeClassRef));
   if (!settings.hetzner.token && ours.length + classList.length === 0) return done;
+  const nodeList = await kube.list(nodes, { keep: withoutBulk });
   const unpaused = ours.filter(({ metadata }) => metadata.annotations?.[PAUSED] !== 'true');
   const [classes, pools] = [byName(classList), byName(poolList)];
   const nodesById = new Map(nodeList.map((node) => [node.spec?.providerID, node]));
