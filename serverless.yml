@@ -45,7 +45,7 @@ functions:
 
   hetzner-node-claim:
     handler: functions/hetzner/node-claim/handler.handler
-    sweeps: { hetzner-expiry: 5m, resync: 1h }
+    sweeps: { autoscaler: 1m, hetzner-expiry: 5m, resync: 1h }
 
   hetzner-sweep:
     handler: functions/hetzner/sweep/handler.handler

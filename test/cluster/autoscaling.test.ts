@@ -156,17 +156,12 @@ describe('without the forwarder', { timeout: 300_000 }, () => {
     expect(await admin.list(nodes)).toEqual([]);
 
     const outboard = await world.run({ forwarder: false });
-    const frequent = world.operators
-      .flatMap(({ declaration }) => declaration.sweeps)
-      .filter(({ everyMs }) => everyMs <= 5 * MINUTE);
+    await outboard.runtime.sweep('hetzner-classes');
     await expect
-      .poll(
-        async () => {
-          for (const name of new Set(frequent.map((each) => each.name))) await outboard.runtime.sweep(name);
-          return running(pool);
-        },
-        { ...PATIENCE, interval: 500 },
-      )
+      .poll(async () => (await outboard.runtime.sweep('autoscaler'), running(pool)), {
+        ...PATIENCE,
+        interval: 500,
+      })
       .toBe(1);
 
     expect(typesIn(pool)).toEqual(['cx23']);

@@ -2,6 +2,7 @@ import { MINUTE, parseDuration } from '../../../shared/duration.ts';
 import { nodes } from '../../../shared/kube/kinds.ts';
 import { declareKind, watch, type Column } from '../../../shared/runtime/declaration.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
+import { AUTOSCALER_SWEEP } from '../autoscaler/declaration.ts';
 import { DRAIN_RIGHTS } from '../drain-rights.ts';
 import { isHetznerClass, nodeClaims, readyConditionOf, type Node, type NodeClaim } from '../kinds.ts';
 import * as key from '../labels.ts';
@@ -63,6 +64,8 @@ export const nodeClaim = declareKind({
     },
   ],
   sweeps: [
+    // With no forwarder, nothing else tells of a claim that the autoscaler has just made.
+    { ...AUTOSCALER_SWEEP, wakes: (claim) => !claim.status?.conditions?.length },
     {
       name: 'hetzner-expiry',
       everyMs: 5 * MINUTE,
