@@ -7,7 +7,10 @@ import { MemoryQueue } from './queue.ts';
 const BATCH_SIZE = 10;
 /** Messages being worked on at once. More would only queue up inside the API server. */
 const MOST_BUSY = 32;
-/** A batch slower than this is waiting on something, and stops counting, so that it holds up no other. */
+/**
+ * A batch that is this much slower than those before it is waiting on something, and stops counting, so that it holds
+ * up no other. Were it measured from its start, an overloaded API server would be sent ever more at once.
+ */
 const SLOW_MS = 2000;
 const MOST_BATCHES = 200;
 const REDELIVERY_MS = 1000;
@@ -18,6 +21,8 @@ export class Poller {
   readonly #declaration: Declaration;
   readonly #handler: Handler;
   readonly #running = new Set<Promise<void>>();
+  /** The timers of the batches that count, oldest first. */
+  readonly #slow = new Set<NodeJS.Timeout>();
   #busy = 0;
   #scheduled = false;
 
@@ -59,9 +64,11 @@ export class Poller {
     const stopCounting = (): void => {
       this.#busy -= counted;
       counted = 0;
+      this.#slow.delete(slow);
       this.#schedule();
     };
     const slow = setTimeout(stopCounting, SLOW_MS);
+    this.#slow.add(slow);
 
     const records = bodies.map((body) => ({ messageId: randomUUID(), body }));
     const deadline = Date.now() + this.#declaration.timeoutSeconds * 1000;
@@ -72,6 +79,8 @@ export class Poller {
     // The handler reads no other field of either.
     const { batchItemFailures } = await this.#handler({ Records: records } as SQSEvent, context as Context);
     clearTimeout(slow);
+    const timers = [...this.#slow];
+    for (const later of timers.slice(timers.indexOf(slow) + 1)) later.refresh();
     stopCounting();
 
     const failed = records.filter(({ messageId }) =>
