@@ -1,7 +1,13 @@
 import type { Connection } from '../shared/kube/connection.ts';
 import { discoverKind } from '../shared/kube/discovery.ts';
 import { hasStatus, KubeError } from '../shared/kube/request.ts';
-import { currentVersion, openWatch, type Selection, type WatchEvent } from '../shared/kube/watch.ts';
+import {
+  BadFrame,
+  currentVersion,
+  openWatch,
+  type Selection,
+  type WatchEvent,
+} from '../shared/kube/watch.ts';
 import { problemOf, retryDelayMs, sleep, within } from './retry.ts';
 
 export type StreamState =
@@ -18,7 +24,7 @@ export interface StreamListener {
 }
 
 export const STREAM_TIMING = {
-  /** The server ends each watch after one to two times this. It sends a bookmark about once a minute. */
+  /** The server ends each watch after one to two times this. A quiet kind may get no bookmark meanwhile. */
   serverTimeoutSeconds: 120,
   /** How long past that we wait for a connection that says nothing. */
   graceMs: 15_000,
@@ -47,10 +53,12 @@ export async function follow(
   let absences = 0;
 
   const watchOnce = async (): Promise<void> => {
-    gap ||= version === undefined;
-    const resourceVersion = (version ??= await within(timing.listTimeoutMs, signal, (limited) =>
+    const current = await within(timing.listTimeoutMs, signal, (limited) =>
       currentVersion(connection, selection, limited),
-    ));
+    );
+    // A watch from a version ahead of the server (a restored etcd) would miss changes without a word.
+    if (version === undefined || isAhead(version, current)) [version, gap] = [current, true];
+    const resourceVersion = version;
     const timeoutSeconds = Math.round(timing.serverTimeoutSeconds * (1 + Math.random()));
     await within(timeoutSeconds * 1000 + timing.graceMs, signal, async (limited) => {
       const events = await openWatch(connection, selection, { resourceVersion, timeoutSeconds }, limited);
@@ -58,9 +66,6 @@ export async function follow(
       listener.state({ name: 'live' });
       if (gap) listener.gap();
       gap = false;
-      // A watch from a version ahead of the server (a restored etcd) stays silent. So only one that
-      // has delivered something may be resumed.
-      version = undefined;
       for await (const event of events) {
         version = event.object.metadata.resourceVersion;
         if (event.type !== 'BOOKMARK') listener.change(event);
@@ -76,7 +81,8 @@ export async function follow(
     } catch (error) {
       const absent = !signal.aborted && (await meansAbsent(error, connection, selection));
       if (signal.aborted) return;
-      if (error instanceof KubeError && error.status !== 429) version = undefined;
+      if (error instanceof BadFrame || (error instanceof KubeError && error.status !== 429))
+        version = undefined;
       if (absent) {
         listener.state({ name: 'absent' });
         failures = 0;
@@ -92,6 +98,10 @@ export async function follow(
     await sleep(Math.max(delayMs, floorMs), signal);
   }
 }
+
+/** Versions that are not numbers count as ahead, since that costs only a resync. */
+const isAhead = (version: string, current: string): boolean =>
+  version !== current && !(/^\d+$/.test(version + current) && BigInt(version) < BigInt(current));
 
 /** Rights are checked before existence, and nobody need grant them for a kind that is not installed. */
 async function meansAbsent(error: unknown, connection: Connection, { kind }: Selection): Promise<boolean> {

@@ -31,6 +31,9 @@ export interface WatchEvent<T extends KubeObject = KubeObject> {
   object: T;
 }
 
+/** Resuming might meet the same frame for ever. */
+export class BadFrame extends OutboardError {}
+
 const EVENT_TYPES: unknown[] = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'];
 const LONGEST_FRAME = 16 * 1024 * 1024;
 
@@ -84,7 +87,7 @@ export async function* watchEvents<T extends KubeObject>(
     const lines = decoder.write(chunk).split('\n');
     lines[0] = partial + (lines[0] ?? '');
     partial = lines.pop() ?? '';
-    if (partial.length > LONGEST_FRAME) throw new OutboardError('a watch frame is longer than 16 MiB');
+    if (partial.length > LONGEST_FRAME) throw new BadFrame('a watch frame is longer than 16 MiB');
     for (const line of lines) if (line.trim()) yield parseFrame<T>(line);
   }
   if (partial.trim()) throw new OutboardError('the watch ended in the middle of a frame');
@@ -99,5 +102,5 @@ function parseFrame<T extends KubeObject>(line: string): WatchEvent<T> {
     if (versioned && EVENT_TYPES.includes(type)) return frame as unknown as WatchEvent<T>;
   }
   // The line is left out: a Secret's metadata can carry its values.
-  throw new OutboardError('the watch sent a frame that is not a watch event');
+  throw new BadFrame('the watch sent a frame that is not a watch event');
 }

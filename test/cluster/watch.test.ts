@@ -170,8 +170,10 @@ describe('the forwarder keeps no cache', () => {
     connection = connectTo({ kubeconfig: await sandbox.kubeconfigFor('nobody', namespace) });
     start([watchOf(kind)]);
     await expect.poll(() => forwarder.ready).toBe(true);
+    expect(await passView().kube.listIfServed(kind)).toBeUndefined();
     await admin.installCrds([crd]);
     await expect.poll(() => seen.lines.at(-1)).toMatch(/^warn: cannot watch Forbidden: .*grant that right/);
+    await expect(passView().kube.listIfServed(kind)).rejects.toThrow(/forbidden/);
     expect(forwarder.ready).toBe(false);
   });
 
@@ -210,13 +212,21 @@ describe('the watch survives', () => {
   });
 
   it('a version ahead of the server, as after a restored etcd', async () => {
-    proxy.intercept = ({ url, isWatch }) => {
-      if (isWatch && proxy.requests.length === 2) url.searchParams.set('resourceVersion', '999999999');
-    };
+    const beforeTheRestore = JSON.stringify({ metadata: { resourceVersion: '999999999' } });
+    proxy.intercept = (_, response) => proxy.requests.length === 1 && !!response.end(beforeTheRestore);
     await started(undefined, { serverTimeoutSeconds: 1 });
     await write('missed');
-    await expect.poll(resyncs).toBeGreaterThan(1);
-    expect(proxy.requests[2].url.search).toBe('?limit=1');
+    await expect.poll(resyncs).toBe(2);
+    await expectForwarding();
+    expect(names()).toEqual(['proof']);
+  });
+
+  it('a kind so quiet that it gets no bookmark, with no resync', async () => {
+    await started([watchOf(serviceAccounts)], { serverTimeoutSeconds: 1 });
+    await write('moves-the-version-on');
+    await expect.poll(() => proxy.requests.filter(({ isWatch }) => isWatch).length).toBeGreaterThan(2);
+    await expectForwarding('proof', serviceAccounts);
+    expect(resyncs()).toBe(1);
   });
 
   it('410 Gone, with a resync for every function that uses the kind', async () => {
