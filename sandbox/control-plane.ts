@@ -79,7 +79,12 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    const audit = { 'audit-policy-file': this.#file('audit.json'), 'audit-log-path': this.auditLog };
+    // Readers keep offsets into the log, so it is not rotated at the default 100 MB.
+    const audit = {
+      'audit-policy-file': this.#file('audit.json'),
+      'audit-log-path': this.auditLog,
+      'audit-log-maxsize': 10_000,
+    };
     const server = this.#run('kube-apiserver', {
       'etcd-servers': `http://127.0.0.1:${this.#ports.etcd}`,
       'bind-address': '127.0.0.1',

@@ -8,35 +8,44 @@ import { provisioner } from '../../functions/coder/provisioner/declaration.ts';
 import { supplyControlPlane } from '../../sandbox/coder/fixture.ts';
 import { eventually } from '../../sandbox/daemon.ts';
 import { parseJson } from '../../shared/json.ts';
-import { deployments, endpointSlices, pods } from '../../shared/kube/kinds.ts';
+import { deployments, endpointSlices, namespaces, pods } from '../../shared/kube/kinds.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
 import { currentVersion, openWatch } from '../../shared/kube/watch.ts';
 
-const namespace = 'default';
 const GIVE_UP_MS = 900_000;
 
 /** Creates provisioners, times them until their Deployments exist, and counts the calls that it took. */
 export class Workload {
   /** Told of each new provisioner, for a contender that has no watch. */
   onCreated = async () => {};
+  /** How long the Coder of each new site takes to answer. */
+  coderLatencyMs = 0;
   #sandbox;
   #progress = new EventEmitter();
+  #sites = 0;
   #created = 0;
   #deployed = 0;
 
   static async start(sandbox) {
     const workload = new Workload();
     workload.#sandbox = sandbox;
-    const [{ coder, plane }] = await Promise.all([
-      supplyControlPlane(sandbox, namespace),
-      supplyEndpoints(sandbox.admin),
-    ]);
-    coder.rateLimit = Infinity;
-    workload.coder = coder;
-    // For the Go operator, which dials this address itself.
-    await sandbox.admin.patchStatus(planes, plane, { url: coder.url });
     await workload.#watchDeployments();
     return workload;
+  }
+
+  /** A new namespace with a control plane of its own. */
+  async addSite() {
+    const { admin } = this.#sandbox;
+    const namespace = `site-${++this.#sites}`;
+    await admin.apply(namespaces, { metadata: { name: namespace } });
+    const [{ coder, plane }] = await Promise.all([
+      supplyControlPlane(this.#sandbox, namespace),
+      supplyEndpoints(admin, namespace),
+    ]);
+    Object.assign(coder, { rateLimit: Infinity, latencyMs: this.coderLatencyMs });
+    // For the Go operator, which dials this address itself.
+    await admin.patchStatus(planes, plane, { url: coder.url });
+    return { namespace, coder };
   }
 
   async #watchDeployments() {
@@ -57,10 +66,11 @@ export class Workload {
   }
 
   /** Milliseconds from the first create until each of this many has its Deployment. */
-  async time(count) {
+  async time(count, sites) {
     const names = Array.from({ length: count }, () => `pool-${++this.#created}`);
     const limit = pLimit(16);
-    const create = async (name) => {
+    const create = async (name, index) => {
+      const { namespace } = sites[index % sites.length];
       const manifest = { metadata: { name, namespace }, spec: { controlPlaneRef: { name: 'coder' } } };
       await limit(() => this.#sandbox.admin.create(provisioner.kind, manifest));
       await this.onCreated(manifest.metadata);
@@ -74,11 +84,11 @@ export class Workload {
     return ms;
   }
 
-  /** As `time`, with the calls per provisioner up to the moment that they stop. Events, Leases and watches aside. */
-  async burst(count) {
+  /** As `time`, on new sites, with the calls per provisioner until they stop. Events, Leases and watches aside. */
+  async burst(count, siteCount = 1) {
+    const sites = await Promise.all(Array.from({ length: siteCount }, () => this.addSite()));
     const start = await this.#quiet();
-    this.coder.calls.length = 0;
-    const ms = await this.time(count);
+    const ms = await this.time(count, sites);
     await this.#quiet();
     const calls = await this.#callsSince(start);
     const reads = calls.filter(({ verb }) => verb === 'get' || verb === 'list').length;
@@ -86,7 +96,7 @@ export class Workload {
       ms,
       writes: (calls.length - reads) / count,
       reads: reads / count,
-      coder: this.coder.calls.length / count,
+      coder: sites.flatMap(({ coder }) => coder.calls).length / count,
     };
   }
 
@@ -118,7 +128,7 @@ export class Workload {
 }
 
 /** What the controller manager would do. It is left out, since it would take most of the machine. */
-async function supplyEndpoints(admin) {
+async function supplyEndpoints(admin, namespace) {
   const ip = await eventually(
     'the pod',
     async () => (await admin.get(pods, 'coder', namespace))?.status.podIP,
