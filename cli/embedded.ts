@@ -1,6 +1,6 @@
 import { Forwarder } from '../forwarder/forwarder.ts';
 import type { ClusterEvent } from '../events/schema.ts';
-import { modeOf, settingsOf } from '../shared/config/schema.ts';
+import { modeOf, settingsOf } from '../shared/config/lookup.ts';
 import type { Connection } from '../shared/kube/connection.ts';
 import { LocalRuntime, type LocalPlatform } from '../shared/local/runtime.ts';
 import type { Operator } from '../shared/runtime/operator.ts';

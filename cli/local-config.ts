@@ -4,12 +4,8 @@ import { checkClusterName } from '../shared/config/fields.ts';
 import { hetznerFromEnvironment } from '../shared/config/hetzner.ts';
 import { instanceHaFromEnvironment } from '../shared/config/instanceha.ts';
 import { CONFIG_FILE, loadConfig } from '../shared/config/load.ts';
-import {
-  clusterSettingsSchema,
-  settingsOf,
-  type ClusterSettings,
-  type Config,
-} from '../shared/config/schema.ts';
+import { settingsOf } from '../shared/config/lookup.ts';
+import { clusterSettingsSchema, type ClusterSettings, type Config } from '../shared/config/schema.ts';
 import { describeIssues, InputError } from '../shared/errors.ts';
 
 export interface LocalConfig {

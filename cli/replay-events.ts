@@ -1,7 +1,7 @@
 import colors from 'picocolors';
 import { operators } from '../functions/operators.ts';
 import { readCredential } from '../shared/config/credentials.ts';
-import { modeOf } from '../shared/config/schema.ts';
+import { modeOf } from '../shared/config/lookup.ts';
 import { InputError, OutboardError } from '../shared/errors.ts';
 import { LocalRuntime } from '../shared/local/runtime.ts';
 import { observing } from '../shared/plan/observe.ts';

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { declarations } from '../functions/declarations.ts';
 import { namesOf, type Names } from '../shared/aws/names.ts';
-import { configSchema, sweepIntervalMs, type Config } from '../shared/config/schema.ts';
+import { sweepIntervalMs } from '../shared/config/lookup.ts';
+import { configSchema, type Config } from '../shared/config/schema.ts';
 import { describeIssues, InputError, OutboardError } from '../shared/errors.ts';
 import { bundleFunction } from './bundle.ts';
 import { emptyRecordings } from './empty-recordings.ts';

@@ -1,6 +1,7 @@
 import packageJson from '../../package.json' with { type: 'json' };
 import type { Names } from '../../shared/aws/names.ts';
-import { forwarderOf, type EksAccess } from '../../shared/config/aws.ts';
+import { forwarderOf } from '../../shared/config/lookup.ts';
+import type { EksAccess } from '../../shared/config/aws.ts';
 import type { SecretReference } from '../../shared/config/fields.ts';
 import type { ClusterSettings } from '../../shared/config/schema.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';

@@ -1,6 +1,6 @@
 import { operators as all } from '../../functions/operators.ts';
 import { readCredential } from '../../shared/config/credentials.ts';
-import { modeOf } from '../../shared/config/schema.ts';
+import { modeOf } from '../../shared/config/lookup.ts';
 import { InputError, OutboardError } from '../../shared/errors.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import { hasStatus } from '../../shared/kube/request.ts';

@@ -1,6 +1,6 @@
 import { operators } from '../../functions/operators.ts';
 import { readCredential } from '../../shared/config/credentials.ts';
-import { modeOf } from '../../shared/config/schema.ts';
+import { modeOf } from '../../shared/config/lookup.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { structuredLog } from '../../shared/logger.ts';
 import { PrometheusMetrics } from '../../shared/prometheus.ts';

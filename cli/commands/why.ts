@@ -1,6 +1,6 @@
 import { declarations } from '../../functions/declarations.ts';
 import type { StageChoice } from '../../shared/aws/deployment.ts';
-import { sweepIntervalMs } from '../../shared/config/schema.ts';
+import { sweepIntervalMs } from '../../shared/config/lookup.ts';
 import { InputError, messageOf, OutboardError } from '../../shared/errors.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import { hasStatus, objectPath } from '../../shared/kube/request.ts';

@@ -1,7 +1,7 @@
 import { isMissing } from '../../shared/aws/deployment.ts';
 import { lastHeartbeats } from '../../shared/aws/heartbeats.ts';
 import type { Depth } from '../../shared/aws/queue.ts';
-import { modeOf, settingsOf } from '../../shared/config/schema.ts';
+import { modeOf, settingsOf } from '../../shared/config/lookup.ts';
 import { timestamp } from '../../shared/duration.ts';
 import { leasePartition, readLease, type PassSummary } from '../../shared/queue/lease.ts';
 import { describeKey } from '../../shared/queue/message.ts';

@@ -1,5 +1,4 @@
-import { isAllowedNamespace } from '../../shared/config/coder.ts';
-import { isAllowedHost } from '../../shared/config/hosts.ts';
+import { isAllowedHost, isAllowedNamespace } from '../../shared/config/allow-lists.ts';
 import type { ClusterSettings } from '../../shared/config/schema.ts';
 
 /** How to get to a host that a user named, or why we will not. */

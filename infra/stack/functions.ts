@@ -1,9 +1,9 @@
 import type { Pattern } from '../../events/pattern.ts';
 import { HEARTBEAT_PATTERN } from '../../shared/aws/heartbeats.ts';
 import { HEARTBEAT_FUNCTION } from '../../shared/aws/names.ts';
-import { kubeconfigOf } from '../../shared/config/aws.ts';
+import { kubeconfigOf, modeOf, sweepIntervalMs } from '../../shared/config/lookup.ts';
 import { secretReference, type SecretReference } from '../../shared/config/fields.ts';
-import { modeOf, sweepIntervalMs, type ClusterSettings, type Config } from '../../shared/config/schema.ts';
+import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
 import { isFields, type Fields } from '../../shared/json.ts';
 import type { Declaration } from '../../shared/runtime/declaration.ts';
 import { patternOf } from '../../shared/runtime/watches.ts';

@@ -1,7 +1,8 @@
 import { sourceOf } from '../../events/names.ts';
 import { HEARTBEAT_PARTITION } from '../../shared/aws/heartbeats.ts';
 import type { Names } from '../../shared/aws/names.ts';
-import { forwarderOf, type Access, type AwsSettings } from '../../shared/config/aws.ts';
+import { forwarderOf } from '../../shared/config/lookup.ts';
+import type { Access, AwsSettings } from '../../shared/config/aws.ts';
 import { pinPath } from '../../shared/safety/deployed.ts';
 import {
   allowing,

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { kubeconfigOf } from '../../shared/config/aws.ts';
-import { modeOf, type Config } from '../../shared/config/schema.ts';
+import { kubeconfigOf, modeOf } from '../../shared/config/lookup.ts';
+import type { Config } from '../../shared/config/schema.ts';
 import { canonical } from '../../shared/json.ts';
 import type { Declaration } from '../../shared/runtime/declaration.ts';
 import { credentialsOf } from './functions.ts';

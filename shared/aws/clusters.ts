@@ -1,5 +1,6 @@
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { kubeconfigOf, type Access, type EksAccess } from '../config/aws.ts';
+import { kubeconfigOf } from '../config/lookup.ts';
+import type { Access, EksAccess } from '../config/aws.ts';
 import { readCredential } from '../config/credentials.ts';
 import type { SecretReference } from '../config/fields.ts';
 import { MINUTE } from '../duration.ts';

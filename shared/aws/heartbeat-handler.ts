@@ -3,7 +3,7 @@ import type { SQSBatchResponse } from 'aws-lambda';
 import * as z from 'zod';
 import { clusterOf, SOURCE_PREFIX } from '../../events/names.ts';
 import { heartbeatSchema } from '../../events/schema.ts';
-import { settingsOf } from '../config/schema.ts';
+import { settingsOf } from '../config/lookup.ts';
 import { describeIssues, messageOf } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { batchSchema } from './batch.ts';

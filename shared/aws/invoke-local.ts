@@ -1,6 +1,5 @@
 import type { Context, SQSEvent } from 'aws-lambda';
-import { kubeconfigOf } from '../config/aws.ts';
-import { settingsOf } from '../config/schema.ts';
+import { kubeconfigOf, settingsOf } from '../config/lookup.ts';
 import { Connection } from '../kube/connection.ts';
 import { loadKubeconfig } from '../kube/kubeconfig.ts';
 import { MemoryQueue } from '../local/queue.ts';

@@ -1,5 +1,5 @@
 import type { Context, SQSEvent } from 'aws-lambda';
-import { settingsOf } from '../config/schema.ts';
+import { settingsOf } from '../config/lookup.ts';
 import type { Connection } from '../kube/connection.ts';
 import { createHandler } from '../runtime/handler.ts';
 import type { Operator } from '../runtime/operator.ts';

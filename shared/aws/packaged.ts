@@ -1,11 +1,11 @@
-import { configSchema, type Config } from '../config/schema.ts';
+import type { Config } from '../config/schema.ts';
 import { OutboardError } from '../errors.ts';
 import type { Right } from '../runtime/declaration.ts';
 
 /** What packaging bakes into the bundles. */
 export interface Packaged {
-  /** The content of `outboard.yaml`. */
-  settings: unknown;
+  /** `outboard.yaml`, checked and with its defaults. */
+  config: Config;
   /** Tells `doctor` whether the file has changed since. */
   settingsDigest: string;
   /** What each function needs in a cluster, by its name. */
@@ -16,11 +16,11 @@ export interface Packaged {
 
 declare const OUTBOARD_PACKAGED: Packaged | undefined;
 
-export function readPackaged(): Packaged & { config: Config } {
+export function readPackaged(): Packaged {
   if (typeof OUTBOARD_PACKAGED === 'undefined') {
     throw new OutboardError(
       'this handler was not bundled by `serverless`; use `outboard run` outside Lambda',
     );
   }
-  return { ...OUTBOARD_PACKAGED, config: configSchema.parse(OUTBOARD_PACKAGED.settings) };
+  return OUTBOARD_PACKAGED;
 }

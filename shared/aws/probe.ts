@@ -1,4 +1,5 @@
-import { modeOf, settingsOf, type ClusterSettings } from '../config/schema.ts';
+import { modeOf, settingsOf } from '../config/lookup.ts';
+import type { ClusterSettings } from '../config/schema.ts';
 import { messageOf } from '../errors.ts';
 import type { Connection } from '../kube/connection.ts';
 import { collectionPath } from '../kube/request.ts';

@@ -62,18 +62,3 @@ export type Access = z.infer<typeof access>;
 
 /** The fields of a cluster's section that say how the deployed functions reach it, and it the bus. */
 export const accessFields = access.shape;
-
-/** Undefined where the operator signs in to EKS with its role, or has no way in. */
-export const kubeconfigOf = (settings: Access, family: string) =>
-  settings.kubeconfigs?.[family] ?? settings.kubeconfig;
-
-/** How the cluster's forwarder signs in to AWS, with the defaults filled in. */
-export function forwarderOf(settings: Access) {
-  const { signIn, issuer, namespace, serviceAccount } = settings.forwarder ?? {};
-  return {
-    signIn: signIn ?? (issuer ? 'web-identity' : settings.eks ? 'pod-identity' : 'keys'),
-    issuer,
-    namespace: namespace ?? 'outboard',
-    serviceAccount: serviceAccount ?? 'outboard-forwarder',
-  };
-}

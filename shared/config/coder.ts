@@ -1,6 +1,5 @@
 import * as z from 'zod';
-
-const OWN = '{namespace}';
+import { OWN } from './allow-lists.ts';
 
 const namespacePatterns = z
   .array(
@@ -17,10 +16,3 @@ export const coderSettings = z.strictObject({
   /** Whose Services may be reached, as a database or as a proxy's Coder. */
   serviceNamespaces: namespacePatterns,
 });
-
-/** Whether an object in `own` may use `other`. In a pattern `*` is any text and `{namespace}` is `own`. */
-export const isAllowedNamespace = (patterns: readonly string[], own: string, other: string): boolean =>
-  other === own ||
-  patterns.some((pattern) =>
-    new RegExp(`^${pattern.replaceAll(OWN, own).replaceAll('*', '.*')}$`).test(other),
-  );

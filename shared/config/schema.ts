@@ -44,12 +44,3 @@ export const configSchema = z.strictObject({
   ),
 });
 export type Config = z.infer<typeof configSchema>;
-
-export const settingsOf = (config: Config, cluster: string): ClusterSettings | undefined =>
-  Object.hasOwn(config.clusters, cluster) ? config.clusters[cluster] : undefined;
-
-export const modeOf = (settings: ClusterSettings, family: string): Mode =>
-  settings.operators ? (settings.operators[family] ?? 'off') : 'active';
-
-export const sweepIntervalMs = (config: Config, sweep: { name: string; everyMs: number }): number =>
-  parseDuration(config.sweeps[sweep.name] ?? '') ?? sweep.everyMs;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SCHEMA_VERSION } from '../../events/names.ts';
 import { matches, type Pattern } from '../../events/pattern.ts';
 import type { SweepEvent } from '../../events/schema.ts';
-import { sweepIntervalMs } from '../config/schema.ts';
+import { sweepIntervalMs } from '../config/lookup.ts';
 import { MINUTE } from '../duration.ts';
 import { keyMessage, type Key } from '../queue/message.ts';
 import type { Declaration } from '../runtime/declaration.ts';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../../events/schema.ts';
-import { modeOf, settingsOf, type ClusterSettings } from '../config/schema.ts';
+import { modeOf, settingsOf } from '../config/lookup.ts';
+import type { ClusterSettings } from '../config/schema.ts';
 import { messageOf } from '../errors.ts';
 import type { Lease } from '../queue/lease.ts';
 import { describeKey, keyMessage, type KeyMessage } from '../queue/message.ts';

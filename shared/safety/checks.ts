@@ -1,4 +1,5 @@
-import { modeOf, type ClusterSettings } from '../config/schema.ts';
+import { modeOf } from '../config/lookup.ts';
+import type { ClusterSettings } from '../config/schema.ts';
 import type { Connection, Endpoint } from '../kube/connection.ts';
 import { together } from '../runtime/stop.ts';
 import type { Hold } from './hold.ts';

@@ -1,12 +1,11 @@
-import { modeOf } from '../config/schema.ts';
-import { observing } from '../plan/observe.ts';
+import { modeOf } from '../config/lookup.ts';
 import type { PassMiddleware } from '../runtime/pass.ts';
 import { gate, type GateOptions } from './gate.ts';
 import { slowRunaways } from './pace.ts';
 
-const byMode: PassMiddleware = (request, next) =>
+const byMode: PassMiddleware = async (request, next) =>
   modeOf(request.settings, request.operator.declaration.family) === 'observe'
-    ? observing(request, next)
+    ? (await import('../plan/observe.ts')).observing(request, next)
     : next(request);
 
 /** Everything that stands between a wake-up and a write, outermost first. */

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parseConfig } from '../../shared/config/load.ts';
-import { modeOf, sweepIntervalMs } from '../../shared/config/schema.ts';
+import { modeOf, sweepIntervalMs } from '../../shared/config/lookup.ts';
 import { decodeText } from '../../shared/files.ts';
 
 const declarations = ['coder', 'hetzner'].map((family) => ({ family, sweeps: [{ name: 'resync' }] }));

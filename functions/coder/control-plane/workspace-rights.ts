@@ -1,4 +1,4 @@
-import { isAllowedNamespace } from '../../../shared/config/coder.ts';
+import { isAllowedNamespace } from '../../../shared/config/allow-lists.ts';
 import { MINUTE, SECOND } from '../../../shared/duration.ts';
 import { sameJson } from '../../../shared/json.ts';
 import { roleBindings, roles } from '../../../shared/kube/kinds.ts';

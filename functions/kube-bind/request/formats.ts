@@ -4,6 +4,7 @@ import { parseJson, sameJson, type Fields } from '../../../shared/json.ts';
 import { API_VERSION } from '../companions.ts';
 
 // What consumers read. These work on plain values, so they run only inside `secrets.derive`, and never throw.
+// They are imported on use: most cold starts are for a sweep, which needs no YAML.
 
 export interface Access {
   server: string;

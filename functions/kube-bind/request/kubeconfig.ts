@@ -4,7 +4,6 @@ import { createOrRead } from '../../../shared/runtime/ensure.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
 import { Secret } from '../../../shared/secret.ts';
 import type { Consumer } from './consumer.ts';
-import { kubeconfigFor } from './formats.ts';
 
 interface Address {
   server: string;
@@ -56,6 +55,7 @@ export async function storeKubeconfig(
   issued: NonNullable<Consumer['issued']>,
 ): Promise<Secret> {
   const { kube } = context;
+  const { kubeconfigFor } = await import('./formats.ts');
   const { ca: givenCa, ...address } = await externalAddress(context);
   const render = (stored: Secret | undefined): Secret =>
     context.secrets.derive(

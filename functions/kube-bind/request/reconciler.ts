@@ -53,7 +53,7 @@ async function respond(pass: Pass, location: SecretKeyRef): Promise<void> {
   const namespace = await handle(() => findNamespace(pass, identity));
   const slot = await during('SecretCreationFailed', async () => {
     const found = await readSlot(pass, location, namespace.name);
-    checkWritable(pass, found);
+    await checkWritable(pass, found);
     return found;
   });
 
@@ -67,7 +67,9 @@ async function respond(pass: Pass, location: SecretKeyRef): Promise<void> {
   }
   const kubeconfig = await handle(() => storeKubeconfig(pass, consumer, issued));
   if (template) await handle(() => requestExport(pass, template, namespace.name));
-  await during('SecretCreationFailed', () => writeResponse(pass, slot, responseOf(pass, kubeconfig)));
+  await during('SecretCreationFailed', async () =>
+    writeResponse(pass, slot, await responseOf(pass, kubeconfig)),
+  );
 }
 
 /** A final request goes by its status: edits to the spec no longer count, except to the TTL. */

@@ -7,7 +7,6 @@ import { Stop } from '../../../shared/runtime/stop.ts';
 import { Secret } from '../../../shared/secret.ts';
 import type { SecretKeyRef } from '../companions.ts';
 import type { Pass } from './declaration.ts';
-import { isResponseFor, responseFor } from './formats.ts';
 import { Refusal } from './stops.ts';
 
 /** Where a response goes, as the pass found it. */
@@ -27,11 +26,13 @@ export const readSlot = async (
   secret: await kube.get(secrets, location.name, object.metadata.namespace),
 });
 
-export const responseOf = (pass: Pass, kubeconfig: Secret): Secret =>
-  pass.secrets.derive('write the response', [kubeconfig], (bytes) => new Secret(responseFor(bytes)));
+export async function responseOf(pass: Pass, kubeconfig: Secret): Promise<Secret> {
+  const { responseFor } = await import('./formats.ts');
+  return pass.secrets.derive('write the response', [kubeconfig], (bytes) => new Secret(responseFor(bytes)));
+}
 
 /** Stops the pass if writing the response would destroy something of the user's. */
-export function checkWritable(pass: Pass, { name, key, consumer, secret }: Slot): void {
+export async function checkWritable(pass: Pass, { name, key, consumer, secret }: Slot): Promise<void> {
   if (!secret) return;
   const { object } = pass;
   const controller = controllerOf(secret);
@@ -44,6 +45,7 @@ export function checkWritable(pass: Pass, { name, key, consumer, secret }: Slot)
     );
   if (ours) return;
 
+  const { isResponseFor } = await import('./formats.ts');
   const value = pass.secrets.usable(secret.data?.[key]);
   const occupied =
     value &&
@@ -69,7 +71,7 @@ export async function writeResponse(pass: Pass, slot: Slot, response: Secret): P
   const data = { [key]: response };
   const metadata = { name, namespace: object.metadata.namespace, ownerReferences: [owner] };
   const secret = slot.secret ?? (await createOrRead(kube, secrets, { metadata, type: 'Opaque', data }));
-  checkWritable(pass, { ...slot, secret });
+  await checkWritable(pass, { ...slot, secret });
 
   const adopt = !controls(object, secret) && Object.keys(secret.data ?? {}).every((each) => each === key);
   if (!adopt && pass.secrets.equal(secret.data?.[key], response)) return;

@@ -18,7 +18,7 @@ export async function restoreResponse(pass: Pass, location: SecretKeyRef): Promi
     const consumer = await consumerOf(pass);
     const { name } = consumer.metadata;
     const [kubeconfig, slot] = await together([readKubeconfig(pass, name), readSlot(pass, location, name)]);
-    const response = responseOf(pass, kubeconfig);
+    const response = await responseOf(pass, kubeconfig);
     if (isClaimedBy(pass.object, consumer)) return { slot, response };
     // The Go controller's requests have no claim. They keep what they have, and are given nothing.
     if (pass.secrets.equal(slot.secret?.data?.[slot.key], response)) return undefined;

@@ -3,9 +3,9 @@ import { build } from 'esbuild';
 import { lambdaOptions } from '../../../infra/bundle.ts';
 import { Project } from '../../support/aws/project.ts';
 import { startProgram } from '../../support/cli.ts';
-import { forComparison } from '../figure.ts';
+import { forComparison, median } from '../figure.ts';
 
-const ROUNDS = 7;
+const ROUNDS = 25;
 const MOST_ZIP_BYTES = 1_000_000;
 const MOST_IMPORT_RATIO = 1.5;
 
@@ -29,7 +29,7 @@ async function importMs(file) {
 
 /**
  * What `serverless package` makes. Each bundle is imported in a new process, in turns with a baseline that
- * is bundled with the same options; the figure is the best of the rounds, since noise only adds time.
+ * is bundled with the same options; the figure is the median of the rounds.
  */
 export default async function () {
   const project = new Project();
@@ -47,7 +47,7 @@ export default async function () {
       for (const [index, file] of files.entries()) times[index].push(await importMs(file));
     }
 
-    const [baselineMs, ...functionMs] = times.map((each) => Math.min(...each));
+    const [baselineMs, ...functionMs] = times.map(median);
     const figures = names.map((name, index) => {
       const [bytes, ratio] = [statSync(project.zipOf(name)).size, functionMs[index] / baselineMs];
       return {

@@ -7,3 +7,12 @@ export function isAllowedHost(allowedHosts: readonly string[], host: string, por
     return named && (onlyPort === undefined || Number(onlyPort) === port);
   });
 }
+
+export const OWN = '{namespace}';
+
+/** Whether an object in `own` may use `other`. In a pattern `*` is any text and `{namespace}` is `own`. */
+export const isAllowedNamespace = (patterns: readonly string[], own: string, other: string): boolean =>
+  other === own ||
+  patterns.some((pattern) =>
+    new RegExp(`^${pattern.replaceAll(OWN, own).replaceAll('*', '.*')}$`).test(other),
+  );

@@ -1,0 +1,29 @@
+import { parseDuration } from '../duration.ts';
+import type { Access } from './aws.ts';
+import type { ClusterSettings, Config, Mode } from './schema.ts';
+
+// Apart from the schemas, which a function would otherwise build on every cold start and never use.
+
+export const settingsOf = (config: Config, cluster: string): ClusterSettings | undefined =>
+  Object.hasOwn(config.clusters, cluster) ? config.clusters[cluster] : undefined;
+
+export const modeOf = (settings: ClusterSettings, family: string): Mode =>
+  settings.operators ? (settings.operators[family] ?? 'off') : 'active';
+
+export const sweepIntervalMs = (config: Config, sweep: { name: string; everyMs: number }): number =>
+  parseDuration(config.sweeps[sweep.name] ?? '') ?? sweep.everyMs;
+
+/** Undefined where the operator signs in to EKS with its role, or has no way in. */
+export const kubeconfigOf = (settings: Access, family: string) =>
+  settings.kubeconfigs?.[family] ?? settings.kubeconfig;
+
+/** How the cluster's forwarder signs in to AWS, with the defaults filled in. */
+export function forwarderOf(settings: Access) {
+  const { signIn, issuer, namespace, serviceAccount } = settings.forwarder ?? {};
+  return {
+    signIn: signIn ?? (issuer ? 'web-identity' : settings.eks ? 'pod-identity' : 'keys'),
+    issuer,
+    namespace: namespace ?? 'outboard',
+    serviceAccount: serviceAccount ?? 'outboard-forwarder',
+  };
+}
