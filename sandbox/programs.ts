@@ -20,6 +20,8 @@ export interface Toolset {
   cache?: string;
   /** Looked in before the cache and `PATH`. */
   folders?: readonly (string | undefined)[];
+  /** Another version will not do, so `PATH` is not looked in. */
+  pinned?: boolean;
 }
 
 export const KUBERNETES: Toolset = {
@@ -50,7 +52,11 @@ export function findProgram(program: string, folders: readonly (string | undefin
 
 /** Where a toolset's program is, if it is installed. */
 export const locate = (toolset: Toolset, program: string): string | undefined =>
-  findProgram(program, [...(toolset.folders ?? []), join(prefixOf(toolset), 'bin'), ...pathFolders()]);
+  findProgram(program, [
+    ...(toolset.folders ?? []),
+    join(prefixOf(toolset), 'bin'),
+    ...(toolset.pinned ? [] : pathFolders()),
+  ]);
 
 const prefixOf = ({ name, cache }: Pick<Toolset, 'name' | 'cache'>): string =>
   join(cache ?? cacheFolder(), name);

@@ -671,7 +671,7 @@ describe.concurrent('the end of a node', () => {
 
   it('expires a claim on time, unless disruption is paused', async ({ expect }) => {
     const { fleet, name } = await nodeWithPods({ expireAfter: '2h' }, {});
-    const [{ wakes }] = hetznerOperators[1].declaration.sweeps;
+    const { wakes } = hetznerOperators[1].declaration.sweeps.find((each) => each.name === 'hetzner-expiry');
     const claim = await fleet.claim(name);
     expect([HOUR, 1.9 * HOUR].map((ms) => wakes(claim, Date.now() + ms))).toEqual([false, true]);
     fleet.aheadMs = 1.9 * HOUR;

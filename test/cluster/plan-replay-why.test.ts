@@ -12,6 +12,8 @@ import { CreateQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { connectTo } from '../../cli/command.ts';
 import { provisionerOperator as operator } from '../../functions/coder/provisioner/reconciler.ts';
+import { workspaceProxy } from '../../functions/coder/workspace-proxy/declaration.ts';
+import { crdOf } from '../../infra/crds.ts';
 import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
 import {
   configMaps,
@@ -36,7 +38,7 @@ import { conditionsIn, startWorld } from '../support/world.ts';
 
 let world, admin, account;
 beforeAll(async () => {
-  world = await startWorld({ operators: [operator], crds: [planeCrd], audit: true });
+  world = await startWorld({ operators: [operator], crds: [planeCrd, crdOf(workspaceProxy)], audit: true });
   admin = world.admin;
   account = await plannerAccount(world.sandbox);
 });

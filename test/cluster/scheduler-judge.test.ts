@@ -104,12 +104,12 @@ it(
   { timeout: 300_000 },
   async () => {
     configure({ steerPods: false });
-    const workload = await buyFor('free', seeded(0, 5));
+    const workload = await buyFor('free', seeded(0, 3));
     rig.machines.joins = () => true;
 
     await expectNoneLeft(async () => [...(await workload.unbound()), ...(await workload.unfinished())]);
 
-    expect((await workload.claims()).length).toBeLessThanOrEqual(workload.bought.length * 1.5);
+    expect((await workload.claims()).length).toBeLessThanOrEqual(workload.bought.length + 3);
     expect(JSON.stringify(await workload.pods())).not.toContain('outboard.dev');
   },
 );

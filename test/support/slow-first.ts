@@ -8,6 +8,7 @@ const SLOW = [
   'every-kind',
   'soak',
   'safety',
+  'scheduler-judge',
   'autoscaling',
 ];
 
