@@ -1,8 +1,6 @@
 import * as z from 'zod';
 import { conditions, int64, resources, stringMap } from '../../../shared/runtime/fields.ts';
-import { secretKeyRef, workloadFields, workloadStatus } from '../fields.ts';
-
-const optionalText = (description: string) => z.string().optional().describe(description);
+import { optionalText, secretKeyRef, workloadFields, workloadStatus } from '../fields.ts';
 
 export const spec = z
   .object({
