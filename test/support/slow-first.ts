@@ -3,7 +3,6 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const SLOW = [
   'faults',
   'aws-deploy',
-  'aws-package',
   'leaving',
   'every-kind',
   'soak',
