@@ -57,9 +57,14 @@ async function demo({ once = false }: { once?: boolean }): Promise<void> {
     }
     const folder = sandbox.kubectlPath.replace(/\/kubectl$/, '');
     console.log(
-      `\nTo use kubectl${once ? ' (without --once, the sandbox stays up)' : ', in another terminal'}:`,
+      `\nTo use kubectl or \`outboard plan\`${once ? ' (without --once, the sandbox stays up)' : ', in another terminal'}:`,
     );
-    console.log(`  export KUBECONFIG=${quoted(sandbox.kubeconfig)} PATH=${quoted(folder)}:"$PATH"\n`);
+    const variables = scenes
+      .flatMap(({ environment = {} }) => Object.entries(environment))
+      .map(([name, value]) => ` ${name}=${quoted(value)}`);
+    console.log(
+      `  export KUBECONFIG=${quoted(sandbox.kubeconfig)} PATH=${quoted(folder)}:"$PATH"${variables.join('')}\n`,
+    );
     await follow(new DemoTable(sandbox.admin, scenes), once, signal);
   } finally {
     await sandbox.stop();
@@ -103,4 +108,4 @@ async function follow(table: DemoTable, once: boolean, signal: AbortSignal): Pro
 }
 
 const quoted = (text: string): string =>
-  /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+  /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;

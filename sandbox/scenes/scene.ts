@@ -18,6 +18,8 @@ export interface RunningScene {
   settings?: Fields;
   /** Values for the `{ env: NAME }` references in those settings. */
   credentials?: Record<string, string>;
+  /** Variables that point `outboard plan` at the stand-in. */
+  environment?: Record<string, string>;
   /** What the table shows beside one of this operator's objects. */
   detail?(object: KubeObject): string | undefined;
   /** What is still awaited, beyond every object being Ready. */

@@ -37,7 +37,7 @@ export const failed = (reason: string, message: string): Unfinished => ({ type: 
 
 /**
  * One outcome for several independent steps: a failure first, then the shortest wait, then a stall.
- * Neither backoff nor slowing down puts off what another step has due.
+ * Neither backoff nor slowing down puts off what another step has due, and no wait hides what a person must mend.
  */
 export function combine(...outcomes: Outcome[]): Outcome {
   const waits = outcomes.filter((each) => each.type === 'wait').sort((a, b) => a.ms - b.ms);
@@ -47,7 +47,9 @@ export function combine(...outcomes: Outcome[]): Outcome {
     const withinMs = Math.min(soonest?.ms ?? Infinity, ...failures.map((each) => each.withinMs ?? Infinity));
     return withinMs === Infinity ? failure : { ...failure, withinMs };
   }
-  if (soonest?.slowingToMs)
-    return { ...soonest, slowingToMs: Math.min(...waits.map((each) => each.slowingToMs ?? each.ms)) };
-  return soonest ?? outcomes.find((each) => each.type === 'stalled') ?? done;
+  const stall = outcomes.find((each) => each.type === 'stalled');
+  if (!soonest) return stall ?? done;
+  const { reason, message } = stall ?? soonest;
+  const slowingToMs = soonest.slowingToMs && Math.min(...waits.map((each) => each.slowingToMs ?? each.ms));
+  return wait(soonest.ms, reason, message, slowingToMs);
 }

@@ -217,6 +217,7 @@ it('combines outcomes: a failure first, but no later than the shortest wait', ()
   const [stall, short] = [stalled('S', ''), wait(5, 'Short')];
 
   expect(combine(done, stall)).toEqual(stall);
-  expect(combine(stall, wait(9, 'Long'), short)).toEqual(short);
+  expect(combine(wait(9, 'Long'), short)).toEqual(short);
+  expect(combine(stall, short)).toEqual(wait(5, 'S'));
   expect(combine(short, failed('F', ''))).toMatchObject({ type: 'failed', withinMs: 5 });
 });
