@@ -1,8 +1,11 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { autoscalerOperator } from '../../functions/hetzner/autoscaler/reconciler.ts';
 import { RESERVED_WITH } from '../../functions/hetzner/labels.ts';
 import { isReserved } from '../../functions/hetzner/planner/reservations.ts';
+import { FAULTS, injectFaults } from '../../sandbox/faults.ts';
 import { MINUTE } from '../../shared/duration.ts';
 import { events, nodes, pods } from '../../shared/kube/kinds.ts';
+import { runWithMiddleware } from '../../shared/runtime/pass.ts';
 import { isTrue } from '../../shared/runtime/status.ts';
 import { PATIENCE, POOL, startAutoscaling } from '../support/autoscaling.ts';
 import { apart, HOSTNAME, is, TYPE } from '../support/planning.ts';
@@ -151,6 +154,26 @@ describe('a reserved node', { timeout: 300_000 }, () => {
 
     expect(await reserved(workload.first)).toBe(false);
     await finish(workload);
+  });
+
+  it.each(FAULTS)('gets its pods and opens, when each write for that meets the fault %s', async (fault) => {
+    const { bought, claims, unbound, unfinished } = await buyFor('faults', [TWO_NODES]);
+    rig.machines.joins = () => true;
+    const struck = new Set();
+    const once = ({ name, writes }) =>
+      writes && /\/(pods|nodes)\//.test(name) && !struck.has(name) && struck.add(name) ? fault : undefined;
+    const round = async () => {
+      await rig.tendClaims();
+      await runWithMiddleware(rig.world.request(autoscalerOperator), [
+        injectFaults(autoscalerOperator, once),
+      ]);
+      return [...(await unbound()), ...(await unfinished())];
+    };
+
+    await expect.poll(round, PATIENCE).toEqual([]);
+
+    expect([...struck].join()).toMatch(/\/pods\/.*\/nodes\//);
+    expect(namesOf(await claims())).toEqual(bought);
   });
 
   it('opens when steering is switched off', async () => {
