@@ -26,6 +26,11 @@ export class StandInHetzner extends StandInServer {
     this.#allowance = { remaining, atMs: this.project.now() };
   }
 
+  /** For tests that live many hours' worth of requests in a minute. */
+  refill(): void {
+    this.remaining = HOURLY_LIMIT;
+  }
+
   protected answer(request: StandInRequest): StandInResponse {
     if (request.headers.authorization !== `Bearer ${this.token}`)
       return errorReply(401, 'unauthorized', 'unable to authenticate');

@@ -31,6 +31,7 @@ export const scenario: Scenario = {
  * and so does the node. The case plays scheduler itself, so that it is quick and the same every time.
  */
 function prepare(admin, { hetzner, project, machines }, id) {
+  hetzner.refill();
   const userData = `join-token-${id}-marker`;
   const taint = { key: 'example.com/scenario', value: id, effect: 'NoSchedule' };
   const claims = () => admin.list(nodeClaims, { labelSelector: `${POOL}=${id}` });

@@ -22,6 +22,7 @@ export const scenario: Scenario = {
 
 /** A launch up to a startup taint; that taint's removal; and a deletion with a pod to drain. */
 function prepare(admin, { hetzner, project, machines }, id) {
+  hetzner.refill();
   const userData = `join-token-${id}-marker`;
   const named = { metadata: { name: id } };
   const spec = { taints: [OWN], startupTaints: [STARTUP], terminationGracePeriod: '10h' };

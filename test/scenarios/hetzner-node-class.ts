@@ -17,6 +17,7 @@ export const scenario: Scenario = {
 };
 
 async function prepare(admin, hetzner, id) {
+  hetzner.refill();
   const userData = `join-token-${id}-marker`;
   await admin.apply(secrets, { metadata: { name: 'join', namespace: id }, stringData: { userData } });
   const manifest = classManifest(id, {

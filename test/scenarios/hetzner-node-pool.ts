@@ -21,6 +21,7 @@ export const scenario: Scenario = {
 
 /** A pool with a claim that the Go operator stamped; an edit to its template; and its deletion. */
 async function prepare(admin, { hetzner }, id) {
+  hetzner.refill();
   const named = { metadata: { name: id } };
   const userData = `join-token-${id}-marker`;
   const inherited = {

@@ -27,6 +27,7 @@ export const scenario: Scenario = {
 
 /** An orphan and an empty group to collect; an edit that drifts a node; and a server that vanishes. */
 async function prepare(admin, { hetzner, project, machines }, id) {
+  hetzner.refill();
   const named = { metadata: { name: id } };
   const orphan = `${id}-orphan`;
   await admin.delete(configMaps, { metadata: LEDGER });
