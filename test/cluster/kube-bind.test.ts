@@ -252,7 +252,7 @@ describe('pass by pass', () => {
     expect((await request.pass({ now: () => now })).outcome).toMatchObject({
       type: 'wait',
       ms: HOUR,
-      message: 'to be deleted at 2030-01-01T01:00:00Z',
+      message: 'APIServiceExportTemplate "absent" not found',
     });
   });
 
