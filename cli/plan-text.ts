@@ -1,6 +1,7 @@
 import { structuredPatch } from 'diff';
 import colors from 'picocolors';
 import { stringify } from 'yaml';
+import { counted } from '../shared/collections.ts';
 import { canonical, mapLeaves, type Fields } from '../shared/json.ts';
 import type { ObjectChange } from '../shared/plan/changes.ts';
 import { hasChanges, type Plan, type Step } from '../shared/plan/planner.ts';
@@ -8,9 +9,6 @@ import type { Outcome } from '../shared/queue/outcome.ts';
 import { printable } from './terminal.ts';
 
 const SIGNS = { create: '+', update: '~', delete: '-' };
-
-export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${count} ${count === 1 ? noun : plural}`;
 
 export const describeOutcome = ({
   type,

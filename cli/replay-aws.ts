@@ -8,6 +8,7 @@ import {
 } from '@aws-sdk/client-sqs';
 import { Deployment, type StageChoice } from '../shared/aws/deployment.ts';
 import { REASON_ATTRIBUTE } from '../shared/aws/queue.ts';
+import { counted } from '../shared/collections.ts';
 import { HOUR, parseDuration, timestamp } from '../shared/duration.ts';
 import { InputError } from '../shared/errors.ts';
 import type { Declaration } from '../shared/runtime/declaration.ts';
@@ -15,7 +16,6 @@ import { readMessage } from '../shared/runtime/inbox.ts';
 import { deployedFunctions } from './catch-up.ts';
 import type { SavedEvent } from './event-files.ts';
 import { recipientsOf } from './event-routes.ts';
-import { counted } from './plan-text.ts';
 
 /** What a command did, for `-o json` and for people. */
 export interface Done {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readCredential } from '../../shared/config/credentials.ts';
+import { counted } from '../../shared/collections.ts';
 import { OutboardError } from '../../shared/errors.ts';
 import type { KubeObject } from '../../shared/kube/types.ts';
 import { Planner } from '../../shared/plan/planner.ts';
@@ -12,7 +13,7 @@ import { RUN_FLAGS } from '../../shared/safety/record.ts';
 import { upstreamHold } from '../../shared/safety/upstream.ts';
 import { noMetrics, silentLog } from '../../shared/telemetry.ts';
 import { Embedded } from '../embedded.ts';
-import { counted, planLines } from '../plan-text.ts';
+import { planLines } from '../plan-text.ts';
 import { contextFor, worldOf } from './context.ts';
 import { forEachOf, objectsOf, REMOVED, type Leaving } from './objects.ts';
 

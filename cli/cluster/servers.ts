@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { billedServers, destroyServers, type BilledServer } from '../../functions/hetzner/billing.ts';
 import { removeNode } from '../../functions/hetzner/drain.ts';
 import { providerIdOf } from '../../functions/hetzner/servers.ts';
+import { counted } from '../../shared/collections.ts';
 import { messageOf, OutboardError } from '../../shared/errors.ts';
 import { nodes } from '../../shared/kube/kinds.ts';
 import type { Context } from '../../shared/runtime/context.ts';
 import type { LocalConfig } from '../local-config.ts';
-import { counted } from '../plan-text.ts';
 import { table } from '../terminal.ts';
 import { contextFor, type Target } from './context.ts';
 

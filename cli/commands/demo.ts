@@ -15,6 +15,7 @@ import { configSchema } from '../../shared/config/schema.ts';
 import { MINUTE } from '../../shared/duration.ts';
 import { OutboardError } from '../../shared/errors.ts';
 import { noMetrics, silentLog } from '../../shared/telemetry.ts';
+import { quoted } from '../cluster/shell.ts';
 import { shutdownSignal, withExamples, type Define } from '../command.ts';
 import { DemoTable } from '../demo-table.ts';
 import { Embedded } from '../embedded.ts';
@@ -106,6 +107,3 @@ async function follow(table: DemoTable, once: boolean, signal: AbortSignal): Pro
   }
   if (once) throw new OutboardError('the examples did not converge; the table says what is missing');
 }
-
-const quoted = (text: string): string =>
-  /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;

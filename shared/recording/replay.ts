@@ -1,3 +1,4 @@
+import { groupBy } from '../collections.ts';
 import { clusterSettingsSchema, type ClusterSettings } from '../config/schema.ts';
 import { HOUR } from '../duration.ts';
 import { InputError } from '../errors.ts';
@@ -25,16 +26,6 @@ export interface Replayed {
   /** The calls that matched, in words. */
   matched: string[];
   difference?: Difference;
-}
-
-function groupBy<T>(items: readonly T[], idOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(idOf(item)) ?? [];
-    groups.set(idOf(item), group);
-    group.push(item);
-  }
-  return groups;
 }
 
 const callId = ({ system, target }: { system: string; target: string }): string => `${system} ${target}`;

@@ -4,7 +4,7 @@ import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler
 import { claimManifest, classManifest, supplyHetzner } from '../../sandbox/hetzner/fixture.ts';
 import type { Scenario } from '../../sandbox/scenario.ts';
 import { nodes, pods } from '../../shared/kube/kinds.ts';
-import { isReadyNow, podOn, writesAbout } from '../support/hetzner.ts';
+import { isReadyNow, keysAfterClass, podOn, writesAbout } from '../support/hetzner.ts';
 import { conditionsIn } from '../support/world.ts';
 
 const OWN = { key: 'example.com/scenario', effect: 'NoSchedule' };
@@ -45,12 +45,7 @@ function prepare(admin, { hetzner, project, machines }, id) {
       await admin.delete(nodeClaims, named);
       await admin.delete(nodeClasses, named);
     },
-    keys: async () => [
-      ...(isReadyNow(await admin.get(nodeClasses, id))
-        ? []
-        : [{ operator: nodeClassOperator, key: { name: id } }]),
-      { operator, key: { name: id } },
-    ],
+    keys: () => keysAfterClass(admin, id, operator),
     async settled(step) {
       await machines.sync();
       const claim = await admin.get(nodeClaims, id);

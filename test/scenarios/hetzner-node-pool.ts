@@ -5,7 +5,7 @@ import { nodePoolOperator as operator } from '../../functions/hetzner/node-pool/
 import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
 import { claimManifest, classManifest, supplyHetzner } from '../../sandbox/hetzner/fixture.ts';
 import type { Scenario } from '../../sandbox/scenario.ts';
-import { isReadyNow, writesAbout } from '../support/hetzner.ts';
+import { isReadyNow, keysAfterClass, writesAbout } from '../support/hetzner.ts';
 import { poolManifest } from '../support/planning.ts';
 import { conditionsIn } from '../support/world.ts';
 
@@ -40,12 +40,7 @@ async function prepare(admin, { hetzner }, id) {
     async remove() {
       for (const kind of [nodeClaims, nodePools, nodeClasses]) await admin.delete(kind, named);
     },
-    keys: async () => [
-      ...(isReadyNow(await admin.get(nodeClasses, id))
-        ? []
-        : [{ operator: nodeClassOperator, key: { name: id } }]),
-      { operator, key: { name: id } },
-    ],
+    keys: () => keysAfterClass(admin, id, operator),
     async settled(step) {
       const [pool] = await read();
       return step === 'remove' ? !pool : isReadyNow(pool);

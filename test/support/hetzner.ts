@@ -26,6 +26,12 @@ export function isReadyNow(object) {
   return ready?.status === 'True' && ready.observedGeneration === object.metadata.generation;
 }
 
+/** The key of the object `name`, after that of the class of the same name until that is Ready. */
+export async function keysAfterClass(admin, name, operator) {
+  const first = isReadyNow(await admin.get(nodeClasses, name)) ? [] : [nodeClassOperator];
+  return [...first, operator].map((each) => ({ operator: each, key: { name } }));
+}
+
 /** How many writing calls the stand-in has had about servers and groups with `id` in their name. */
 export function writesAbout(hetzner, id) {
   const writes = hetzner.calls.filter(({ method }) => method !== 'GET');

@@ -1,7 +1,6 @@
 import { timestamp } from '../../../shared/duration.ts';
 import { mergePatchBetween, type Fields } from '../../../shared/json.ts';
 import { nodes } from '../../../shared/kube/kinds.ts';
-import { hasStatus } from '../../../shared/kube/request.ts';
 import { combine, done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
 import { StatusDraft } from '../../../shared/runtime/status.ts';
@@ -9,6 +8,7 @@ import { POD_SET, type Calm } from '../disruption/calm.ts';
 import { nodeClaims, type Node, type NodeClaim } from '../kinds.ts';
 import { DISRUPTED_TAINT, sameTaint } from '../labels.ts';
 import type { Host } from '../planner/hosts.ts';
+import { ifChanged } from './conflict.ts';
 import type { Command } from './ledger.ts';
 import { inParallel } from './orders.ts';
 
@@ -31,8 +31,7 @@ export async function mark(
       // Only a pass that lists its pods after this may delete it.
       return tainted && command ? wait(0, 'Disrupting', command.words) : done;
     } catch (error) {
-      if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
-      return wait(250, 'Conflict', `${host.name} changed during the pass`, 30_000);
+      return ifChanged(host.name)(error);
     }
   });
   return combine(...outcomes);

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { counted } from '../../../shared/collections.ts';
 import { MINUTE } from '../../../shared/duration.ts';
 import { KubeError } from '../../../shared/kube/request.ts';
 import { controllerReference } from '../../../shared/kube/types.ts';
@@ -9,7 +10,6 @@ import { nodeClaims } from '../kinds.ts';
 import { RESERVED_WITH } from '../labels.ts';
 import { hashAnnotations } from '../node-pool/hash.ts';
 import { euros } from '../planner/allowance.ts';
-import { counted } from '../planner/collections.ts';
 import { boughtForAnnotation } from '../planner/hosts.ts';
 import { poolLabelsOf } from '../planner/offers.ts';
 import type { Purchase } from '../planner/purchase.ts';

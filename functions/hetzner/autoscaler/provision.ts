@@ -1,10 +1,10 @@
+import { counted } from '../../../shared/collections.ts';
 import { MINUTE, SECOND } from '../../../shared/duration.ts';
 import { combine, done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
 import { conditionOf } from '../../../shared/runtime/status.ts';
 import { Evictions } from '../disruption/evictions.ts';
 import type { Cluster } from '../planner/cluster.ts';
-import { counted } from '../planner/collections.ts';
 import type { Host } from '../planner/hosts.ts';
 import { plan, type Plan } from '../planner/plan.ts';
 import { worthReserving } from '../planner/reservations.ts';

@@ -1,10 +1,10 @@
+import { sumOf } from '../../../shared/collections.ts';
 import { combine, done, type Outcome } from '../../../shared/queue/outcome.ts';
 import type { Context } from '../../../shared/runtime/context.ts';
 import { defineClusterOperator } from '../../../shared/runtime/operator.ts';
 import { Survey } from '../disruption/candidates.ts';
 import { nodeClaims } from '../kinds.ts';
 import { Cluster } from '../planner/cluster.ts';
-import { sumOf } from '../planner/collections.ts';
 import { batchesOf } from '../planner/reservations.ts';
 import { advanceCommands, closeCommands, isClear, replacementsIn } from './commands.ts';
 import { autoscaler } from './declaration.ts';

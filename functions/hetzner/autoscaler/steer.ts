@@ -7,6 +7,7 @@ import type { Node } from '../kinds.ts';
 import { RESERVED_TAINT, sameTaint } from '../labels.ts';
 import type { Batch } from '../planner/reservations.ts';
 import { podName, type Pod } from '../pods.ts';
+import { ifChanged } from './conflict.ts';
 import type { Remark } from './notices.ts';
 import { inParallel } from './orders.ts';
 
@@ -58,15 +59,8 @@ export function openNode({ kube }: Context, node: Node): Promise<unknown> {
   );
 }
 
-async function unlessChanged(write: Promise<unknown>): Promise<Outcome> {
-  try {
-    await write;
-    return done;
-  } catch (error) {
-    if (!hasStatus(error, 404, 409)) throw error;
-    return wait(250, 'Conflict', 'a pod or a new node changed during the pass', 30_000);
-  }
-}
+const unlessChanged = (write: Promise<unknown>): Promise<Outcome> =>
+  write.then(() => done, ifChanged('a pod or a new node'));
 
 const refusal = (regarding: Pod, error: unknown): Remark => ({
   regarding,

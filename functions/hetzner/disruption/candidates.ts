@@ -1,9 +1,9 @@
+import { compareText, groupBy, remember, sumOf } from '../../../shared/collections.ts';
 import { PAUSED } from '../../../shared/runtime/object-pass.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
 import { isNodeReady, type Node, type NodeClaim } from '../kinds.ts';
 import type { DisruptionReason, NodePool } from '../node-pool/schema.ts';
 import type { Cluster } from '../planner/cluster.ts';
-import { compareText, groupBy, remember, sumOf } from '../planner/collections.ts';
 import type { Host } from '../planner/hosts.ts';
 import { DO_NOT_DISRUPT, isReschedulable, type Pod } from '../pods.ts';
 import { allowedBy } from './budgets.ts';

@@ -1,6 +1,6 @@
+import { groupBy, sumOf } from '../../../shared/collections.ts';
 import { INSTANCE_TYPE } from '../labels.ts';
 import { euros, PRICE_NOISE } from '../planner/allowance.ts';
-import { groupBy, sumOf } from '../planner/collections.ts';
 import type { Host } from '../planner/hosts.ts';
 import { plan, type Plan } from '../planner/plan.ts';
 import type { Purchase } from '../planner/purchase.ts';

@@ -1,7 +1,7 @@
+import { compareText } from '../../../shared/collections.ts';
 import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
 import type { DisruptionReason } from '../node-pool/schema.ts';
 import { euros } from '../planner/allowance.ts';
-import { compareText } from '../planner/collections.ts';
 import { plan } from '../planner/plan.ts';
 import { podName } from '../pods.ts';
 import type { Candidate, Survey } from './candidates.ts';

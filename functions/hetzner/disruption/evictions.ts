@@ -1,5 +1,5 @@
+import { groupBy } from '../../../shared/collections.ts';
 import { DISRUPTED_TAINT } from '../labels.ts';
-import { groupBy } from '../planner/collections.ts';
 import { matcherOf } from '../planner/selectors.ts';
 import type { PodDisruptionBudget, Snapshot } from '../planner/snapshot.ts';
 import {

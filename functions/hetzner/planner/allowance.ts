@@ -1,7 +1,7 @@
+import { sumOf } from '../../../shared/collections.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
 import { formatAmount, parseResources, type Resources } from '../quantity.ts';
 import type { Cluster } from './cluster.ts';
-import { sumOf } from './collections.ts';
 import type { Host } from './hosts.ts';
 import type { Market } from './offers.ts';
 

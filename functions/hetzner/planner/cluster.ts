@@ -1,5 +1,5 @@
+import { compareText, remember } from '../../../shared/collections.ts';
 import { isTerminating } from '../pods.ts';
-import { compareText, remember } from './collections.ts';
 import { daemonsOf, type Daemon } from './daemons.ts';
 import { hostsOf, type Host } from './hosts.ts';
 import { Market } from './offers.ts';

@@ -1,7 +1,7 @@
+import { compareText, groupBy } from '../../../shared/collections.ts';
 import { controllerOf } from '../../../shared/kube/types.ts';
 import { isDaemonPod, requestsOf, type Pod } from '../pods.ts';
 import { sumResources, type Resources } from '../quantity.ts';
-import { compareText, groupBy } from './collections.ts';
 import { accepts, requiredAlternativesOf, SOFT_TAINTS, type Place, type Placement } from './placement.ts';
 import { hostPortsOf, type HostPort } from './ports.ts';
 import type { Snapshot } from './snapshot.ts';

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { compareText, groupBy } from '../../../shared/collections.ts';
 import { parseJson } from '../../../shared/json.ts';
 import { isTrue } from '../../../shared/runtime/status.ts';
 import type { InstanceType } from '../instance-types.ts';
@@ -14,7 +15,6 @@ import {
   type Resources,
 } from '../quantity.ts';
 import { currentLabels, requirementsOf, unmetBy, type Labels } from '../requirements.ts';
-import { compareText, groupBy } from './collections.ts';
 import { overheadOn, ownerUidOf, type Daemon } from './daemons.ts';
 import { cheapestFirst } from './offers.ts';
 import type { Place } from './placement.ts';

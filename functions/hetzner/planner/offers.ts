@@ -1,3 +1,4 @@
+import { compareText, remember } from '../../../shared/collections.ts';
 import type { InstanceType } from '../instance-types.ts';
 import { NODE_CLASS, NODE_POOL } from '../labels.ts';
 import type { NodePool } from '../node-pool/schema.ts';
@@ -14,7 +15,6 @@ import {
   type Labels,
   type Requirements,
 } from '../requirements.ts';
-import { compareText, remember } from './collections.ts';
 import { overheadOn, type Daemon } from './daemons.ts';
 import { accepts, untolerated, type Place, type Placement } from './placement.ts';
 import type { HostPort } from './ports.ts';

@@ -1,7 +1,7 @@
+import { compareText, groupBy } from '../../../shared/collections.ts';
 import type { Pod } from '../pods.ts';
 import { Allowance } from './allowance.ts';
 import type { Cluster } from './cluster.ts';
-import { compareText, groupBy } from './collections.ts';
 import { explain } from './explain.ts';
 import type { Host } from './hosts.ts';
 import { settle, type Purchase } from './purchase.ts';

@@ -1,9 +1,9 @@
+import { groupBy } from '../../../shared/collections.ts';
 import { MINUTE } from '../../../shared/duration.ts';
 import { conditionOf, isTrue } from '../../../shared/runtime/status.ts';
 import { NOT_READY_TAINT, RESERVED_TAINT, RESERVED_WITH, sameTaint } from '../labels.ts';
 import { isPending, tolerates, type Pod } from '../pods.ts';
 import type { Cluster } from './cluster.ts';
-import { groupBy } from './collections.ts';
 import type { Host } from './hosts.ts';
 import type { Plan } from './plan.ts';
 import type { Purchase } from './purchase.ts';

@@ -1,8 +1,8 @@
+import { remember } from '../../../shared/collections.ts';
 import { HOSTNAME, NODE_POOL } from '../labels.ts';
 import { ownTolerations, requestsOf, type Pod } from '../pods.ts';
 import type { Resources } from '../quantity.ts';
 import { combineRequirements, expressionsOf, isSatisfiable, requirementsOf } from '../requirements.ts';
-import { remember } from './collections.ts';
 import { requiredAlternativesOf, requiredTermsOf, SOFT_TAINTS, type Placement } from './placement.ts';
 import { hostPortsOf, type HostPort } from './ports.ts';
 import type { Term, Terms } from './terms.ts';

@@ -1,6 +1,6 @@
+import { groupBy, remember } from '../../../shared/collections.ts';
 import { HOSTNAME } from '../labels.ts';
 import { fits, type Resources } from '../quantity.ts';
-import { groupBy, remember } from './collections.ts';
 import type { Offer } from './offers.ts';
 
 import { TIE } from './sizing.ts';

@@ -1,7 +1,7 @@
+import { remember } from '../../../shared/collections.ts';
 import type { Pod } from '../pods.ts';
 
 import type { Allowance } from './allowance.ts';
-import { remember } from './collections.ts';
 import { keysOf } from './explain.ts';
 import type { Market, Offer } from './offers.ts';
 import { accepts, ANYWHERE } from './placement.ts';

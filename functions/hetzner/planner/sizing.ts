@@ -1,6 +1,6 @@
+import { sumOf } from '../../../shared/collections.ts';
 import { HOSTNAME } from '../labels.ts';
 
-import { sumOf } from './collections.ts';
 import type { Offer } from './offers.ts';
 import type { Rules, Shape } from './shapes.ts';
 

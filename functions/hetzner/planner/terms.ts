@@ -1,8 +1,8 @@
 import type { V1LabelSelector, V1PodAffinityTerm, V1TopologySpreadConstraint } from '@kubernetes/client-node';
+import { remember } from '../../../shared/collections.ts';
 import type { KubeObject } from '../../../shared/kube/types.ts';
 import type { Pod } from '../pods.ts';
 import { currentKey } from '../requirements.ts';
-import { remember } from './collections.ts';
 import { accepts, requiredAlternativesOf, requiredTermsOf, SOFT_TAINTS, type Place } from './placement.ts';
 import { matcherOf } from './selectors.ts';
 

@@ -1,6 +1,6 @@
+import { remember } from '../../../shared/collections.ts';
 import { HOSTNAME } from '../labels.ts';
 import type { Cluster } from './cluster.ts';
-import { remember } from './collections.ts';
 import type { Host } from './hosts.ts';
 import type { Place } from './placement.ts';
 import type { Rules, Shape } from './shapes.ts';

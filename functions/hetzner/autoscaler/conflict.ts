@@ -1,0 +1,10 @@
+import { hasStatus } from '../../../shared/kube/request.ts';
+import { wait, type Outcome } from '../../../shared/queue/outcome.ts';
+
+/** For `catch`: a write to something that has changed or gone since it was listed is left to the next pass. */
+export const ifChanged =
+  (what: string) =>
+  (error: unknown): Outcome => {
+    if (!hasStatus(error, 404, 409)) throw error;
+    return wait(250, 'Conflict', `${what} changed during the pass`, 30_000);
+  };
