@@ -18,6 +18,7 @@ export default defineConfig({
     sequence: { sequencer: SlowFirst },
     projects: [
       { test: project('unit') },
+      { test: project('compat') },
       { test: { ...project('cluster'), globalSetup } },
       { test: { ...project('package'), globalSetup } },
     ],
