@@ -68,4 +68,4 @@ functions:
     sweeps: { request-expiry: 5m, resync: 1h }
 
   heartbeat:
-    handler: shared/aws/heartbeat-handler.handler
+    handler: functions/heartbeat/handler.handler

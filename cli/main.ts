@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import packageJson from '../package.json' with { type: 'json' };
-import { InputError, messageOf } from '../shared/errors.ts';
-import type { Define } from './command.ts';
-import { printable } from './terminal.ts';
+import { InputError, messageOf } from '../shared/util/errors.ts';
+import type { Define } from './input/command.ts';
+import { printable } from './output/terminal.ts';
 
 /** Each lives in `commands/<name>.ts` and is loaded only when it is called. */
 const COMMANDS = {
@@ -14,9 +14,9 @@ const COMMANDS = {
   rbac: 'print the ClusterRoles that Outboard needs',
   plan: 'show what the operators would do, and change nothing',
   replay: 'rerun a recorded pass offline, or send saved events again',
-  why: "tell an object's story: its conditions and its last passes",
+  why: "show an object's conditions and its last passes",
   status: 'show the state of every cluster and queue of a deployment',
-  doctor: 'check a deployment, and say how to cure what fails',
+  doctor: 'check a deployment, and say how to fix what fails',
   pause: 'stop work on the fleet, a cluster, an operator or node disruption',
   resume: 'undo a pause, and catch up',
   cluster: 'add a cluster to the fleet, or remove one',

@@ -4,7 +4,7 @@ import { SCHEMA_VERSION, SOURCE_PREFIX } from './names.ts';
 const schemaVersion = z.literal(SCHEMA_VERSION, { error: 'unknown schema version' });
 const name = z.string().min(1).max(253);
 
-/** The functions that care. Absent, as in a hand-written event, means all that use the kind. */
+/** The functions that the change matters to. If it is absent, the event goes to all that watch the kind. */
 const concerns = z.array(z.string()).optional();
 
 export const changeSchema = z.object({

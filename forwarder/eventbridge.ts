@@ -9,7 +9,7 @@ const PASSING_FAULTS = ['InternalFailure', 'InternalException', 'ThrottlingExcep
 /** A bus named by its ARN is reached in its own region, wherever the cluster is. */
 const regionOf = (name: string): string | undefined => /^arn:[^:]+:events:([^:]+):/.exec(name)?.[1];
 
-/** Not `AbortSignal.timeout`, whose timer would keep each finished call in memory until it ran out. */
+/** `AbortSignal.timeout` is not used, because its timer would keep each finished call in memory until it fires. */
 const limited = <T>(call: (signal: AbortSignal) => Promise<T>): Promise<T> =>
   within(CALL_TIMEOUT_MS, undefined, call);
 
@@ -39,7 +39,7 @@ export class EventBridgeBus implements Bus {
     const { Entries: results = [] } = await limited((abortSignal) =>
       this.#client.send(new PutEventsCommand({ Entries }), { abortSignal }),
     );
-    // A refusal that will not pass by itself is for a person to see. The events are kept all the same.
+    // A permanent refusal is thrown so that it gets logged. The events are still kept.
     const lasting = results.find(({ ErrorCode }) => ErrorCode && !PASSING_FAULTS.includes(ErrorCode));
     if (lasting) throw new Error(`${lasting.ErrorCode}: ${lasting.ErrorMessage}; check the forwarder's role`);
     return events.filter((_, index) => results[index]?.ErrorCode);

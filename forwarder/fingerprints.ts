@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { Interest, WatchEvent } from '../shared/kube/watch.ts';
 
-const MOST_OBJECTS = 10_000;
+const MAX_OBJECTS = 10_000;
 
 /**
- * Remembers what each function last saw of an object. Forgetting one costs an event, except that nobody
- * hears when a forgotten object stops mattering; a view that needs that news must never be undefined.
+ * Remembers a digest of each function's view of an object. Forgetting an object costs one extra event. But no event
+ * is sent when a forgotten object's view becomes undefined, so a view that needs that event must never be
+ * undefined.
  */
 export class Fingerprints {
   readonly #interests: readonly Interest[];
@@ -24,7 +25,7 @@ export class Fingerprints {
 
     this.#seen.delete(uid);
     if (type !== 'DELETED' && now.some(Boolean)) this.#seen.set(uid, now.join(','));
-    if (this.#seen.size > MOST_OBJECTS) this.#seen.delete(this.#seen.keys().next().value ?? '');
+    if (this.#seen.size > MAX_OBJECTS) this.#seen.delete(this.#seen.keys().next().value ?? '');
 
     return this.#interests.filter((interest, index) => {
       const [was = '', is = ''] = [before[index], now[index]];

@@ -1,14 +1,14 @@
 import { setFlagsFromString } from 'node:v8';
 
 /**
- * The forwarder holds next to nothing, but by default V8 lets a busy process grow to twice its idle size.
- * These trade some speed for that memory; `npm run bench -- forwarder` measures both.
+ * The forwarder keeps very little data, but by default V8 lets a busy process grow to twice its idle size. These
+ * flags trade some speed for memory; `npm run bench -- forwarder` measures both.
  */
 const FLAGS = [
   '--semi-space-growth-factor=1',
   '--heap-growing-percent=20',
   '--optimize-for-size',
-  // The optimizing compilers take more memory than all that they would compile.
+  // The optimizing compilers use more memory than the code that they would compile.
   '--no-turbofan',
   '--no-maglev',
 ];

@@ -107,7 +107,7 @@ export class Forwarder {
     stream.state = state;
     if (state.name === 'failing') {
       metrics.count('outboard_forwarder_watch_failures_total', { kind });
-      // Once per problem: an unreachable cluster fails every watch alike.
+      // Each problem is logged once, because an unreachable cluster fails every watch in the same way.
       const said = [before, ...this.#streams.filter((each) => each !== stream).map((each) => each.state)];
       if (!said.some((each) => each?.name === 'failing' && each.problem === state.problem)) {
         log.warn(`cannot watch ${kind}: ${state.problem}`);
@@ -116,7 +116,7 @@ export class Forwarder {
       if (state.name === 'absent' && before?.name !== 'absent')
         log.info(`${kind} is skipped until its CRD is installed`);
       if (state.name === 'live' && before && before.name !== 'live') log.info(`${kind} watch is live`);
-      // Objects that went with their CRD may have sent no event.
+      // Objects that were deleted together with their CRD may have sent no event.
       if (stream.served && state.name === 'absent') this.#onGap(stream);
       stream.served = state.name === 'live';
       this.#adjustStreams();

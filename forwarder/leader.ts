@@ -11,7 +11,7 @@ import { problemOf, sleep, within } from './retry.ts';
 type Lease = NonNullable<typeof leases.shape>;
 type StopWork = () => void | Promise<void>;
 
-/** A credential plugin may take its time. */
+/** A credential plugin can be slow. */
 const FIRST_ANSWER_MS = 30_000;
 const RELEASE_MS = 5000;
 
@@ -35,8 +35,8 @@ export function leaseNamespace(): string {
 
 function explained(error: unknown, lease: string): unknown {
   if (!hasStatus(error, 404)) return error;
-  const cure = 'set POD_NAMESPACE to a namespace that exists';
-  return new Error(`cannot create ${lease}: ${error.message}; ${cure}`, { cause: error });
+  const fix = 'set POD_NAMESPACE to a namespace that exists';
+  return new Error(`cannot create ${lease}: ${error.message}; ${fix}`, { cause: error });
 }
 
 /** Leader election by Lease. Expiry is judged by how long we have seen it unchanged, so clocks need not agree. */
@@ -54,13 +54,16 @@ export class Election {
     this.#place = { name: options.name, namespace: options.namespace ?? leaseNamespace() };
   }
 
-  /** Runs until the signal fires, then releases the Lease. Trouble on the first try throws: it is a set-up mistake. */
+  /**
+   * Runs until the signal fires, then releases the Lease. An error on the first try is thrown, because it means a
+   * wrong set-up.
+   */
   async run(signal: AbortSignal): Promise<void> {
     const { renewWithinMs, everyMs } = this.#timing;
     const lease = `Lease ${this.#place.namespace}/${this.#place.name}`;
     let stopWork: StopWork | undefined;
     let leadsUntil = 0;
-    // No wait of a leader's may outlast its term, or it would find out after another had taken over.
+    // A leader's calls must time out within its term, or it would notice too late that another has taken over.
     const capped = (ms: number): number => (stopWork ? Math.min(ms, leadsUntil - performance.now()) : ms);
 
     for (let first = true; !signal.aborted; first = false) {
@@ -89,7 +92,7 @@ export class Election {
       await sleep(Math.max(capped(everyMs), 0), signal);
     }
     if (stopWork) await this.#renewWhile(stopWork);
-    // Twice, since a renewal that the signal cut short may still land in between.
+    // It tries twice, because a renewal that the signal aborted may still reach the server in between.
     const limit = AbortSignal.timeout(RELEASE_MS);
     await this.#release(limit)
       .catch(() => this.#release(limit))

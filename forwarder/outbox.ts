@@ -4,7 +4,7 @@ import type { Bus, Observer } from './ports.ts';
 import { problemOf, retryDelayMs, sleep } from './retry.ts';
 
 const BATCH_SIZE = 10;
-const MOST_CALLS = 8;
+const MAX_CALLS = 8;
 export const OUTBOX_CAPACITY = 10_000;
 
 /** Sends events at once when idle and in batches under load, and resends until they are accepted. */
@@ -15,7 +15,7 @@ export class Outbox {
   readonly #signal: AbortSignal;
   #waiting: ClusterEvent[] = [];
   #calls = 0;
-  /** Whether the last call to end had events refused. More calls would only add to a throttled bus's load. */
+  /** Whether the last finished call had events refused. More calls would only add load to a throttled bus. */
   #refusing = false;
   #lastProblem = '';
 
@@ -33,7 +33,7 @@ export class Outbox {
 
   push(event: ClusterEvent): void {
     if (this.#waiting.length >= OUTBOX_CAPACITY) {
-      // One resync for everyone stands in for all that is dropped.
+      // A single resync for all functions replaces the dropped events.
       this.#observer.log.warn('the bus is not keeping up; replacing the backlog with a resync');
       this.#observer.metrics.count('outboard_forwarder_overflows_total');
       this.#waiting = [
@@ -43,7 +43,7 @@ export class Outbox {
     this.#waiting.push(event);
     // While a call is under way, a second starts only for a full batch.
     const worthACall = this.#calls === 0 || (this.#waiting.length >= BATCH_SIZE && !this.#refusing);
-    if (worthACall && this.#calls < MOST_CALLS) void this.#drain();
+    if (worthACall && this.#calls < MAX_CALLS) void this.#drain();
   }
 
   async #drain(): Promise<void> {

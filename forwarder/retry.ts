@@ -31,6 +31,6 @@ export function problemOf(error: unknown): string {
   // A refused dual-stack connection has its causes inside and no message.
   if (error instanceof AggregateError && !error.message) return problemOf(error.errors[0]);
   const message = error instanceof Error ? error.message : String(error);
-  // Node says only this of a reply that broke off, whichever side ended it.
+  // Node reports only this for a reply that was cut off, whichever side ended it.
   return message === 'aborted' ? 'the connection broke off or fell silent' : message;
 }

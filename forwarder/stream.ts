@@ -56,7 +56,7 @@ export async function follow(
     const current = await within(timing.listTimeoutMs, signal, (limited) =>
       currentVersion(connection, selection, limited),
     );
-    // A watch from a version ahead of the server (a restored etcd) would miss changes without a word.
+    // A watch from a version that is ahead of the server, as after an etcd restore, would silently miss changes.
     if (version === undefined || isAhead(version, current)) [version, gap] = [current, true];
     const resourceVersion = version;
     const timeoutSeconds = Math.round(timing.serverTimeoutSeconds * (1 + Math.random()));
@@ -103,7 +103,7 @@ export async function follow(
 const isAhead = (version: string, current: string): boolean =>
   version !== current && !(/^\d+$/.test(version + current) && BigInt(version) < BigInt(current));
 
-/** Rights are checked before existence, and nobody need grant them for a kind that is not installed. */
+/** The API server checks permissions before existence, so a kind that is not installed may answer 403. */
 async function meansAbsent(error: unknown, connection: Connection, { kind }: Selection): Promise<boolean> {
   if (!hasStatus(error, 403)) return hasStatus(error, 404);
   return discoverKind(connection, kind).then(

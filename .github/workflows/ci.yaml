@@ -30,7 +30,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/outboard
-          key: programs-${{ runner.os }}-${{ hashFiles('sandbox/programs.ts', 'test/support/install.ts') }}
+          key: programs-${{ runner.os }}-${{ hashFiles('sandbox/control-plane/programs.ts', 'test/support/install.ts') }}
       - run: .ci/run
 
   image:

@@ -1,24 +1,26 @@
 import { declarations } from '../../functions/declarations.ts';
-import { Deployment, type StageChoice } from '../../shared/aws/deployment.ts';
+import { descriptors } from '../../functions/descriptors.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { CONFIG_FILE } from '../../shared/config/load.ts';
 import { settingsOf } from '../../shared/config/lookup.ts';
-import { clusterSettingsSchema, type Config } from '../../shared/config/schema.ts';
-import { describeIssues, InputError } from '../../shared/errors.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { readClusterUid } from '../../shared/safety/pin.ts';
-import { chooseOperators, connectTo } from '../command.ts';
+import { describeIssues, InputError } from '../../shared/util/errors.ts';
+import { chooseOperators } from '../input/command.ts';
+import { printSteps, type Step } from '../output/shell.ts';
+import { inspectCluster, type ClusterFacts } from './inspect.ts';
 import { nextSteps } from './next-steps.ts';
 import { SettingsFile } from './settings-file.ts';
-import { printSteps, type Step } from './shell.ts';
-import { survey, type Survey } from './survey.ts';
 
 export interface AddOptions extends KubeconfigChoice, StageChoice {
   config?: string;
   operators?: string;
   eks?: string;
   issuer?: string;
-  hetznerClusterName?: string;
   image?: string;
   namespace?: string;
   repin?: boolean;
@@ -26,7 +28,7 @@ export interface AddOptions extends KubeconfigChoice, StageChoice {
   output: string;
 }
 
-const ALL = [...new Set(declarations.map(({ family }) => family))];
+const ALL = descriptors.map(({ name }) => name);
 
 export async function add(name: string, options: AddOptions): Promise<void> {
   const cluster = checkClusterName(name);
@@ -42,6 +44,8 @@ export async function add(name: string, options: AddOptions): Promise<void> {
   if (seen) refuseTwin(file.config, cluster, seen.uid);
   const operators = modesOf(options.operators, seen?.installed ?? []);
   const families = Object.keys(operators);
+  const used = descriptors.filter(({ name }) => families.includes(name));
+  const newCluster = { name: cluster, flags: { ...options } };
   const { issuer, namespace } = options;
   if (namespace !== undefined && !/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(namespace))
     throw new InputError(
@@ -57,10 +61,16 @@ export async function add(name: string, options: AddOptions): Promise<void> {
           kubeconfigs: Object.fromEntries(families.map((family) => [family, stored(`kubeconfig-${family}`)])),
         }),
     forwarder: (issuer ?? namespace) === undefined ? undefined : { issuer, namespace },
-    hetzner: operators.hetzner && {
-      token: stored('hcloud-token'),
-      clusterName: options.hetznerClusterName ?? cluster,
-    },
+    ...Object.fromEntries(
+      used.flatMap(({ name, onboarding }) => {
+        const credentials = (onboarding?.credentials ?? []).map(
+          (each) => [each.field, stored(each.name)] as const,
+        );
+        return onboarding
+          ? [[name, { ...Object.fromEntries(credentials), ...onboarding.settings?.(newCluster) }]]
+          : [];
+      }),
+    ),
   };
   const { data: settings, error } = clusterSettingsSchema.safeParse(section);
   if (error) throw new InputError(describeIssues(error));
@@ -69,7 +79,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
   const steps = nextSteps({
     cluster,
     settings,
-    functions: declarations.filter(({ family }) => families.includes(family)),
+    operators: used,
     names,
     kube: { kubeconfig: options.kubeconfig, context: seen?.context },
     image: options.image,
@@ -83,18 +93,16 @@ export async function add(name: string, options: AddOptions): Promise<void> {
       ? `It is pinned to the cluster of context ${seen.context}.`
       : 'No cluster was read, so it will be pinned to the first that its kubeconfig leads to.',
     observed.length > 0 && `In observe mode: ${observed.join(', ')}. docs/takeover.md says how to go on.`,
-    operators.hetzner &&
-      !options.hetznerClusterName &&
-      `Its servers are those marked "${cluster}". If Karpenter had another CLUSTER_NAME, put that in hetzner.clusterName.`,
+    ...used.flatMap(({ onboarding }) => onboarding?.notes?.(newCluster) ?? []),
   ];
   report(options, { cluster, section, notes: notes.filter((each) => typeof each === 'string'), steps });
 }
 
-/** With no kubeconfig at all there is no cluster to read. One that was named must work. */
-async function look(options: AddOptions): Promise<Survey | undefined> {
+/** If no kubeconfig exists, the cluster is not read. A kubeconfig that the user named must work. */
+async function look(options: AddOptions): Promise<ClusterFacts | undefined> {
   if (options.offline) return undefined;
   try {
-    return await survey(options);
+    return await inspectCluster(options);
   } catch (error) {
     const noneAtAll = error instanceof InputError && error.message.startsWith('no kubeconfig at');
     if (noneAtAll && options.eks === undefined) return undefined;
@@ -102,7 +110,7 @@ async function look(options: AddOptions): Promise<Survey | undefined> {
   }
 }
 
-/** Where an operator's CRDs exist, someone else is at work, so we begin by observing. */
+/** If an operator's CRDs exist, another controller is probably running, so it starts in observe mode. */
 function modesOf(flag: string | undefined, installed: readonly string[]): Record<string, string> {
   const entries = flag?.split(',') ?? (installed.length > 0 ? installed : ALL);
   return Object.fromEntries(

@@ -1,10 +1,10 @@
-import { readCredential } from '../../shared/config/credentials.ts';
+import { createContext } from '../../shared/controller/context.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import type { World } from '../../shared/effects/operation.ts';
 import { Connection } from '../../shared/kube/connection.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { createContext, type Context } from '../../shared/runtime/context.ts';
-import { Seam, type World } from '../../shared/runtime/seam.ts';
-import { noMetrics, silentLog } from '../../shared/telemetry.ts';
-import type { LocalConfig } from '../local-config.ts';
+import type { Context } from '../../shared/operator/context.ts';
+import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
+import type { LocalConfig } from '../input/local-config.ts';
 
 export type Target = LocalConfig & { connection?: Connection };
 
@@ -14,9 +14,5 @@ export const worldOf = ({ connection }: Target): World => ({
   credential: readCredential,
 });
 
-/** What a reconciler gets, for a command that calls the cluster or Hetzner outside any pass. */
-export function contextFor(target: Target): Context {
-  const trace = { echoes: [], changes: [], retryAfterMs: 0 };
-  const around = { ...target, now: Date.now, random: Math.random, log: silentLog, metrics: noMetrics };
-  return createContext(around, new Seam(worldOf(target), [], trace), trace);
-}
+/** What a reconciler gets, for a command that makes calls outside any pass. */
+export const contextFor = (target: Target): Context => createContext({ ...target, world: worldOf(target) });

@@ -1,32 +1,34 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readCredential } from '../../shared/config/credentials.ts';
-import { counted } from '../../shared/collections.ts';
-import { OutboardError } from '../../shared/errors.ts';
-import type { KubeObject } from '../../shared/kube/types.ts';
+import { descriptors } from '../../functions/descriptors.ts';
+import { sameKind, type KubeObject } from '../../shared/kube/types.ts';
+import { describeKey } from '../../shared/operator/key.ts';
+import type { KindOperator } from '../../shared/operator/operator.ts';
 import { Planner } from '../../shared/plan/planner.ts';
-import { leaseId, readLease } from '../../shared/queue/lease.ts';
-import { describeKey } from '../../shared/queue/message.ts';
-import type { KindOperator } from '../../shared/runtime/operator.ts';
+import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
+import { RUN_FLAGS } from '../../shared/safety/driver.ts';
 import { describePause, DISRUPTION } from '../../shared/safety/pauses.ts';
 import { memoryPins } from '../../shared/safety/pin.ts';
-import { RUN_FLAGS } from '../../shared/safety/record.ts';
 import { upstreamHold } from '../../shared/safety/upstream.ts';
-import { noMetrics, silentLog } from '../../shared/telemetry.ts';
-import { Embedded } from '../embedded.ts';
-import { planLines } from '../plan-text.ts';
+import { counted } from '../../shared/util/collections.ts';
+import { inParallel } from '../../shared/util/concurrency.ts';
+import { OutboardError } from '../../shared/util/errors.ts';
+import { noMetrics, silentLog } from '../../shared/util/telemetry.ts';
+import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
+import { Embedded } from '../local/embedded.ts';
+import { planLines } from '../output/plan-text.ts';
 import { contextFor, worldOf } from './context.ts';
-import { forEachOf, objectsOf, REMOVED, type Leaving } from './objects.ts';
+import { objectsOf, REMOVED, type Leaving } from './objects.ts';
 
-/** Others go before these, which go in this order: a key is revoked through its control plane, which runs on nodes. */
-const LAST = ['CoderControlPlane', 'NodePool', 'NodeClaim', 'HCloudNodeClass'];
+const LAST = descriptors.flatMap(({ deleteLast = [] }) => deleteLast);
 const POLL_MS = 500;
 
 function inOrder({ operators }: Leaving): KindOperator[] {
-  const rank = ({ declaration }: KindOperator): number => LAST.indexOf(declaration.kind.kind);
+  const rank = ({ declaration }: KindOperator): number =>
+    LAST.findIndex((kind) => sameKind(kind, declaration.kind));
   return [...operators].sort((a, b) => rank(a) - rank(b));
 }
 
-/** What would hold the finalizers back must be found before anything is deleted. */
+/** Checks, before anything is deleted, that no pause or upstream operator would block the finalizers. */
 export async function refuseIfHeld({ connection, settings, operators, record }: Leaving): Promise<void> {
   const pause = record.pauses.find(({ part }) => part !== DISRUPTION);
   if (pause) throw new OutboardError(describePause(pause, RUN_FLAGS));
@@ -36,7 +38,7 @@ export async function refuseIfHeld({ connection, settings, operators, record }: 
   }
 }
 
-/** A plan for each kind, made over the cluster as it is now, since each goes while the later ones still stand. */
+/** Plans each kind against the cluster as it is now, because each kind is deleted while the later ones still exist. */
 export async function planDestruction(leaving: Leaving): Promise<string[]> {
   const lines: string[] = [];
   for (const operator of inOrder(leaving)) {
@@ -51,9 +53,9 @@ export async function planDestruction(leaving: Leaving): Promise<string[]> {
   return lines.length > 0 ? lines : ['The cluster has no object that Outboard drives.'];
 }
 
-/** Runs the finalizers here, so it needs no deployment. The autoscaler is left out, so nothing is bought anew. */
+/** Runs the finalizers here, so it needs no deployment. Loops over the whole cluster are left out, so nothing new is made. */
 export async function destroyObjects(leaving: Leaving, timeoutMs: number, say: (line: string) => void) {
-  const driver = { name: REMOVED, cluster: leaving.cluster, takeOverCommand: 'outboard cluster remove' };
+  const driver = { identity: REMOVED, cluster: leaving.cluster, takeOverCommand: 'outboard cluster remove' };
   const embedded = new Embedded({
     ...leaving,
     gate: { driver: () => driver, pins: memoryPins() },
@@ -74,7 +76,7 @@ export async function destroyObjects(leaving: Leaving, timeoutMs: number, say: (
       for (; left[0]; left = await objectsOf(leaving, kind)) {
         if (Date.now() > deadline) throw await stuck(embedded, leaving, operator, left[0]);
         const standing = left.filter(({ metadata }) => !metadata.deletionTimestamp);
-        await forEachOf(standing, (object) => kube.delete(kind, object));
+        await inParallel(standing, (object) => kube.delete(kind, object));
         await sleep(POLL_MS);
       }
     }

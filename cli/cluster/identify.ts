@@ -1,8 +1,8 @@
 import type { ClusterSettings } from '../../shared/config/schema.ts';
-import { InputError, OutboardError } from '../../shared/errors.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
+import { readRecord, type DriverRecord } from '../../shared/safety/driver.ts';
 import { readClusterUid } from '../../shared/safety/pin.ts';
-import { readRecord, type DriverRecord } from '../../shared/safety/record.ts';
+import { InputError, OutboardError } from '../../shared/util/errors.ts';
 
 /** Refuses a kubeconfig that is known to lead elsewhere. `certain` is false if nothing says either way. */
 export async function identify(

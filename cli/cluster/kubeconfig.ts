@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { OutboardError } from '../../shared/errors.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import { secrets } from '../../shared/kube/kinds.ts';
 import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { hasStatus, objectPath } from '../../shared/kube/request.ts';
-import { connectTo } from '../command.ts';
+import { OutboardError } from '../../shared/util/errors.ts';
 
 export interface KubeconfigOptions extends KubeconfigChoice {
   namespace: string;

@@ -1,13 +1,15 @@
 import packageJson from '../../package.json' with { type: 'json' };
-import type { Names } from '../../shared/aws/names.ts';
-import { forwarderOf } from '../../shared/config/lookup.ts';
 import type { EksAccess } from '../../shared/config/aws.ts';
-import type { SecretReference } from '../../shared/config/fields.ts';
+import { secretReference, type SecretReference } from '../../shared/config/fields.ts';
+import { forwarderOf, sectionOf } from '../../shared/config/lookup.ts';
 import type { ClusterSettings } from '../../shared/config/schema.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
-import type { Declaration } from '../../shared/runtime/declaration.ts';
-import { inPackage } from '../package-root.ts';
-import { kubeFlags, nearby, quoted, sh, type Step } from './shell.ts';
+import type { OperatorDescriptor } from '../../shared/operator/descriptor.ts';
+import type { Names } from '../../shared/platform/aws/stage/names.ts';
+import { describeDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
+import type { JsonObject } from '../../shared/util/json.ts';
+import { inPackage } from '../input/package-root.ts';
+import { kubeFlags, nearby, quoted, sh, type Step } from '../output/shell.ts';
 
 const RELEASE = 'outboard';
 const IMAGE = '"${IMAGE:?}"';
@@ -16,8 +18,8 @@ const KEYS_SECRET = 'outboard-aws';
 export interface Addition {
   cluster: string;
   settings: ClusterSettings;
-  /** Of the operators that it uses. */
-  functions: readonly Pick<Declaration, 'name' | 'family'>[];
+  /** Those that the cluster uses. */
+  operators: readonly OperatorDescriptor[];
   names: Names;
   kube: KubeconfigChoice;
   /** The repository of a published image. */
@@ -25,7 +27,7 @@ export interface Addition {
   /** The operators whose CRDs the cluster lacks. */
   withoutCrds: readonly string[];
   /** Another Outboard that drives it now. */
-  driver?: string;
+  driver?: DriverIdentity;
 }
 
 /** The commands that take a cluster from its new section to its first pass, in order. */
@@ -33,10 +35,7 @@ export function nextSteps(addition: Addition): Step[] {
   const { cluster, settings, names, kube, driver, image } = addition;
   const stage = ['--stage', names.stage, '--region', names.region];
   const steps: Step[] = [
-    {
-      title: 'Store the Hetzner token.',
-      commands: store(settings.hetzner.token, names, 'printf %s "$HCLOUD_TOKEN"'),
-    },
+    ...credentialSteps(addition),
     {
       title:
         'Build the image, once for the fleet. First set IMAGE to a repository that the cluster can pull from.',
@@ -44,13 +43,13 @@ export function nextSteps(addition: Addition): Step[] {
     },
     { title: 'Deploy.', commands: [sh`npx serverless deploy ${stage}`] },
     { title: 'Let the forwarder sign in to AWS.', commands: signIn(addition) },
-    { title: 'Install the forwarder, and the rights of the functions.', commands: install(addition) },
+    { title: 'Install the forwarder, and the permissions of the functions.', commands: install(addition) },
     {
       title: 'Let the functions into the cluster.',
       commands: settings.eks ? accessEntries(addition, settings.eks) : kubeconfigs(addition),
     },
     {
-      title: `Take over from ${driver}.`,
+      title: `Take over from ${driver && describeDriver(driver)}.`,
       commands: driver ? [sh`outboard cluster take-over ${cluster} ${[...stage, ...kubeFlags(kube)]}`] : [],
     },
     { title: 'Check it all.', commands: [sh`outboard doctor ${stage}`] },
@@ -60,10 +59,19 @@ export function nextSteps(addition: Addition): Step[] {
   return needsAccount ? [{ title: 'Note the AWS account.', commands: [account] }, ...steps] : steps;
 }
 
+const credentialSteps = ({ operators, settings, names }: Addition): Step[] =>
+  operators.flatMap(({ name, onboarding }) => {
+    const section = sectionOf(settings, name) as JsonObject;
+    return (onboarding?.credentials ?? []).map(({ field, title, variable }) => ({
+      title: `Store ${title}.`,
+      commands: store(secretReference.safeParse(section[field]).data, names, `printf %s "$${variable}"`),
+    }));
+  });
+
 const buildImage = (): string =>
   `docker buildx build --push --platform linux/amd64,linux/arm64 -f infra/Dockerfile -t ${IMAGE}:${packageJson.version} .`;
 
-/** Through a pipe, so that the value shows in no process list. */
+/** The value goes through a pipe, so that it does not show in the process list. */
 function store(reference: SecretReference | undefined, { region }: Names, source: string): string[] {
   if (!reference || !('ssm' in reference)) return [];
   const put = sh`aws ssm put-parameter --region ${region} --name ${reference.ssm}`;
@@ -113,9 +121,9 @@ function signIn({ cluster, settings, names, kube }: Addition): string[] {
   ];
 }
 
-function install({ cluster, settings, names, kube, image, functions, withoutCrds }: Addition): string[] {
+function install({ cluster, settings, names, kube, image, operators, withoutCrds }: Addition): string[] {
   const { signIn, namespace } = forwarderOf(settings);
-  const families = [...new Set(functions.map(({ family }) => family))];
+  const families = operators.map(({ name }) => name);
   const allCrds = withoutCrds.length === families.length;
   const values = [
     `cluster=${cluster},bus=${names.bus},region=${names.region}`,
@@ -139,11 +147,13 @@ function install({ cluster, settings, names, kube, image, functions, withoutCrds
   ];
 }
 
-const accessEntries = ({ names, functions }: Addition, eks: EksAccess): string[] =>
-  functions.map(({ name, family }) => {
-    const entry = sh`aws eks create-access-entry ${eksFlags(eks, names)} --kubernetes-groups outboard:${family}`;
-    return `${entry} --principal-arn ${roleArn(names, names.role(name))}`;
-  });
+const accessEntries = ({ names, operators }: Addition, eks: EksAccess): string[] =>
+  operators
+    .flatMap(({ declarations }) => declarations)
+    .map(({ name, family }) => {
+      const entry = sh`aws eks create-access-entry ${eksFlags(eks, names)} --kubernetes-groups outboard:${family}`;
+      return `${entry} --principal-arn ${roleArn(names, names.role(name))}`;
+    });
 
 const kubeconfigs = ({ settings, names, kube }: Addition): string[] =>
   Object.entries(settings.kubeconfigs ?? {}).flatMap(([family, reference]) =>

@@ -1,28 +1,29 @@
 import { createInterface } from 'node:readline/promises';
-import { LEDGER } from '../../functions/hetzner/sweep/declaration.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { operators } from '../../functions/operators.ts';
-import { Deployment, type StageChoice } from '../../shared/aws/deployment.ts';
 import { forwarderOf, modeOf } from '../../shared/config/lookup.ts';
-import { counted } from '../../shared/collections.ts';
-import { parseDuration } from '../../shared/duration.ts';
-import { InputError, messageOf, OutboardError } from '../../shared/errors.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import { Unreachable } from '../../shared/kube/connection.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
-import { isKindOperator } from '../../shared/runtime/operator.ts';
-import { deployedDriver } from '../../shared/safety/deployed.ts';
+import { isKindOperator } from '../../shared/operator/operator.ts';
+import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
+import { deployedDriver } from '../../shared/platform/aws/stage/safety.ts';
+import { describeDriver, sameDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
+import { takeOver } from '../../shared/safety/driver.ts';
 import { readClusterUid } from '../../shared/safety/pin.ts';
-import { takeOver, type DriverRecord } from '../../shared/safety/record.ts';
-import { RECORD } from '../../shared/safety/rights.ts';
-import { connectTo } from '../command.ts';
-import { localConfig, type LocalConfig } from '../local-config.ts';
-import { runDriver } from '../run-guards.ts';
-import { printable } from '../terminal.ts';
+import { RECORD } from '../../shared/safety/rules.ts';
+import { counted } from '../../shared/util/collections.ts';
+import { parseDuration } from '../../shared/util/duration.ts';
+import { InputError, messageOf, OutboardError } from '../../shared/util/errors.ts';
+import { localConfig, type LocalConfig } from '../input/local-config.ts';
+import { runDriver } from '../local/run-guards.ts';
+import { kubeFlags, printSteps, sh } from '../output/shell.ts';
+import { printable } from '../output/terminal.ts';
 import { destroyObjects, planDestruction, refuseIfHeld } from './destroy.ts';
+import { destroyExternal, releaseForNextOperator, remainingLines, toDeleteLines } from './external.ts';
 import { identify } from './identify.ts';
-import { openReservedNodes, releaseObjects, REMOVED, type Leaving } from './objects.ts';
-import { deleteServers, serverLines } from './servers.ts';
+import { releaseObjects, REMOVED, type Leaving } from './objects.ts';
 import { SettingsFile } from './settings-file.ts';
-import { kubeFlags, printSteps, sh } from './shell.ts';
 
 export interface RemoveOptions extends KubeconfigChoice, StageChoice {
   config?: string;
@@ -36,7 +37,10 @@ export interface RemoveOptions extends KubeconfigChoice, StageChoice {
 
 const say = (...lines: string[]): void => lines.forEach((line) => console.log(printable(line)));
 
-/** Every step may be repeated, and the section goes last: after a failure, the same command carries on. */
+/**
+ * Every step may be repeated, and the settings section is removed last, so the same command continues after a
+ * failure.
+ */
 export async function remove(name: string, options: RemoveOptions): Promise<void> {
   if (!options.keep && !options.destroy)
     throw new InputError('pass --keep to leave everything running, or --destroy to delete it');
@@ -45,23 +49,22 @@ export async function remove(name: string, options: RemoveOptions): Promise<void
   const local = localConfig({ ...options, cluster: name });
   const deployment = new Deployment(options);
 
-  const ownsServers = modeOf(local.settings, 'hetzner') === 'active';
   if (options.dead) await refuseIfAlive(local, options);
   const leaving = options.dead ? undefined : await reach(local, deployment, options);
   if (options.destroy) {
     if (leaving) await refuseIfHeld(leaving);
     if (leaving) console.log((await planDestruction(leaving)).join('\n'));
-    if (ownsServers) say(...(await serverLines(local, 'To be deleted')));
+    say(...(await toDeleteLines(local)));
     if (!options.yes) await confirm(name);
   }
   if (leaving && leaving.operators.length > 0) {
-    await takeOver(leaving.connection, { name: REMOVED, cluster: name });
+    await takeOver(leaving.connection, { identity: REMOVED, cluster: name });
     if (options.destroy) await destroyObjects(leaving, timeoutMs, say);
     else say(`Took our own finalizers off ${counted(await releaseObjects(leaving), 'object')}.`);
-    if (options.keep && ownsServers) await openReservedNodes(leaving);
+    if (options.keep) await releaseForNextOperator(leaving);
   }
-  if (options.destroy && ownsServers) await deleteServers(leaving ?? local, timeoutMs);
-  say(...(await serverLines(local, 'Still billed')));
+  if (options.destroy) await destroyExternal(leaving ?? local, timeoutMs);
+  say(...(await remainingLines(local)));
   finish(local, deployment, options);
 }
 
@@ -70,7 +73,7 @@ async function reach(local: LocalConfig, deployment: Deployment, options: Remove
   const connection = connectTo(options);
   const { record, certain } = await identify(connection, cluster, settings).catch(async (error: unknown) => {
     if (!(error instanceof Unreachable)) throw error;
-    say(...(await serverLines(local, 'Still billed')));
+    say(...(await remainingLines(local)));
     throw new OutboardError(`${messageOf(error)}; if it is gone for good, pass --dead`);
   });
   if (!certain && options.destroy) {
@@ -82,10 +85,11 @@ async function reach(local: LocalConfig, deployment: Deployment, options: Remove
   const driven = operators
     .filter(isKindOperator)
     .filter(({ declaration }) => modeOf(settings, declaration.family) === 'active');
-  if (driven.length > 0 && !options.takeOver && !(await isOurs(record, cluster, deployment))) {
-    const stage = record.driver?.startsWith('stage ') ? 'its --stage and --region, or ' : '';
+  const { driver } = record;
+  if (driver && driven.length > 0 && !options.takeOver && !(await isOurs(driver, cluster, deployment))) {
+    const stage = driver.type === 'stage' ? 'its --stage and --region, or ' : '';
     throw new OutboardError(
-      `this cluster is driven by ${record.driver}; pass ${stage}--take-over to stop it`,
+      `this cluster is driven by ${describeDriver(driver)}; pass ${stage}--take-over to stop it`,
     );
   }
   return { ...local, connection, record, operators: driven };
@@ -98,10 +102,11 @@ async function refuseIfAlive({ cluster, settings }: LocalConfig, options: Remove
     throw new InputError(`cluster ${cluster} answers; leave out --dead`);
 }
 
-async function isOurs({ driver }: DriverRecord, cluster: string, deployment: Deployment): Promise<boolean> {
-  if (driver === undefined || driver.startsWith('nobody') || driver === runDriver(cluster).name) return true;
-  const maybe = driver.startsWith(`stage ${deployment.names.stage} `);
-  return maybe && driver === (await deployedDriver(deployment, cluster)).name;
+async function isOurs(driver: DriverIdentity, cluster: string, deployment: Deployment): Promise<boolean> {
+  if (driver.type === 'none' || sameDriver(driver, runDriver(cluster).identity)) return true;
+  // Comparing the account takes a call to AWS, so the stage's name is compared first.
+  const sameStage = driver.type === 'stage' && driver.stage === deployment.names.stage;
+  return sameStage && sameDriver(driver, (await deployedDriver(deployment, cluster)).identity);
 }
 
 async function confirm(cluster: string): Promise<void> {
@@ -143,7 +148,7 @@ function finish(
     !options.dead && {
       title: 'Only then delete our records, which until now keep every Outboard out.',
       commands: [
-        sh`kubectl ${kubeFlags(options)} -n ${RECORD.namespace} delete configmap ${RECORD.name} ${LEDGER.name} --ignore-not-found`,
+        sh`kubectl ${kubeFlags(options)} -n ${RECORD.namespace} delete configmap ${RECORD.name} ${descriptors.flatMap(({ stateConfigMaps = [] }) => stateConfigMaps)} --ignore-not-found`,
       ],
     },
   ];

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { diffArrays } from 'diff';
 import { Document, isMap, isNode, isScalar, parseAllDocuments, parseDocument, YAMLMap } from 'yaml';
-import { declarations } from '../../functions/declarations.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
-import { InputError, messageOf } from '../../shared/errors.ts';
-import { readTextFile } from '../../shared/files.ts';
-import { sameJson, type Fields } from '../../shared/json.ts';
+import { InputError, messageOf } from '../../shared/util/errors.ts';
+import { readTextFile } from '../../shared/util/files.ts';
+import { sameJson, type JsonObject } from '../../shared/util/json.ts';
 
 const NEW_FILE = '# The settings of Outboard: see docs/configuration.md.\nversion: 1\n';
 const PARSING = { merge: true, stringKeys: true };
@@ -20,11 +20,11 @@ export class SettingsFile {
   constructor(path: string) {
     this.path = path;
     this.#text = existsSync(path) ? readTextFile(path).replace(/\r(?!\n)/g, '\n') : NEW_FILE;
-    this.config = parseConfig(this.#text, path, declarations);
+    this.config = parseConfig(this.#text, path, descriptors);
   }
 
   /** Sets these fields of a section, which is made if need be. Returns the settings as saved. */
-  set(cluster: string, fields: Fields): Config {
+  set(cluster: string, fields: JsonObject): Config {
     return this.#edit(cluster, (document) => {
       const section = mapAt(document, ['clusters', cluster]);
       for (const [name, value] of Object.entries(fields)) {
@@ -47,7 +47,7 @@ export class SettingsFile {
     } catch (error) {
       throw byHand(messageOf(error));
     }
-    const config = parseConfig(text, this.path, declarations);
+    const config = parseConfig(text, this.path, descriptors);
     const rest = (each: Config) => ({ ...each, clusters: { ...each.clusters, [cluster]: null } });
     if (!sameJson(rest(config), rest(this.config)))
       throw byHand('other clusters share that section by an anchor');
@@ -72,7 +72,10 @@ function edited(text: string, change: (document: Document) => unknown): string {
   );
 }
 
-/** The library has its own ideas on spaces inside a line. Lines that differ in nothing else stay as written. */
+/**
+ * The YAML library changes the spaces inside a line. Lines that differ only in spaces are kept as the user wrote
+ * them.
+ */
 function withOriginalSpacing(original: string[], printed: string[]): string[] {
   const squeezed = (lines: string[]): string[] => lines.map((line) => line.replace(/(?<=\S)\s+/g, ''));
   return diffArrays(squeezed(original), squeezed(printed)).flatMap(({ added, removed, count }) => {
@@ -81,7 +84,7 @@ function withOriginalSpacing(original: string[], printed: string[]): string[] {
   });
 }
 
-/** The mapping at a path. One takes the place of nothing, or of an empty value, whose comments stay. */
+/** The mapping at a path. A missing or empty value is replaced by a new mapping, which keeps its comments. */
 function mapAt(document: Document, path: readonly string[]): YAMLMap {
   const parent = path.length > 0 ? mapAt(document, path.slice(0, -1)) : undefined;
   const found: unknown = parent ? parent.get(path.at(-1), true) : document.contents;
@@ -98,7 +101,7 @@ function mapAt(document: Document, path: readonly string[]): YAMLMap {
   return map;
 }
 
-/** By rename, so that a full disk cannot leave half a file. */
+/** Writes a temporary file and renames it, so that a full disk cannot leave half a file. */
 function save(path: string, text: string): void {
   try {
     const [target, mode] = existsSync(path) ? [realpathSync(path), statSync(path).mode] : [path];

@@ -1,11 +1,12 @@
-import { Deployment, type StageChoice } from '../../shared/aws/deployment.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
-import { deployedDriver } from '../../shared/safety/deployed.ts';
-import { takeOver } from '../../shared/safety/record.ts';
-import { catchUp, requireDeployed } from '../catch-up.ts';
-import { connectTo } from '../command.ts';
-import { localConfig } from '../local-config.ts';
-import { printable } from '../terminal.ts';
+import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
+import { deployedDriver } from '../../shared/platform/aws/stage/safety.ts';
+import { describeDriver, sameDriver } from '../../shared/safety/driver-identity.ts';
+import { takeOver } from '../../shared/safety/driver.ts';
+import { catchUp, requireDeployed } from '../fleet/catch-up.ts';
+import { localConfig } from '../input/local-config.ts';
+import { printable } from '../output/terminal.ts';
 import { identify } from './identify.ts';
 
 export async function takeOverForStage(
@@ -17,8 +18,9 @@ export async function takeOverForStage(
   const { record } = await identify(connection, cluster, settings);
   const driver = await deployedDriver(deployment, cluster);
   await requireDeployed(deployment);
-  if (record.driver && record.driver !== driver.name) console.log(printable(`Stopping ${record.driver}...`));
+  if (record.driver && !sameDriver(record.driver, driver.identity))
+    console.log(printable(`Stopping ${describeDriver(record.driver)}...`));
   await takeOver(connection, driver);
   await catchUp(deployment, cluster);
-  console.log(`The driver is ${driver.name}. It now catches up.`);
+  console.log(`The driver is ${describeDriver(driver.identity)}. It now catches up.`);
 }

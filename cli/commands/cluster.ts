@@ -1,10 +1,11 @@
 import { Option, type Command } from 'commander';
+import { descriptors } from '../../functions/descriptors.ts';
 import { add } from '../cluster/add.ts';
 import { printKubeconfig } from '../cluster/kubeconfig.ts';
 import { remove } from '../cluster/remove.ts';
 import { takeOverForStage } from '../cluster/take-over.ts';
-import { withConfig, withExamples, withKubeconfig, withOutput, type Define } from '../command.ts';
-import { withStage } from '../stage.ts';
+import { withConfig, withExamples, withKubeconfig, withOutput, type Define } from '../input/command.ts';
+import { withStage } from '../input/stage.ts';
 
 export const define: Define = (command) => {
   withExamples(command, 'outboard cluster add eu --context eu --stage prod');
@@ -13,7 +14,7 @@ export const define: Define = (command) => {
       .description(summary)
       .argument('<name>', "the cluster's name in outboard.yaml");
 
-  withOutput(
+  const adding = withOutput(
     withStage(
       about(
         'add',
@@ -30,7 +31,6 @@ export const define: Define = (command) => {
     )
     .option('--eks <name>', 'its name in EKS (default: from the kubeconfig)')
     .option('--issuer <url>', 'its service account issuer, for a forwarder that signs in by web identity')
-    .option('--hetzner-cluster-name <name>', "the name that marks its servers (default: the cluster's)")
     .addOption(new Option('--offline', 'do not read the cluster').conflicts(['eks', 'repin']))
     .option('--repin', "only pin an existing section to the kubeconfig's cluster")
     .option(
@@ -39,6 +39,8 @@ export const define: Define = (command) => {
     )
     .option('-n, --namespace <name>', 'where the chart goes (default: outboard)')
     .action(add);
+  for (const { flag, description } of descriptors.flatMap(({ onboarding }) => onboarding?.flags ?? []))
+    adding.option(flag, description);
 
   withStage(
     about(
@@ -49,8 +51,8 @@ export const define: Define = (command) => {
     ),
   )
     .addOption(new Option('--keep', 'leave everything running, for another operator').conflicts('destroy'))
-    .option('--destroy', 'show a plan, ask, and delete every object and server')
-    .option('--dead', 'the cluster is gone for good: deal with its servers alone')
+    .option('--destroy', 'show a plan, ask, and delete every object and outside resource')
+    .option('--dead', 'the cluster is gone for good: deal only with what it left outside')
     .option('--take-over', 'go on even if another Outboard drives it, which then stops')
     .option('--yes', 'do not ask')
     .option('--timeout <duration>', 'how long to wait for the objects to go', '30m')

@@ -1,5 +1,5 @@
-import { crdsOf } from '../../infra/crds.ts';
-import { printsManifests } from '../manifests-command.ts';
+import { crdsOf } from '../../infra/manifests/crds.ts';
+import { printsManifests } from '../output/manifests-command.ts';
 
 export const define = printsManifests(
   crdsOf,

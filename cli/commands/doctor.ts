@@ -1,8 +1,8 @@
 import colors from 'picocolors';
-import { EXIT, withExamples, type Define } from '../command.ts';
 import { Doctor, type Finding } from '../fleet/doctor.ts';
 import { fleetOf, withFleetOptions, type FleetOptions } from '../fleet/fleet.ts';
-import { printable } from '../terminal.ts';
+import { EXIT, withExamples, type Define } from '../input/command.ts';
+import { printable } from '../output/terminal.ts';
 
 export const define: Define = (command) => {
   withFleetOptions(withExamples(command, 'outboard doctor --stage prod --region eu-central-1')).action(

@@ -3,13 +3,14 @@ import { keepFootprintSmall } from '../../forwarder/footprint.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
-import { messageOf, OutboardError } from '../../shared/errors.ts';
+import { watchesOf } from '../../shared/dispatch/watches.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
-import { structuredLog } from '../../shared/logger.ts';
-import { PrometheusMetrics } from '../../shared/prometheus.ts';
-import { watchesOf } from '../../shared/runtime/watches.ts';
-import { chooseOperators, connectTo, withExamples, withKubeconfig, type Define } from '../command.ts';
-import { serve, withHealthAddress } from '../serve.ts';
+import { messageOf, OutboardError } from '../../shared/util/errors.ts';
+import { structuredLog } from '../../shared/util/logger.ts';
+import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
+import { chooseOperators, withExamples, withKubeconfig, type Define } from '../input/command.ts';
+import { serve, withHealthAddress } from '../local/serve.ts';
 
 interface Options extends KubeconfigChoice {
   cluster: string;
@@ -35,8 +36,8 @@ async function forward(options: Options): Promise<void> {
   const connection = connectTo(options);
   const bus = new EventBridgeBus(options.bus);
   await bus.check().catch((cause: unknown) => {
-    const cure = 'check --bus, AWS_REGION and the AWS credentials';
-    throw new OutboardError(`cannot use event bus ${options.bus}: ${messageOf(cause)}; ${cure}`, { cause });
+    const fix = 'check --bus, AWS_REGION and the AWS credentials';
+    throw new OutboardError(`cannot use event bus ${options.bus}: ${messageOf(cause)}; ${fix}`, { cause });
   });
   const [log, metrics] = [structuredLog(), new PrometheusMetrics()];
   await serve({

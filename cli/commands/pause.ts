@@ -1,13 +1,20 @@
 import { Option } from 'commander';
-import { InputError } from '../../shared/errors.ts';
 import { describeScope, resumeCommand } from '../../shared/safety/pauses.ts';
-import { doubtAbout, printPauses, scopeOf, storeOf, withScope, type BrakeOptions } from '../brakes.ts';
-import { requireDeployed } from '../catch-up.ts';
-import { withExamples, type Define } from '../command.ts';
+import { InputError } from '../../shared/util/errors.ts';
+import { requireDeployed } from '../fleet/catch-up.ts';
+import {
+  printPauses,
+  scopeOf,
+  storeOf,
+  unknownClusterWarning,
+  withScope,
+  type PauseOptions,
+} from '../fleet/pauses.ts';
+import { withExamples, type Define } from '../input/command.ts';
 
-const LONGEST_REASON = 100;
+const MAX_REASON = 100;
 
-interface Options extends BrakeOptions {
+interface Options extends PauseOptions {
   reason?: string;
   list?: boolean;
 }
@@ -33,11 +40,11 @@ async function pause(options: Options): Promise<void> {
 
   if (deployment) await requireDeployed(deployment);
   const at = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
-  await store.put({ ...scope, at, reason: options.reason?.slice(0, LONGEST_REASON) });
-  const doubt = doubtAbout(scope.cluster);
+  await store.put({ ...scope, at, reason: options.reason?.slice(0, MAX_REASON) });
+  const doubt = unknownClusterWarning(scope.cluster);
   if (doubt) {
     const undo = resumeCommand(scope, store.flags);
-    throw new InputError(`the pause is stored, but ${doubt}; if that was a slip, \`${undo}\` removes it`);
+    throw new InputError(`the pause is stored, but ${doubt}; if that was a mistake, \`${undo}\` removes it`);
   }
   await printPauses(store, options.output, `Paused ${describeScope(scope)}. It takes effect within 10 s.`);
 }

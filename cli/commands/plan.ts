@@ -1,20 +1,21 @@
 import { operators as all } from '../../functions/operators.ts';
-import { readCredential } from '../../shared/config/credentials.ts';
 import { modeOf } from '../../shared/config/lookup.ts';
-import { InputError, OutboardError } from '../../shared/errors.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import { hasStatus } from '../../shared/kube/request.ts';
 import { sameKind } from '../../shared/kube/types.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
+import type { Operator } from '../../shared/operator/operator.ts';
 import { Applier } from '../../shared/plan/apply.ts';
 import { hasChanges, Planner } from '../../shared/plan/planner.ts';
-import type { Operator } from '../../shared/runtime/operator.ts';
-import { connectTo, EXIT, withExamples, type Define } from '../command.ts';
-import type { Located } from '../input.ts';
-import { localConfig } from '../local-config.ts';
-import { readManifests, type GivenManifest } from '../manifest-files.ts';
-import { planLines } from '../plan-text.ts';
-import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../targets.ts';
+import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
+import { InputError, OutboardError } from '../../shared/util/errors.ts';
+import { EXIT, withExamples, type Define } from '../input/command.ts';
+import type { Located } from '../input/documents.ts';
+import { localConfig } from '../input/local-config.ts';
+import { readManifests, type GivenManifest } from '../input/manifest-files.ts';
+import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../input/targets.ts';
+import { planLines } from '../output/plan-text.ts';
 
 interface Options extends ClusterOptions {
   filename?: string[];
@@ -86,7 +87,7 @@ async function applyAll(
       if (written && options.namespace && written !== options.namespace)
         throw new InputError(`it is in namespace ${written}, not ${options.namespace}; leave out -n`);
       const { kind, ...place } = await applier.apply(value, namespace);
-      // Also where the file changes nothing: the operator may still be behind.
+      // The object is planned even if the file does not change it, because the operator may still have work to do.
       for (const each of operators.filter(({ declaration }) => declaration.keyedBy === 'object'))
         if (sameKind(each.declaration.kind, kind)) planner.wake(each, place, 'the file');
     } catch (cause) {
@@ -96,7 +97,7 @@ async function applyAll(
         (hasStatus(cause, 500) && /typed patch/.test(cause.message));
       if (!refused && !(cause instanceof InputError)) throw cause;
       const { name = value.metadata.generateName } = value.metadata;
-      // A refused patch is quoted whole, with a Secret's data.
+      // The API server quotes a refused patch in full, which would show a Secret's data.
       const problem = (cause as Error).message.replace(/Invalid value: "(\{|map\[).*": /s, '');
       throw new InputError(`${where()}: ${value.kind} ${name}: ${problem}`);
     }

@@ -1,5 +1,5 @@
-import { clusterRolesOf } from '../../infra/rbac.ts';
-import { printsManifests } from '../manifests-command.ts';
+import { clusterRolesOf } from '../../infra/manifests/rbac.ts';
+import { printsManifests } from '../output/manifests-command.ts';
 
 export const define = printsManifests(
   clusterRolesOf,

@@ -1,20 +1,21 @@
 import { Option } from 'commander';
 import colors from 'picocolors';
 import { operators } from '../../functions/operators.ts';
-import type { StageChoice } from '../../shared/aws/deployment.ts';
-import { counted } from '../../shared/collections.ts';
-import { InputError } from '../../shared/errors.ts';
-import { describeKey } from '../../shared/queue/message.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { describeKey } from '../../shared/operator/key.ts';
+import type { StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { isRecording, readRecording } from '../../shared/recording/format.ts';
 import { replay } from '../../shared/recording/replay.ts';
-import { EXIT, withExamples, type Define } from '../command.ts';
-import { eventsIn } from '../event-files.ts';
-import { inputName, readDocuments, type Located } from '../input.ts';
-import { describeOutcome, diffLines } from '../plan-text.ts';
-import type { Done } from '../replay-aws.ts';
-import { withStage } from '../stage.ts';
-import { withCluster, type ClusterOptions } from '../targets.ts';
-import { printable } from '../terminal.ts';
+import { counted } from '../../shared/util/collections.ts';
+import { InputError } from '../../shared/util/errors.ts';
+import { EXIT, withExamples, type Define } from '../input/command.ts';
+import { inputName, readDocuments, type Located } from '../input/documents.ts';
+import { eventsIn } from '../input/event-files.ts';
+import { withStage } from '../input/stage.ts';
+import { withCluster, type ClusterOptions } from '../input/targets.ts';
+import { describeOutcome, diffLines } from '../output/plan-text.ts';
+import { printable } from '../output/terminal.ts';
+import type { Done } from '../replay/stage.ts';
 
 interface Options extends ClusterOptions, StageChoice {
   dryRun?: boolean;
@@ -61,7 +62,7 @@ export const define: Define = (command) => {
 
 /** What a recording does not need is loaded only when it is. */
 async function run(files: string[], options: Options): Promise<void> {
-  const aws = () => import('../replay-aws.ts');
+  const aws = () => import('../replay/stage.ts');
   const print = ({ result, lines }: Done): void =>
     console.log(
       options.output === 'json' ? JSON.stringify(result, null, 2) : lines.map(printable).join('\n'),
@@ -79,7 +80,7 @@ async function run(files: string[], options: Options): Promise<void> {
   if (events.length === 0)
     throw new InputError(`${files.map(inputName).join(', ')}: holds no event and no recording`);
   if (options.stage === undefined && options.region === undefined)
-    return (await import('../replay-events.ts')).replayEvents(events, options);
+    return (await import('../replay/local.ts')).replayEvents(events, options);
   if (options.kubeconfig !== undefined || options.context !== undefined)
     throw new InputError(
       'the events go either to --stage or to the cluster of --kubeconfig and --context; choose one',
@@ -92,7 +93,12 @@ async function replayRecordings(documents: readonly Located[], output: string): 
   const results = [];
   for (const recording of documents.map(({ value, where }) => readRecording(value, where))) {
     const { event, outcome } = recording;
-    results.push({ function: recording.function, event, outcome, ...(await replay(recording, operators)) });
+    results.push({
+      function: recording.function,
+      event,
+      outcome,
+      ...(await replay(recording, operators, clusterSettingsSchema)),
+    });
   }
   if (results.some(({ difference }) => difference)) process.exitCode = EXIT.differences;
   if (output === 'json') return console.log(JSON.stringify({ replays: results }, null, 2));

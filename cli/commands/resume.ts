@@ -1,9 +1,9 @@
 import { Option } from 'commander';
-import { OutboardError } from '../../shared/errors.ts';
 import { describePause, describeScope, entryName } from '../../shared/safety/pauses.ts';
-import { printPauses, scopeOf, storeOf, withScope, type BrakeOptions } from '../brakes.ts';
-import { catchUp, requireDeployed } from '../catch-up.ts';
-import { withExamples, type Define } from '../command.ts';
+import { OutboardError } from '../../shared/util/errors.ts';
+import { catchUp, requireDeployed } from '../fleet/catch-up.ts';
+import { printPauses, scopeOf, storeOf, withScope, type PauseOptions } from '../fleet/pauses.ts';
+import { withExamples, type Define } from '../input/command.ts';
 
 export const define: Define = (command) => {
   withExamples(
@@ -15,12 +15,12 @@ export const define: Define = (command) => {
     .action(resume);
 };
 
-async function resume(options: BrakeOptions & { all?: boolean }): Promise<void> {
+async function resume(options: PauseOptions & { all?: boolean }): Promise<void> {
   const scope = scopeOf(options);
   const { store, deployment } = storeOf(options);
   if (deployment) await requireDeployed(deployment);
   const pauses = await store.list();
-  // Exactly what was asked for: someone else's narrower or wider pause may have its own cause.
+  // Only the pause with exactly this scope is lifted. A narrower or wider one may have another cause.
   const lifted = pauses.filter((pause) => options.all || entryName(pause) === entryName(scope));
   if (lifted.length === 0 && pauses.length > 0) {
     const others = pauses.map((pause) => describePause(pause, store.flags)).join('. Also, ');

@@ -1,17 +1,19 @@
 import { operators } from '../../functions/operators.ts';
-import { readCredential } from '../../shared/config/credentials.ts';
 import { modeOf } from '../../shared/config/lookup.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
-import { structuredLog } from '../../shared/logger.ts';
-import { PrometheusMetrics } from '../../shared/prometheus.ts';
+import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
 import { recordingToFolder } from '../../shared/recording/folder.ts';
-import { digestOf } from '../../shared/safety/record.ts';
-import { connectTo, withConfig, withExamples, withKubeconfig, type Define } from '../command.ts';
-import { Embedded } from '../embedded.ts';
-import { localConfig } from '../local-config.ts';
-import { becomeDriver, requirePinned, runDriver, runPins } from '../run-guards.ts';
-import { serve, withHealthAddress } from '../serve.ts';
-import { statePath, TableWithStateFile } from '../state-file.ts';
+import { describeDriver } from '../../shared/safety/driver-identity.ts';
+import { digestOf } from '../../shared/safety/driver.ts';
+import { structuredLog } from '../../shared/util/logger.ts';
+import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
+import { withConfig, withExamples, withKubeconfig, type Define } from '../input/command.ts';
+import { localConfig } from '../input/local-config.ts';
+import { Embedded } from '../local/embedded.ts';
+import { becomeDriver, requirePinned, runDriver, runPins } from '../local/run-guards.ts';
+import { serve, withHealthAddress } from '../local/serve.ts';
+import { statePath, TableWithStateFile } from '../local/state-file.ts';
 
 interface Options extends KubeconfigChoice {
   config?: string;
@@ -43,8 +45,8 @@ async function run(options: Options): Promise<void> {
   const gate = { driver: () => driver, pins };
   const platform = { config, credential: readCredential, gate, middleware, now: Date.now, log, metrics };
   await serve({
-    // Per driver: one that has been taken over from still runs, and must not keep the next standing by.
-    leaseName: `outboard-${drives ? 'run' : 'observe'}-${digestOf(driver.name)}`,
+    // Each driver has its own Lease. One that was taken over still runs, and must not keep the new one on standby.
+    leaseName: `outboard-${drives ? 'run' : 'observe'}-${digestOf(describeDriver(driver.identity))}`,
     connection,
     healthAddress: options.healthAddress,
     log,

@@ -1,7 +1,7 @@
-import { withExamples, type Define } from '../command.ts';
 import { fleetOf, withFleetOptions, type FleetOptions } from '../fleet/fleet.ts';
 import { statusLines } from '../fleet/status-text.ts';
 import { readStatus } from '../fleet/status.ts';
+import { withExamples, type Define } from '../input/command.ts';
 
 export const define: Define = (command) => {
   withFleetOptions(withExamples(command, 'outboard status --stage prod --region eu-central-1')).action(

@@ -1,23 +1,25 @@
 import { declarations } from '../../functions/declarations.ts';
-import type { StageChoice } from '../../shared/aws/deployment.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { sweepIntervalMs } from '../../shared/config/lookup.ts';
-import { InputError, messageOf, OutboardError } from '../../shared/errors.ts';
+import type { Item, ItemId } from '../../shared/effects/table.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import { hasStatus, objectPath } from '../../shared/kube/request.ts';
 import type { Kind } from '../../shared/kube/types.ts';
-import { leaseId, readLease } from '../../shared/queue/lease.ts';
-import { describeKey } from '../../shared/queue/message.ts';
-import type { Item, ItemId } from '../../shared/queue/ports.ts';
-import { RESYNC, type Resource } from '../../shared/runtime/declaration.ts';
-import { PAUSED } from '../../shared/runtime/object-pass.ts';
-import { conditionsOf } from '../../shared/runtime/status.ts';
-import { readRecord } from '../../shared/safety/record.ts';
-import { connectTo, EXIT, withExamples, type Define } from '../command.ts';
-import { localConfig, type LocalConfig } from '../local-config.ts';
-import { withStage } from '../stage.ts';
-import { readState, statePath } from '../state-file.ts';
-import { nextPass, storyLines, type Source, type Story } from '../story.ts';
-import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../targets.ts';
+import { PAUSED, RESYNC, type Resource } from '../../shared/operator/declaration.ts';
+import { describeKey } from '../../shared/operator/key.ts';
+import { conditionsOf } from '../../shared/operator/status.ts';
+import type { StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
+import { describeDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
+import { readRecord } from '../../shared/safety/driver.ts';
+import { InputError, messageOf, OutboardError } from '../../shared/util/errors.ts';
+import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
+import { EXIT, withExamples, type Define } from '../input/command.ts';
+import { localConfig, type LocalConfig } from '../input/local-config.ts';
+import { withStage } from '../input/stage.ts';
+import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../input/targets.ts';
+import { readState, statePath } from '../local/state-file.ts';
+import { historyLines, nextPass, type ObjectHistory, type Source } from '../output/object-history.ts';
 
 type Options = ClusterOptions & StageChoice;
 
@@ -54,8 +56,8 @@ async function why(words: string[], options: Options): Promise<void> {
 
   const now = Date.now();
   const absent = name === undefined ? [] : ['It no longer exists.'];
-  const elsewhere = driver && !driver.startsWith('outboard run') && !source?.name.startsWith('stage');
-  const story: Story = {
+  const elsewhere = driver && driver.type !== 'run' && source?.type !== 'stage';
+  const objectHistory: ObjectHistory = {
     title,
     cluster,
     notes: [
@@ -64,18 +66,26 @@ async function why(words: string[], options: Options): Promise<void> {
         : object
           ? notesOn(object)
           : absent),
-      ...(elsewhere ? [`The cluster is driven by ${driver}; pass --stage for its history.`] : []),
+      ...((object && descriptors.find((each) => each.name === declaration.family)?.reports?.why?.(object)) ??
+        []),
+      ...(elsewhere
+        ? [`The cluster is driven by ${describeDriver(driver)}; pass --stage for its history.`]
+        : []),
     ],
     conditions: conditionsOf(object?.status),
     source,
     passes: lease.history,
     next: nextPass(lease, source, sweepIntervalMs(local.config, RESYNC), now),
   };
-  console.log(options.output === 'json' ? JSON.stringify(story, null, 2) : storyLines(story, now).join('\n'));
+  console.log(
+    options.output === 'json'
+      ? JSON.stringify(objectHistory, null, 2)
+      : historyLines(objectHistory, now).join('\n'),
+  );
   if (problem) process.exitCode = EXIT.failure;
 }
 
-/** A cluster that cannot be reached is just when its history is wanted, so that is no reason to stop. */
+/** An unreachable cluster is not an error here, because that is when the history is needed most. */
 async function lookAtCluster(
   options: Options,
   kind: Kind,
@@ -113,26 +123,32 @@ function notesOn({ metadata, status }: Resource): string[] {
   ].filter((note) => typeof note === 'string');
 }
 
-/** From the stage that is named; else from `run`'s file, unless a deployment drives the cluster or is set up to. */
+/**
+ * Reads the named stage's table. With none named, it reads `run`'s state file, unless the cluster is set up for a
+ * stage.
+ */
 async function findHistory(
   id: ItemId,
-  driver: string | undefined,
+  driver: DriverIdentity | undefined,
   { settings }: LocalConfig,
   options: Options,
 ): Promise<{ source?: Source; item?: Item }> {
   const named = options.stage ?? options.region ?? (process.env.OUTBOARD_STAGE || undefined);
   const deployed = settings.eks ?? settings.kubeconfig ?? settings.kubeconfigs;
-  const runDrives = driver?.startsWith('outboard run');
+  const runDrives = driver?.type === 'run';
   if (named === undefined && (!deployed || runDrives)) {
     const state = readState(statePath(options));
     return state
-      ? { source: { name: '`outboard run`', running: isAlive(state.pid) }, item: state.items[id.id] }
+      ? {
+          source: { type: 'run', name: '`outboard run`', running: isAlive(state.pid) },
+          item: state.items[id.id],
+        }
       : {};
   }
-  const { Deployment } = await import('../../shared/aws/deployment.ts');
+  const { Deployment } = await import('../../shared/platform/aws/stage/deployment.ts');
   const deployment = new Deployment(options);
   const item = await deployment.table.get(id).catch(deployment.explain('read the table'));
-  return { source: { name: `stage ${deployment.names.stage}`, running: true }, item };
+  return { source: { type: 'stage', name: `stage ${deployment.names.stage}`, running: true }, item };
 }
 
 function isAlive(pid: number | undefined): boolean {

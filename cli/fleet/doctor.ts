@@ -4,14 +4,19 @@ import pLimit from 'p-limit';
 import { declarations } from '../../functions/declarations.ts';
 import { clustersUsing, type Deployed } from '../../infra/stack/functions.ts';
 import { deploymentProblems, settingsDigest } from '../../infra/stack/settings.ts';
-import { lastHeartbeats, type Heartbeat } from '../../shared/aws/heartbeats.ts';
-import { probeReplySchema, probeRequest, type ProbeReply } from '../../shared/aws/probe-format.ts';
-import { timestamp } from '../../shared/duration.ts';
-import { messageOf, OutboardError } from '../../shared/errors.ts';
-import { parseJson } from '../../shared/json.ts';
-import type { Check } from '../../shared/runtime/operator.ts';
-import { stageFlags } from '../../shared/safety/deployed.ts';
-import { forwarderState, type Fleet } from './fleet.ts';
+import { sectionOf, settingsOf } from '../../shared/config/lookup.ts';
+import type { Check } from '../../shared/operator/operator.ts';
+import { lastHeartbeats, type Heartbeat } from '../../shared/platform/aws/stage/heartbeats.ts';
+import {
+  probeReplySchema,
+  probeRequest,
+  type ProbeReply,
+} from '../../shared/platform/aws/stage/probe-format.ts';
+import { stageFlags } from '../../shared/platform/aws/stage/safety.ts';
+import { timestamp } from '../../shared/util/duration.ts';
+import { messageOf, OutboardError } from '../../shared/util/errors.ts';
+import { parseJson } from '../../shared/util/json.ts';
+import { forwarderState, usedBy, type Fleet } from './fleet.ts';
 
 /** A new account may run only ten functions at once, and the fleet needs some of them. */
 const PROBES_AT_ONCE = 4;
@@ -81,7 +86,15 @@ export class Doctor {
       problems.push('no cluster is set; run `outboard cluster add NAME`, or name the settings with --config');
     }
     const found = problems.map((problem) => ({ subject: 'settings', name: 'content', problem }));
-    return found.length > 0 ? found : [{ subject: 'settings', name: 'content' }];
+    const ofOperators = clusters.flatMap((cluster) => {
+      const settings = settingsOf(config, cluster);
+      if (!settings) return [];
+      const checks = usedBy(settings).flatMap(
+        ({ name, reports }) => reports?.doctor?.(sectionOf(settings, name)) ?? [],
+      );
+      return checks.map((check) => ({ subject: `cluster ${cluster}`, ...check }));
+    });
+    return [...(found.length > 0 ? found : [{ subject: 'settings', name: 'content' }]), ...ofOperators];
   }
 
   #staleness(): Finding[] {
@@ -106,8 +119,8 @@ export class Doctor {
           const { State } = await this.#events
             .send(new DescribeRuleCommand(rule))
             .catch(deployment.explain(`find rule ${rule.Name}`));
-          const cure = `aws events enable-rule --name ${rule.Name} --event-bus-name ${rule.EventBusName}`;
-          if (State === 'DISABLED') throw new OutboardError(`a rule is disabled; run \`${cure}\``);
+          const fix = `aws events enable-rule --name ${rule.Name} --event-bus-name ${rule.EventBusName}`;
+          if (State === 'DISABLED') throw new OutboardError(`a rule is disabled; run \`${fix}\``);
         }
       }),
       finding(name, 'queues', async () => {
@@ -115,8 +128,8 @@ export class Doctor {
           .queue(name)
           .depth()
           .catch(deployment.explain('find the queues'));
-        const cure = `mend the cause (docs/alarms.md), then run \`outboard replay --dead-letters ${this.#flags}\``;
-        return deadLetters > 0 ? `${deadLetters} in the dead-letter queue; ${cure}` : undefined;
+        const fix = `fix the cause (docs/alarms.md), then run \`outboard replay --dead-letters ${this.#flags}\``;
+        return deadLetters > 0 ? `${deadLetters} in the dead-letter queue; ${fix}` : undefined;
       }),
     ]);
   }
@@ -160,7 +173,7 @@ export class Doctor {
     const text = Payload?.transformToString() ?? '';
     const reply = probeReplySchema.safeParse(parseJson(text)).data;
     if (reply) return reply;
-    const cure = `npx serverless logs -f ${name} ${this.#flags}`;
-    throw new OutboardError(`the function answered ${text.slice(0, 200)}; see \`${cure}\``);
+    const fix = `npx serverless logs -f ${name} ${this.#flags}`;
+    throw new OutboardError(`the function answered ${text.slice(0, 200)}; see \`${fix}\``);
   }
 }

@@ -1,14 +1,16 @@
 import type { Command } from 'commander';
-import { declarations } from '../../functions/declarations.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { deployedFunctions, type Deployed } from '../../infra/stack/functions.ts';
-import { Deployment, type StageChoice } from '../../shared/aws/deployment.ts';
-import { SILENT_AFTER_MS, type Heartbeat } from '../../shared/aws/heartbeats.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { loadConfig } from '../../shared/config/load.ts';
-import type { Config } from '../../shared/config/schema.ts';
-import { InputError } from '../../shared/errors.ts';
-import { withConfig, withOutput } from '../command.ts';
-import { withStage } from '../stage.ts';
+import { modeOf } from '../../shared/config/lookup.ts';
+import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
+import type { OperatorDescriptor } from '../../shared/operator/descriptor.ts';
+import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
+import { SILENT_AFTER_MS, type Heartbeat } from '../../shared/platform/aws/stage/heartbeats.ts';
+import { InputError } from '../../shared/util/errors.ts';
+import { withConfig, withOutput } from '../input/command.ts';
+import { withStage } from '../input/stage.ts';
 
 export interface FleetOptions extends StageChoice {
   config?: string;
@@ -29,7 +31,7 @@ export const withFleetOptions = (command: Command): Command =>
   withOutput(withConfig(withStage(command)), 'text', 'json').option('--cluster <name>', 'only this cluster');
 
 export function fleetOf(options: FleetOptions): Fleet {
-  const config = loadConfig(options.config, declarations);
+  const config = loadConfig(options.config, descriptors);
   const known = Object.keys(config.clusters);
   const { cluster } = options;
   if (cluster !== undefined && known.length > 0 && !known.includes(cluster)) {
@@ -38,7 +40,7 @@ export function fleetOf(options: FleetOptions): Fleet {
   return {
     deployment: new Deployment(options),
     config,
-    functions: deployedFunctions(config, declarations),
+    functions: deployedFunctions(config, descriptors),
     clusters: cluster === undefined ? known : [checkClusterName(cluster)],
   };
 }
@@ -50,3 +52,6 @@ export function forwarderState(heartbeat: Heartbeat | undefined, nowMs: number):
   if (nowMs - heartbeat.at > SILENT_AFTER_MS) return 'silent';
   return heartbeat.ready ? 'live' : 'not watching';
 }
+
+export const usedBy = (settings: ClusterSettings): OperatorDescriptor[] =>
+  descriptors.filter(({ name }) => modeOf(settings, name) !== 'off');

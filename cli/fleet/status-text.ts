@@ -1,8 +1,8 @@
-import { printable, table } from '../terminal.ts';
+import { printable, table } from '../output/terminal.ts';
 import type { ClusterStatus, FleetStatus, ObjectState } from './status.ts';
 
 const OUTCOMES = ['done', 'wait', 'stalled', 'failed'] as const;
-const MOST_LISTED = 20;
+const MAX_LISTED = 20;
 
 const indent = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
 
@@ -21,7 +21,7 @@ export function statusLines({ stage, region, pauses, clusters, queues }: FleetSt
   ];
 }
 
-function clusterLines({ name, forwarder, lastHeartbeat, objects }: ClusterStatus): string[] {
+function clusterLines({ name, forwarder, lastHeartbeat, notes, objects }: ClusterStatus): string[] {
   const counts = [...new Set(objects.map((object) => object.function))].map((functionName) => [
     functionName,
     ...OUTCOMES.map((outcome) =>
@@ -35,6 +35,7 @@ function clusterLines({ name, forwarder, lastHeartbeat, objects }: ClusterStatus
   return [
     '',
     `Cluster ${printable(name)}: forwarder ${forwarder}${lastHeartbeat ? `, last heartbeat ${lastHeartbeat}` : ''}`,
+    ...indent(notes.map(printable)),
     ...indent(
       counts.length > 0
         ? table([['FUNCTION', 'DONE', 'WAITING', 'STALLED', 'FAILED'], ...counts])
@@ -62,7 +63,7 @@ function troubleLines({
 }
 
 function listed(objects: readonly ObjectState[], lines: (object: ObjectState) => string[]): string[] {
-  const more = objects.length - MOST_LISTED;
-  const shown = objects.slice(0, MOST_LISTED).flatMap(lines).map(printable);
+  const more = objects.length - MAX_LISTED;
+  const shown = objects.slice(0, MAX_LISTED).flatMap(lines).map(printable);
   return indent(more > 0 ? [...shown, `and ${more} more; \`-o json\` lists all`] : shown);
 }

@@ -1,14 +1,14 @@
-import { isMissing } from '../../shared/aws/deployment.ts';
-import { lastHeartbeats } from '../../shared/aws/heartbeats.ts';
-import type { Depth } from '../../shared/aws/queue.ts';
-import { modeOf, settingsOf } from '../../shared/config/lookup.ts';
-import { timestamp } from '../../shared/duration.ts';
-import { leasePartition, readLease, type PassSummary } from '../../shared/queue/lease.ts';
-import { describeKey } from '../../shared/queue/message.ts';
-import type { Item } from '../../shared/queue/ports.ts';
-import { deployedPauses } from '../../shared/safety/deployed.ts';
+import { modeOf, sectionOf, settingsOf } from '../../shared/config/lookup.ts';
+import type { Item } from '../../shared/effects/table.ts';
+import { describeKey } from '../../shared/operator/key.ts';
+import { isMissing } from '../../shared/platform/aws/stage/deployment.ts';
+import { lastHeartbeats } from '../../shared/platform/aws/stage/heartbeats.ts';
+import type { Depth } from '../../shared/platform/aws/stage/queue.ts';
+import { deployedPauses } from '../../shared/platform/aws/stage/safety.ts';
 import { describePause } from '../../shared/safety/pauses.ts';
-import { forwarderState, type Fleet, type ForwarderState } from './fleet.ts';
+import { timestamp } from '../../shared/util/duration.ts';
+import { leasePartition, readLease, type PassSummary } from '../../shared/workqueue/lease.ts';
+import { forwarderState, usedBy, type Fleet, type ForwarderState } from './fleet.ts';
 
 /** An object, as its last pass left it. */
 export interface ObjectState {
@@ -26,6 +26,8 @@ export interface ClusterStatus {
   name: string;
   forwarder: ForwarderState;
   lastHeartbeat?: string;
+  /** What the operators add. */
+  notes: string[];
   objects: ObjectState[];
 }
 
@@ -56,6 +58,9 @@ export async function readStatus(fleet: Fleet, nowMs: number): Promise<FleetStat
       name,
       forwarder: forwarderState(heartbeat, nowMs),
       lastHeartbeat: heartbeat && timestamp(heartbeat.at),
+      notes: settings
+        ? usedBy(settings).flatMap(({ name, reports }) => reports?.status?.(sectionOf(settings, name)) ?? [])
+        : [],
       objects: objectsIn(items).filter((object) => running.some((each) => each.name === object.function)),
     };
   };

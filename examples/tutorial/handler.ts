@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../shared/aws/lambda.ts';
+import { lambdaHandler } from 'outboard/lambda';
 import { websiteOperator } from './website.ts';
 
 export const handler = lambdaHandler(websiteOperator);

@@ -1,4 +1,4 @@
-import type { Operator } from '../../shared/runtime/operator.ts';
+import type { Operator } from '../../shared/index.ts';
 import { requestOperator } from './request/reconciler.ts';
 
 export const operators: Operator[] = [requestOperator];

@@ -4,7 +4,7 @@ mode: forwarder
 # This cluster's name in outboard.yaml. Required.
 cluster: ''
 
-# The operators to watch for and to grant rights to. Empty means all.
+# The operators to watch for and to grant permissions to. Empty means all.
 operators: []
 
 # The event bus, outboard-STAGE, and its region. Required for the forwarder.
@@ -27,7 +27,7 @@ run:
   takeOver: false
 
 functions:
-  # The group outboard:OPERATOR always has that operator's rights; EKS access entries name it.
+  # The group outboard:OPERATOR always has that operator's permissions; EKS access entries name it.
   # Outside EKS the functions need a token. shared: one service account for all. each: one per operator.
   serviceAccounts: none
 

@@ -1,10 +1,10 @@
-import { SILENT_AFTER_MS } from '../../shared/aws/heartbeats.ts';
-import { SERVICE, type EssentialMetric } from '../../shared/aws/metrics.ts';
-import type { Names } from '../../shared/aws/names.ts';
 import type { Config } from '../../shared/config/schema.ts';
-import type { Fields } from '../../shared/json.ts';
+import { SILENT_AFTER_MS } from '../../shared/platform/aws/stage/heartbeats.ts';
+import { SERVICE } from '../../shared/platform/aws/stage/metrics.ts';
+import type { Names } from '../../shared/platform/aws/stage/names.ts';
+import type { JsonObject } from '../../shared/util/json.ts';
 import { clusterId, logicalId, merge, type Resources } from './cloudformation.ts';
-import type { Deployed } from './functions.ts';
+import { monitoringOf, type Deployed } from './functions.ts';
 
 const HOUR_SECONDS = 3600;
 /** Past a timer's longest delay and a redelivery, both of which count towards a message's age. */
@@ -19,7 +19,7 @@ export interface Series {
 
 /** The CloudWatch series of a stage. */
 export const seriesOf = (names: Names) => ({
-  ours: (name: EssentialMetric, labels = {}): Series => ({
+  ours: (name: string, labels = {}): Series => ({
     namespace: names.metricNamespace,
     name,
     dimensions: { service: SERVICE, ...labels },
@@ -49,10 +49,10 @@ interface Alarm {
   id?: string;
   meaning: string;
   series: Series;
-  when: Fields;
+  when: JsonObject;
 }
 
-const above = (Statistic: string, Threshold: number, Period = 300, EvaluationPeriods = 1): Fields => ({
+const above = (Statistic: string, Threshold: number, Period = 300, EvaluationPeriods = 1): JsonObject => ({
   Statistic,
   Threshold,
   Period,
@@ -135,12 +135,14 @@ const silenceAlarm = (names: Names, cluster: string): Alarm => ({
 
 function fleetAlarms(names: Names, { aws }: Config, functions: readonly Deployed[]): Alarm[] {
   const { ours } = seriesOf(names);
-  const launches = {
-    kind: 'launch-rate',
-    meaning: 'More servers were bought than aws.alarms.launchesPerHour.',
-    series: ours('karpenter_hetzner_server_create_total', { result: 'success' }),
-    when: above('Sum', aws.alarms.launchesPerHour, HOUR_SECONDS),
-  };
+  const ofOperators = monitoringOf(functions)
+    .flatMap(({ alarms = [] }) => alarms)
+    .map(({ name, meaning, metric, labels, setting }) => ({
+      kind: name,
+      meaning,
+      series: ours(metric, labels),
+      when: above('Sum', Number(Reflect.get(aws.alarms, setting)), HOUR_SECONDS),
+    }));
   return [
     {
       kind: 'failing-objects',
@@ -167,9 +169,6 @@ function fleetAlarms(names: Names, { aws }: Config, functions: readonly Deployed
       series: ours('outboard_passes_held_total', { reason: 'PassingTooOften' }),
       when: above('Sum', 0, 600),
     },
-    ...(buysServers(functions) ? [launches] : []),
+    ...ofOperators,
   ];
 }
-
-export const buysServers = (functions: readonly Deployed[]): boolean =>
-  functions.some(({ declaration }) => declaration?.family === 'hetzner');

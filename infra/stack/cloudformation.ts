@@ -1,22 +1,18 @@
-import type { Fields } from '../../shared/json.ts';
+import type { IamStatement } from '../../shared/operator/descriptor.ts';
+import type { JsonObject } from '../../shared/util/json.ts';
 
 export interface Resource {
   Type: string;
-  Properties: Fields;
+  Properties: JsonObject;
   DependsOn?: string[];
 }
 export type Resources = Record<string, Resource>;
 
-export interface Statement {
-  /** `Allow`, when left out. */
-  Effect?: 'Deny';
-  Action: string | string[];
-  Resource?: unknown;
-  Principal?: Fields;
-  Condition?: Fields;
+export interface Statement extends IamStatement {
+  Principal?: JsonObject;
 }
 
-/** `coder-provisioner`, `Queue` gives `CoderProvisionerQueue`. */
+/** `dns-record`, `Queue` gives `DnsRecordQueue`. */
 export const logicalId = (...words: string[]): string =>
   words.join('-').replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase());
 

@@ -1,7 +1,7 @@
-import type { Names } from '../../shared/aws/names.ts';
-import { buysServers, seriesOf, type Series } from './alarms.ts';
+import type { Names } from '../../shared/platform/aws/stage/names.ts';
+import { seriesOf, type Series } from './alarms.ts';
 import type { Resources } from './cloudformation.ts';
-import type { Deployed } from './functions.ts';
+import { monitoringOf, type Deployed } from './functions.ts';
 
 type Chart = [title: string, statistic: string, series: Series[]];
 
@@ -17,9 +17,13 @@ export function dashboardResources(
   const { ours, lambda, deadLetters, oldestMessage } = seriesOf(names);
   const perFunction = (series: (name: string) => Series): Series[] =>
     functions.map(({ name }) => series(name));
-  const servers = (
-    ['karpenter_hetzner_server_create_total', 'karpenter_hetzner_server_delete_total'] as const
-  ).flatMap((name) => ['success', 'error'].map((result) => ours(name, { result })));
+  const ofOperators = monitoringOf(functions)
+    .flatMap(({ charts = [] }) => charts)
+    .map(({ title, series }): Chart => [
+      title,
+      'Sum',
+      series.map(({ metric, labels }) => ours(metric, labels)),
+    ]);
   const charts: Chart[] = [
     ['Passes', 'Sum', OUTCOMES.map((outcome) => ours('outboard_passes_total', { outcome }))],
     ['Pass duration, p99', 'p99', [ours('outboard_pass_duration_seconds')]],
@@ -34,7 +38,7 @@ export function dashboardResources(
       'Sum',
       [ours('outboard_list_failures_total'), ours('outboard_messages_set_aside_total')],
     ],
-    ['Servers', 'Sum', buysServers(functions) ? servers : []],
+    ...ofOperators,
   ];
   const widgets = charts
     .filter(([, , series]) => series.length > 0)

@@ -1,12 +1,13 @@
 import type { Pattern } from '../../events/pattern.ts';
-import { HEARTBEAT_PATTERN } from '../../shared/aws/heartbeats.ts';
-import { HEARTBEAT_FUNCTION } from '../../shared/aws/names.ts';
-import { kubeconfigOf, modeOf, sweepIntervalMs } from '../../shared/config/lookup.ts';
 import { secretReference, type SecretReference } from '../../shared/config/fields.ts';
+import { kubeconfigOf, modeOf, sectionOf, sweepIntervalMs } from '../../shared/config/lookup.ts';
 import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
-import { isFields, type Fields } from '../../shared/json.ts';
-import type { Declaration } from '../../shared/runtime/declaration.ts';
-import { patternOf } from '../../shared/runtime/watches.ts';
+import { patternOf } from '../../shared/dispatch/watches.ts';
+import type { Declaration } from '../../shared/operator/declaration.ts';
+import type { Monitoring, OperatorDescriptor } from '../../shared/operator/descriptor.ts';
+import { HEARTBEAT_PATTERN } from '../../shared/platform/aws/stage/heartbeats.ts';
+import { HEARTBEAT_FUNCTION } from '../../shared/platform/aws/stage/names.ts';
+import { isJsonObject } from '../../shared/util/json.ts';
 
 /** One Lambda function of a stage, with all that its resources are made from. */
 export interface Deployed {
@@ -20,6 +21,7 @@ export interface Deployed {
   credentials: SecretReference[];
   /** The heartbeat function has none. */
   declaration?: Declaration;
+  descriptor?: OperatorDescriptor;
 }
 
 const HEARTBEAT: Deployed = {
@@ -36,31 +38,38 @@ export const clustersUsing = (config: Config, family: string): [string, ClusterS
   Object.entries(config.clusters).filter(([, settings]) => modeOf(settings, family) !== 'off');
 
 /** Those of the operators that some cluster uses; with no cluster yet, all. */
-export function deployedFunctions(config: Config, declarations: readonly Declaration[]): Deployed[] {
+export function deployedFunctions(config: Config, descriptors: readonly OperatorDescriptor[]): Deployed[] {
   const noClusters = Object.keys(config.clusters).length === 0;
-  const used = declarations.filter(({ family }) => noClusters || clustersUsing(config, family).length > 0);
-  const operators = used.map((declaration): Deployed => {
-    const { name, description, timeoutSeconds, memoryMb, family, sweeps } = declaration;
-    return {
-      name,
-      description,
-      timeoutSeconds,
-      memoryMb,
-      pattern: patternOf(declaration),
-      sweeps: sweeps.map((sweep) => ({ name: sweep.name, everyMs: sweepIntervalMs(config, sweep) })),
-      credentials: clustersUsing(config, family).flatMap(([, settings]) => credentialsOf(settings, family)),
-      declaration,
-    };
-  });
+  const used = descriptors.filter(({ name }) => noClusters || clustersUsing(config, name).length > 0);
+  const operators = used.flatMap((descriptor) =>
+    descriptor.declarations.map((declaration): Deployed => {
+      const { name, description, timeoutSeconds, memoryMb, family, sweeps } = declaration;
+      return {
+        name,
+        description,
+        timeoutSeconds,
+        memoryMb,
+        pattern: patternOf(declaration),
+        sweeps: sweeps.map((sweep) => ({ name: sweep.name, everyMs: sweepIntervalMs(config, sweep) })),
+        credentials: clustersUsing(config, family).flatMap(([, settings]) => credentialsOf(settings, family)),
+        declaration,
+        descriptor,
+      };
+    }),
+  );
   return [...operators, HEARTBEAT];
 }
 
-/** The way into the cluster, and every reference in the operator's own section. */
+/** The operator's kubeconfig, and every secret reference in its own section. */
 export const credentialsOf = (settings: ClusterSettings, family: string): SecretReference[] =>
-  referencesIn([kubeconfigOf(settings, family), (settings as Fields)[family]]);
+  referencesIn([kubeconfigOf(settings, family), sectionOf(settings, family)]);
 
 function referencesIn(value: unknown): SecretReference[] {
   const reference = secretReference.safeParse(value).data;
   if (reference) return [reference];
-  return Array.isArray(value) || isFields(value) ? Object.values(value).flatMap(referencesIn) : [];
+  return Array.isArray(value) || isJsonObject(value) ? Object.values(value).flatMap(referencesIn) : [];
 }
+
+/** What the deployed operators add to the alarms and the dashboard. */
+export const monitoringOf = (functions: readonly Deployed[]): Monitoring[] =>
+  [...new Set(functions.map(({ descriptor }) => descriptor))].flatMap((each) => each?.monitoring ?? []);

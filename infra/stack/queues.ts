@@ -1,14 +1,14 @@
 import { SCHEMA_VERSION } from '../../events/names.ts';
 import type { SweepEvent } from '../../events/schema.ts';
-import type { Names } from '../../shared/aws/names.ts';
-import { MINUTE } from '../../shared/duration.ts';
-import type { Fields } from '../../shared/json.ts';
+import type { Names } from '../../shared/platform/aws/stage/names.ts';
+import { MINUTE } from '../../shared/util/duration.ts';
+import type { JsonObject } from '../../shared/util/json.ts';
 import { allowing, arnOf, logicalId, type Resource, type Resources } from './cloudformation.ts';
 import type { Deployed } from './functions.ts';
 
 /** Lambda's advice: it leaves room for throttled invocations, and is well past the end of any lease. */
 const VISIBILITY_IN_TIMEOUTS = 6;
-const MOST_RECEIVES = 5;
+const MAX_RECEIVES = 5;
 const DAY_SECONDS = 24 * 3600;
 
 export const queueId = (name: string): string => logicalId(name, 'Queue');
@@ -17,7 +17,7 @@ export const deadLetterId = (name: string): string => logicalId(name, 'DeadLette
 /** A function's queue and dead-letter queue, and the rules that feed it. */
 export function queueResources(names: Names, { name, timeoutSeconds, pattern, sweeps }: Deployed): Resources {
   const [queue, deadLetters] = [queueId(name), deadLetterId(name)];
-  const rule = (properties: Fields, input?: SweepEvent): Resource => ({
+  const rule = (properties: JsonObject, input?: SweepEvent): Resource => ({
     Type: 'AWS::Events::Rule',
     Properties: {
       ...properties,
@@ -67,7 +67,7 @@ export function queueResources(names: Names, { name, timeoutSeconds, pattern, sw
       Properties: {
         QueueName: names.queue(name),
         VisibilityTimeout: VISIBILITY_IN_TIMEOUTS * timeoutSeconds,
-        RedrivePolicy: { deadLetterTargetArn: arnOf(deadLetters), maxReceiveCount: MOST_RECEIVES },
+        RedrivePolicy: { deadLetterTargetArn: arnOf(deadLetters), maxReceiveCount: MAX_RECEIVES },
         SqsManagedSseEnabled: true,
       },
     },

@@ -1,9 +1,9 @@
 import { sourceOf } from '../../events/names.ts';
-import { HEARTBEAT_PARTITION } from '../../shared/aws/heartbeats.ts';
-import type { Names } from '../../shared/aws/names.ts';
-import { forwarderOf } from '../../shared/config/lookup.ts';
 import type { Access, AwsSettings } from '../../shared/config/aws.ts';
-import { pinPath } from '../../shared/safety/deployed.ts';
+import { forwarderOf } from '../../shared/config/lookup.ts';
+import { HEARTBEAT_PARTITION } from '../../shared/platform/aws/stage/heartbeats.ts';
+import type { Names } from '../../shared/platform/aws/stage/names.ts';
+import { pinPath } from '../../shared/platform/aws/stage/safety.ts';
 import {
   allowing,
   arn,
@@ -39,6 +39,7 @@ export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings)
       Resource: [queueId(name), deadLetterId(name)].map(arnOf),
     },
     ...(deployed.declaration ? operatorStatements(names, deployed, aws) : [KEEP_HEARTBEATS]),
+    ...(deployed.descriptor?.iam ?? []),
   ];
   return {
     [roleId(name)]: {
@@ -118,7 +119,7 @@ export function forwarderIdentity(names: Names, cluster: string, access: Access)
     {
       Action: 'events:PutEvents',
       Resource: arnOf('Bus'),
-      // For all values, so that one honest entry cannot carry a forged one in the same call.
+      // The condition covers all values, so that a valid entry cannot carry a forged one in the same call.
       Condition: {
         'ForAllValues:StringEquals': { 'events:source': [sourceOf(cluster)] },
         Null: { 'events:source': 'false' },

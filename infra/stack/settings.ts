@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { kubeconfigOf, modeOf } from '../../shared/config/lookup.ts';
 import type { Config } from '../../shared/config/schema.ts';
-import { canonical } from '../../shared/json.ts';
-import type { Declaration } from '../../shared/runtime/declaration.ts';
+import type { Declaration } from '../../shared/operator/declaration.ts';
+import { canonical } from '../../shared/util/json.ts';
 import { credentialsOf } from './functions.ts';
 
 export const settingsDigest = (config: Config): string =>
@@ -11,7 +11,7 @@ export const settingsDigest = (config: Config): string =>
     .digest('hex')
     .slice(0, 16);
 
-/** Settings that `outboard run` accepts and that cannot work in Lambda, each with its cure. */
+/** Settings that `outboard run` accepts and that cannot work in Lambda, each with its fix. */
 export function deploymentProblems(config: Config, declarations: readonly Declaration[]): string[] {
   const families = [...new Set(declarations.map(({ family }) => family))];
   return Object.entries(config.clusters).flatMap(([cluster, settings]) => {
@@ -26,7 +26,7 @@ export function deploymentProblems(config: Config, declarations: readonly Declar
         (name) => `kubeconfigs has "${name}", which is no operator; choose from ${families.join(', ')}`,
       ),
       ...(lockedOut.length > 0
-        ? [`${lockedOut.join(', ')} would have no way in; add "eks", or "kubeconfig: { ssm: NAME }"`]
+        ? [`${lockedOut.join(', ')} cannot reach the cluster; add "eks", or "kubeconfig: { ssm: NAME }"`]
         : []),
       ...[...new Set(variables)].map(
         (name) =>

@@ -1,6 +1,6 @@
-import type { Names } from '../../shared/aws/names.ts';
 import type { AwsSettings } from '../../shared/config/aws.ts';
 import type { Config } from '../../shared/config/schema.ts';
+import type { Names } from '../../shared/platform/aws/stage/names.ts';
 import { alarmResources } from './alarms.ts';
 import { arnOf, merge, type Resources } from './cloudformation.ts';
 import { dashboardResources } from './dashboard.ts';
@@ -10,7 +10,7 @@ import { forwarderIdentity, functionRole, roleId } from './roles.ts';
 
 const BATCH_SIZE = 10;
 /** Lambda's limit. */
-const LONGEST_DESCRIPTION = 256;
+const MAX_DESCRIPTION = 256;
 
 /** All of a stage but the functions themselves, their log groups and their mappings, which Serverless adds. */
 export function stackOf(names: Names, config: Config, functions: readonly Deployed[]) {
@@ -34,7 +34,7 @@ export function stackOf(names: Names, config: Config, functions: readonly Deploy
 /** What a function's entry in `serverless.yml` leaves unsaid. */
 export const functionSettings = (names: Names, aws: AwsSettings, deployed: Deployed) => ({
   name: names.function(deployed.name),
-  description: deployed.description.slice(0, LONGEST_DESCRIPTION),
+  description: deployed.description.slice(0, MAX_DESCRIPTION),
   timeout: deployed.timeoutSeconds,
   // Given `Fn::GetAtt`, Serverless adds a redundant `DependsOn`, which cfn-lint refuses.
   role: { 'Fn::Sub': `\${${roleId(deployed.name)}.Arn}` },

@@ -1,5 +1,5 @@
 import { deployments } from '../../shared/kube/kinds.ts';
-import { supplyHetzner } from '../hetzner/fixture.ts';
+import { supplyHetzner } from '../fixtures/hetzner.ts';
 import type { Scene } from './scene.ts';
 
 /** It comes after Hetzner's scene, whose class and settings it uses. */

@@ -1,5 +1,5 @@
-import type { Resource } from '../../shared/runtime/declaration.ts';
-import { StandInImages } from '../coder/images.ts';
+import type { Resource } from '../../shared/operator/declaration.ts';
+import { StandInImages } from '../fixtures/coder-images.ts';
 import type { Scene } from './scene.ts';
 
 type Shown = Partial<Record<'licenseTier' | 'provisionerKeyName', string>> & {

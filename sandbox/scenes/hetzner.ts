@@ -1,4 +1,4 @@
-import { supplyHetzner } from '../hetzner/fixture.ts';
+import { supplyHetzner } from '../fixtures/hetzner.ts';
 import type { Scene } from './scene.ts';
 
 export const hetznerScene: Scene = {

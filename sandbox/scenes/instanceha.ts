@@ -1,5 +1,5 @@
 import { namespacedKind } from '../../shared/kube/types.ts';
-import { companionCrd } from '../companion-crd.ts';
+import { companionCrd } from '../stand-ins/companion-crd.ts';
 import type { Scene } from './scene.ts';
 
 export const instanceHaScene: Scene = {

@@ -1,5 +1,5 @@
 import { clusterKind, namespacedKind } from '../../shared/kube/types.ts';
-import { companionCrd } from '../companion-crd.ts';
+import { companionCrd } from '../stand-ins/companion-crd.ts';
 import type { Scene } from './scene.ts';
 
 const API_VERSION = 'kube-bind.io/v1alpha2';

@@ -1,7 +1,7 @@
-import type { Fields } from '../../shared/json.ts';
 import type { KubeObject } from '../../shared/kube/types.ts';
-import type { Document } from '../admin.ts';
-import type { Sandbox } from '../sandbox.ts';
+import type { JsonObject } from '../../shared/util/json.ts';
+import type { Document } from '../control-plane/admin.ts';
+import type { Sandbox } from '../testkit/sandbox.ts';
 
 /** One operator's part of the demo. */
 export interface Scene {
@@ -15,7 +15,7 @@ export interface Scene {
 
 export interface RunningScene {
   /** Fields of the cluster's section of `outboard.yaml`. */
-  settings?: Fields;
+  settings?: JsonObject;
   /** Values for the `{ env: NAME }` references in those settings. */
   credentials?: Record<string, string>;
   /** Variables that point `outboard plan` at the stand-in. */

@@ -7,26 +7,30 @@ const positive = z.int().positive();
 const httpsUrl = z.string().regex(/^https:\/\/[^\s*?#]+$/, 'must be an https:// address');
 const ids = (prefix: string) => z.array(z.string().startsWith(prefix)).min(1);
 
-export const awsSettings = z.strictObject({
-  /** The most invocations of each function at once. The floor is Lambda's. */
-  concurrency: z.int().min(2).max(1000).default(10),
-  logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
-  archiveDays: positive.default(7),
-  recordingDays: positive.default(14),
-  /** CloudWatch bills each combination of labels, so by default only what alarms and the dashboard read. */
-  metrics: z.enum(['essential', 'all']).default('essential'),
-  /** Customer-managed keys that encrypt the stored credentials. */
-  kmsKeys: z.array(z.string().startsWith('arn:')).default([]),
-  vpc: z.strictObject({ subnetIds: ids('subnet-'), securityGroupIds: ids('sg-') }).optional(),
-  alarms: section(
-    z.strictObject({
-      email: z.email().optional(),
-      invocationsPerHour: positive.default(20_000),
-      launchesPerHour: positive.default(50),
-    }),
-  ),
-});
-export type AwsSettings = z.infer<typeof awsSettings>;
+/** `thresholds` are the defaults of the alarms that operators add. */
+export const awsSettingsWith = (thresholds: Record<string, number>) =>
+  z.strictObject({
+    /** The most invocations of each function at once. The floor is Lambda's. */
+    concurrency: z.int().min(2).max(1000).default(10),
+    logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
+    archiveDays: positive.default(7),
+    recordingDays: positive.default(14),
+    /** CloudWatch bills each combination of labels, so by default only what alarms and the dashboard read. */
+    metrics: z.enum(['essential', 'all']).default('essential'),
+    /** Customer-managed keys that encrypt the stored credentials. */
+    kmsKeys: z.array(z.string().startsWith('arn:')).default([]),
+    vpc: z.strictObject({ subnetIds: ids('subnet-'), securityGroupIds: ids('sg-') }).optional(),
+    alarms: section(
+      z.strictObject({
+        email: z.email().optional(),
+        invocationsPerHour: positive.default(20_000),
+        ...Object.fromEntries(
+          Object.entries(thresholds).map(([name, value]) => [name, positive.default(value)]),
+        ),
+      }),
+    ),
+  });
+export type AwsSettings = z.infer<ReturnType<typeof awsSettingsWith>>;
 
 const eks = z.strictObject({
   name: z.string().regex(/^[0-9A-Za-z][\w-]*$/, "must be the cluster's name in EKS, not its ARN"),
@@ -54,11 +58,14 @@ const forwarder = z
 const access = z.object({
   eks: eks.optional(),
   kubeconfig: secretReference.optional(),
-  /** By operator, in place of `kubeconfig`, so that each holds only its own rights in the cluster. */
+  /** By operator, in place of `kubeconfig`, so that each holds only its own permissions in the cluster. */
   kubeconfigs: z.record(z.string(), secretReference).optional(),
   forwarder: forwarder.optional(),
 });
 export type Access = z.infer<typeof access>;
 
-/** The fields of a cluster's section that say how the deployed functions reach it, and it the bus. */
+/**
+ * The fields of a cluster's section that say how the functions reach the cluster, and how its forwarder reaches the
+ * bus.
+ */
 export const accessFields = access.shape;

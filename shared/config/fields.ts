@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { parseDuration } from '../duration.ts';
-import { describeIssues, InputError } from '../errors.ts';
+import { parseDuration } from '../util/duration.ts';
+import { describeIssues, InputError } from '../util/errors.ts';
 
 /** Where a secret is kept. The file never holds the value. */
 export const secretReference = z.union(
@@ -31,6 +31,6 @@ export const clusterName = z
 /** For a name given on the command line. */
 export function checkClusterName(name: string): string {
   const { error } = clusterName.safeParse(name);
-  if (error) throw new InputError(`"${name}" will not do: ${describeIssues(error)}`);
+  if (error) throw new InputError(`"${name}" is not valid: ${describeIssues(error)}`);
   return name;
 }

@@ -1,17 +1,23 @@
-import { parseDuration } from '../duration.ts';
+import { parseDuration } from '../util/duration.ts';
 import type { Access } from './aws.ts';
 import type { ClusterSettings, Config, Mode } from './schema.ts';
 
-// Apart from the schemas, which a function would otherwise build on every cold start and never use.
+// These are kept apart from the schemas, which a function would otherwise build on every cold start and never use.
 
 export const settingsOf = (config: Config, cluster: string): ClusterSettings | undefined =>
   Object.hasOwn(config.clusters, cluster) ? config.clusters[cluster] : undefined;
 
+/** An operator's own section of a cluster's settings. */
+export const sectionOf = (settings: ClusterSettings, operator: string): unknown =>
+  Reflect.get(settings, operator);
+
 export const modeOf = (settings: ClusterSettings, family: string): Mode =>
   settings.operators ? (settings.operators[family] ?? 'off') : 'active';
 
-export const sweepIntervalMs = (config: Config, sweep: { name: string; everyMs: number }): number =>
-  parseDuration(config.sweeps[sweep.name] ?? '') ?? sweep.everyMs;
+export const sweepIntervalMs = (
+  config: Pick<Config, 'sweeps'>,
+  sweep: { name: string; everyMs: number },
+): number => parseDuration(config.sweeps[sweep.name] ?? '') ?? sweep.everyMs;
 
 /** Undefined where the operator signs in to EKS with its role, or has no way in. */
 export const kubeconfigOf = (settings: Access, family: string) =>

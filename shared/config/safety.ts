@@ -13,6 +13,6 @@ export const safetyFields = {
     .optional(),
   /** By operator: the leader Leases of the operator that it replaces. A list replaces the default. */
   upstreamLeases: z.record(z.string(), z.array(leaseName)).optional(),
-  /** No node is removed or replaced by choice. `outboard pause` can set it too, with no deploy. */
+  /** Stops voluntary disruption of nodes. `outboard pause` can set it too, with no deploy. */
   disruptionPaused: z.boolean().optional(),
 };

@@ -1,17 +1,14 @@
 import * as z from 'zod';
-import { MINUTE, parseDuration } from '../duration.ts';
-import { accessFields, awsSettings } from './aws.ts';
-import { coderSettings } from './coder.ts';
+import { MINUTE, parseDuration } from '../util/duration.ts';
+import { InputError } from '../util/errors.ts';
+import { accessFields, awsSettingsWith } from './aws.ts';
 import { clusterName, duration, section } from './fields.ts';
-import { hetznerSettings } from './hetzner.ts';
-import { instanceHaSettings } from './instanceha.ts';
-import { kubeBindSettings } from './kube-bind.ts';
 import { safetyFields } from './safety.ts';
 
 const mode = z.enum(['active', 'observe', 'off']);
 export type Mode = z.infer<typeof mode>;
 
-export const clusterSettingsSchema = z.strictObject({
+const commonSettings = z.strictObject({
   ...accessFields,
   ...safetyFields,
   /** By operator. Without this field all are active; with it, those not named are off. */
@@ -20,27 +17,68 @@ export const clusterSettingsSchema = z.strictObject({
   allowedHosts: z
     .array(z.string().regex(/^(\*\.)?[\w.-]+(:\d+)?$/, 'must be a host or *.domain, with an optional :port'))
     .default([]),
-  coder: section(coderSettings),
-  hetzner: section(hetznerSettings),
-  instanceha: section(instanceHaSettings),
-  'kube-bind': section(kubeBindSettings),
 });
-export type ClusterSettings = z.infer<typeof clusterSettingsSchema>;
 
-const sweepInterval = duration.refine((text) => {
-  const ms = parseDuration(text) ?? MINUTE;
-  return ms >= MINUTE && ms % MINUTE === 0;
-}, 'must be a whole number of minutes, at least 1m');
+/** Each operator adds its section to this interface by declaration merging. */
+export interface OperatorSettings {}
 
-export const configSchema = z.strictObject({
-  version: z.literal(1, 'must be 1, the only version that this release reads').default(1),
-  /** Intervals that replace the defaults, by sweep name. */
-  sweeps: section(z.record(z.string(), sweepInterval)),
-  aws: section(awsSettings),
-  clusters: section(
-    z.record(clusterName, section(clusterSettingsSchema), {
-      error: (issue) => (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined),
-    }),
+export type ClusterSettings = z.infer<typeof commonSettings> & OperatorSettings;
+
+/** The part of an operator's descriptor that shapes `outboard.yaml`. */
+export interface Configurable {
+  name: string;
+  declarations: readonly { sweeps: readonly { name: string }[] }[];
+  settings?: {
+    schema: z.ZodType;
+    conflict?(
+      ours: unknown,
+      theirs: unknown,
+      theirCluster: string,
+    ): { field: string; problem: string } | undefined;
+  };
+  upstreamLeases?: string[];
+  monitoring?: { alarms?: { setting: string; defaultThreshold: number }[] };
+}
+
+export function clusterSchemaOf(operators: readonly Configurable[]): z.ZodType<ClusterSettings> {
+  const sections = operators.flatMap(({ name, settings }) => {
+    if (settings && name in commonSettings.shape)
+      throw new InputError(`an operator with settings cannot be named "${name}", which is a setting itself`);
+    return settings ? [[name, section(settings.schema)] as const] : [];
+  });
+  const leases = operators.flatMap(({ name, upstreamLeases }) =>
+    upstreamLeases ? [[name, upstreamLeases] as const] : [],
+  );
+  return commonSettings.extend(Object.fromEntries(sections)).transform((given) => {
+    const settings = given as unknown as ClusterSettings;
+    return { ...settings, upstreamLeases: { ...Object.fromEntries(leases), ...settings.upstreamLeases } };
+  });
+}
+
+export const sweepIntervals = section(
+  z.record(
+    z.string(),
+    duration.refine((text) => {
+      const ms = parseDuration(text) ?? MINUTE;
+      return ms >= MINUTE && ms % MINUTE === 0;
+    }, 'must be a whole number of minutes, at least 1m'),
   ),
-});
-export type Config = z.infer<typeof configSchema>;
+);
+
+export function configSchemaOf(operators: readonly Configurable[]) {
+  const alarms = operators.flatMap(({ monitoring }) => monitoring?.alarms ?? []);
+  return z.strictObject({
+    version: z.literal(1, 'must be 1, the only version that this release reads').default(1),
+    /** Intervals that replace the defaults, by sweep name. */
+    sweeps: sweepIntervals,
+    aws: section(
+      awsSettingsWith(Object.fromEntries(alarms.map((each) => [each.setting, each.defaultThreshold]))),
+    ),
+    clusters: section(
+      z.record(clusterName, section(clusterSchemaOf(operators)), {
+        error: (issue) => (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined),
+      }),
+    ),
+  });
+}
+export type Config = z.infer<ReturnType<typeof configSchemaOf>>;

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { messageOf, OutboardError } from '../errors.ts';
-import { openHttp, readAnswer, succeeded, type Reply } from '../http.ts';
+import { messageOf, OutboardError } from '../util/errors.ts';
+import { openHttp, readAnswer, succeeded, type Reply } from '../util/http.ts';
 import { KubeError, pathWithQuery, type KubeRequest } from './request.ts';
 
 const RENEW_AFTER_MS = 60_000;
@@ -112,9 +112,9 @@ async function open(endpoint: Endpoint, request: KubeRequest, signal: AbortSigna
     return await openHttp(server, { ...options, method: request.method, path, headers, signal }, body);
   } catch (cause) {
     const problem = signal.aborted ? 'no answer in time' : messageOf(cause);
-    const cure = /certificate/i.test(problem)
+    const fix = /certificate/i.test(problem)
       ? 'renew the kubeconfig or its CA'
       : 'check that it is running and that the address is reachable from here';
-    throw new Unreachable(`cannot reach the cluster at ${server.origin}: ${problem}; ${cure}`, { cause });
+    throw new Unreachable(`cannot reach the cluster at ${server.origin}: ${problem}; ${fix}`, { cause });
   }
 }

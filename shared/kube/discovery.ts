@@ -1,4 +1,4 @@
-import { succeeded, type Reply } from '../http.ts';
+import { succeeded, type Reply } from '../util/http.ts';
 import type { Connection } from './connection.ts';
 import { KubeError, type KubeRequest } from './request.ts';
 import type { Kind } from './types.ts';

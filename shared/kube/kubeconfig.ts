@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { InputError, messageOf } from '../errors.ts';
-import { parseYaml, readTextFile } from '../files.ts';
-import { isFields, type Fields } from '../json.ts';
+import { InputError, messageOf } from '../util/errors.ts';
+import { parseYaml, readTextFile } from '../util/files.ts';
+import { isJsonObject, type JsonObject } from '../util/json.ts';
 
 export const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
@@ -51,16 +51,16 @@ function merge(sources: { name: string; text: string }[], context?: string): Kub
   const names = sources.map((source) => source.name).join(', ');
   const documents = sources.map(({ name, text }) => {
     const value = readable(() => parseYaml(text, name))[0]?.value ?? {};
-    if (!isFields(value)) throw new InputError(`${name} is not a kubeconfig; pass --kubeconfig with one`);
+    if (!isJsonObject(value)) throw new InputError(`${name} is not a kubeconfig; pass --kubeconfig with one`);
     return { value, folder: dirname(name) };
   });
   // Lookups take the first entry of a name, so the first file wins.
-  const entries = (section: string): Fields[] =>
+  const entries = (section: string): JsonObject[] =>
     documents.flatMap(({ value, folder }) => {
       const list: unknown = value[`${section}s`];
-      return (Array.isArray(list) ? list : []).filter(isFields).map((entry) => {
+      return (Array.isArray(list) ? list : []).filter(isJsonObject).map((entry) => {
         const content = entry[section];
-        return isFields(content) ? { ...entry, [section]: anchored(content, folder) } : entry;
+        return isJsonObject(content) ? { ...entry, [section]: anchored(content, folder) } : entry;
       });
     });
   const current = context ?? documents.map(({ value }) => value['current-context']).find(Boolean);
@@ -73,11 +73,11 @@ function merge(sources: { name: string; text: string }[], context?: string): Kub
   if (!config.getCurrentCluster()) {
     const usable = config.getContexts().filter(({ cluster }) => config.getCluster(cluster));
     const wanted = typeof current === 'string' ? `usable context "${current}"` : 'current context';
-    const cure =
+    const fix =
       usable.length > 0
         ? `pass --context with one of ${usable.map(({ name }) => name).join(', ')}`
         : 'pass --kubeconfig with a file that has one';
-    throw new InputError(`kubeconfig ${names} has no ${wanted}; ${cure}`);
+    throw new InputError(`kubeconfig ${names} has no ${wanted}; ${fix}`);
   }
   // Without a user, client-node would not apply the cluster's CA either.
   if (!config.getCurrentUser()) {
@@ -86,7 +86,7 @@ function merge(sources: { name: string; text: string }[], context?: string): Kub
   return config;
 }
 
-function anchored(content: Fields, folder: string): Fields {
+function anchored(content: JsonObject, folder: string): JsonObject {
   const result = { ...content };
   for (const field of PATH_FIELDS) {
     const path = content[field];

@@ -1,6 +1,6 @@
-import { OutboardError } from '../errors.ts';
-import type { Reply } from '../http.ts';
-import { isFields } from '../json.ts';
+import { OutboardError } from '../util/errors.ts';
+import type { Reply } from '../util/http.ts';
+import { isJsonObject } from '../util/json.ts';
 import type { Kind } from './types.ts';
 
 export interface KubeRequest {
@@ -17,7 +17,7 @@ export const PATCH_TYPES = {
   apply: 'application/apply-patch+yaml',
 };
 
-/** A list and a watch need different types: a watch with the list's answers 200 and delivers nothing. */
+/** A list and a watch need different types. A watch with the list's type answers 200 and delivers nothing. */
 export const metadataOnly = (as: 'PartialObjectMetadata' | 'PartialObjectMetadataList') => ({
   accept: `application/json;as=${as};g=meta.k8s.io;v=v1`,
 });
@@ -45,11 +45,11 @@ export function pathWithQuery({ path, query = {} }: Pick<KubeRequest, 'path' | '
   return given.length > 0 ? `${path}?${search.toString()}` : path;
 }
 
-/** Whether the API server itself is speaking, and not a service behind its proxy. */
+/** Whether the reply is from the API server itself, and not from a service behind its proxy. */
 export const isKubeStatus = (body: unknown): body is { message?: string; reason?: string } =>
-  isFields(body) && body.kind === 'Status';
+  isJsonObject(body) && body.kind === 'Status';
 
-/** The API server answered, and said no. */
+/** The API server answered with an error. */
 export class KubeError extends OutboardError {
   readonly status: number;
   readonly reason: string | undefined;
@@ -66,8 +66,10 @@ export class KubeError extends OutboardError {
 
 function explain(status: number, message: string): string {
   if (status === 401) return 'the cluster refused our credentials (401); renew the token or the kubeconfig';
-  const lacksRight = status === 403 && /User ".*" cannot /.test(message);
-  return lacksRight ? `${message}; grant that right (\`outboard rbac\` prints all that are needed)` : message;
+  const lacksPermission = status === 403 && /User ".*" cannot /.test(message);
+  return lacksPermission
+    ? `${message}; grant that permission (\`outboard rbac\` prints all that are needed)`
+    : message;
 }
 
 export const hasStatus = (error: unknown, ...statuses: number[]): error is KubeError =>

@@ -1,4 +1,4 @@
-import type { Text } from '../secret.ts';
+import type { Text } from '../util/secret.ts';
 
 export interface OwnerReference {
   apiVersion: string;
@@ -71,26 +71,28 @@ export type Wire<T> = T extends Date
 
 export type Stored<T> = Omit<Wire<T>, keyof KubeObject> & KubeObject;
 
-export interface Kind<T extends KubeObject = KubeObject> {
+export interface Kind<T extends KubeObject = KubeObject, Model = unknown> {
   apiVersion: string;
   kind: string;
   plural: string;
   namespaced: boolean;
   /** Never set: it carries the type that reads of this kind return. */
   readonly shape?: T;
+  /** Never set: it carries the model that manifests of this kind are checked against. */
+  readonly model?: Model;
 }
 
-export const namespacedKind = <T extends KubeObject = KubeObject>(
+export const namespacedKind = <T extends KubeObject = KubeObject, Model = unknown>(
   apiVersion: string,
   kind: string,
   plural = `${kind.toLowerCase()}s`,
-): Kind<T> => ({ apiVersion, kind, plural, namespaced: true });
+): Kind<T, Model> => ({ apiVersion, kind, plural, namespaced: true });
 
-export const clusterKind = <T extends KubeObject = KubeObject>(
+export const clusterKind = <T extends KubeObject = KubeObject, Model = unknown>(
   apiVersion: string,
   kind: string,
   plural?: string,
-): Kind<T> => ({ ...namespacedKind<T>(apiVersion, kind, plural), namespaced: false });
+): Kind<T, Model> => ({ ...namespacedKind<T, Model>(apiVersion, kind, plural), namespaced: false });
 
 type Typed = Pick<Kind, 'apiVersion' | 'kind'>;
 

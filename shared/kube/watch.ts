@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
-import { OutboardError } from '../errors.ts';
-import { readAnswer } from '../http.ts';
-import { isFields, parseJson } from '../json.ts';
+import { OutboardError } from '../util/errors.ts';
+import { readAnswer } from '../util/http.ts';
+import { isJsonObject, parseJson } from '../util/json.ts';
 import type { Connection } from './connection.ts';
 import { collectionPath, KubeError, metadataOnly } from './request.ts';
 import type { Kind, KubeObject } from './types.ts';
@@ -13,10 +13,10 @@ export interface Selection {
   fieldSelector?: string;
 }
 
-/** One function's stake in a watch. */
+/** One function's use of a watch. */
 export interface Interest {
   name: string;
-  /** It sleeps while this kind's CRD is absent. */
+  /** The function gets no events while this kind's CRD is absent. */
   needs?: Kind;
   /** The part of an object that matters; undefined if the object does not. Without it, every change matters. */
   view?(object: KubeObject): unknown;
@@ -31,13 +31,13 @@ export interface WatchEvent<T extends KubeObject = KubeObject> {
   object: T;
 }
 
-/** Resuming might meet the same frame for ever. */
+/** After this error the watch starts from a new version, because resuming might return the same frame for ever. */
 export class BadFrame extends OutboardError {}
 
 const EVENT_TYPES: unknown[] = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'];
-const LONGEST_FRAME = 16 * 1024 * 1024;
+const MAX_FRAME = 16 * 1024 * 1024;
 
-/** A version to watch from. The list names none: with `0` the limit is ignored and everything comes back. */
+/** A version to watch from. The list sets no `resourceVersion`, because with `0` the server ignores the limit. */
 export async function currentVersion(
   connection: Connection,
   { kind }: Selection,
@@ -87,7 +87,7 @@ export async function* watchEvents<T extends KubeObject>(
     const lines = decoder.write(chunk).split('\n');
     lines[0] = partial + (lines[0] ?? '');
     partial = lines.pop() ?? '';
-    if (partial.length > LONGEST_FRAME) throw new BadFrame('a watch frame is longer than 16 MiB');
+    if (partial.length > MAX_FRAME) throw new BadFrame('a watch frame is longer than 16 MiB');
     for (const line of lines) if (line.trim()) yield parseFrame<T>(line);
   }
   if (partial.trim()) throw new OutboardError('the watch ended in the middle of a frame');
@@ -95,10 +95,10 @@ export async function* watchEvents<T extends KubeObject>(
 
 function parseFrame<T extends KubeObject>(line: string): WatchEvent<T> {
   const frame = parseJson(line);
-  if (isFields(frame) && isFields(frame.object)) {
+  if (isJsonObject(frame) && isJsonObject(frame.object)) {
     const { type, object } = frame;
     if (type === 'ERROR') throw new KubeError({ status: Number(object.code) || 500, body: object });
-    const versioned = isFields(object.metadata) && typeof object.metadata.resourceVersion === 'string';
+    const versioned = isJsonObject(object.metadata) && typeof object.metadata.resourceVersion === 'string';
     if (versioned && EVENT_TYPES.includes(type)) return frame as unknown as WatchEvent<T>;
   }
   // The line is left out: a Secret's metadata can carry its values.

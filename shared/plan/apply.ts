@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { InputError } from '../errors.ts';
-import { isFields, mergePatchBetween, parseJson, type Fields } from '../json.ts';
+import { requestFor, type KubeCall } from '../effects/kube-operation.ts';
+import { LAST_APPLIED } from '../effects/redact.ts';
+import type { Connection } from '../kube/connection.ts';
 import { discoverKind } from '../kube/discovery.ts';
 import { customResourceDefinitions, secrets } from '../kube/kinds.ts';
 import { groupOf, sameKind, type Kind } from '../kube/types.ts';
-import type { Connection } from '../kube/connection.ts';
-import { LAST_APPLIED } from '../runtime/conceal.ts';
-import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
+import { InputError } from '../util/errors.ts';
+import { isJsonObject, mergePatchBetween, parseJson, type JsonObject } from '../util/json.ts';
 import { mergePatched, writable, type Raw } from './edits.ts';
 import type { Planner } from './planner.ts';
 import { assumePods } from './workloads.ts';
@@ -42,7 +42,7 @@ export class Applier {
     const current = (await overlay.read(read, () => send(requestFor(read)))).body as Partial<Raw>;
     // Server-side apply would keep a field that the file has dropped since a plain `kubectl apply`.
     const last = parseJson(current.metadata?.annotations?.[LAST_APPLIED]);
-    const call: KubeCall = isFields(last)
+    const call: KubeCall = isJsonObject(last)
       ? { verb: 'merge', ...address, body: withRemovals(normalized(kind, last), body) }
       : { verb: 'apply', ...address, body };
     const request = requestFor(call);
@@ -78,25 +78,25 @@ export class Applier {
 }
 
 /** Without what `kubectl get` adds, without empty fields, and with a Secret's text as the API server stores it. */
-function normalized(kind: Kind, manifest: Fields): Fields {
+function normalized(kind: Kind, manifest: JsonObject): JsonObject {
   const dropped = { metadata: { selfLink: null, annotations: { [LAST_APPLIED]: null } } };
   const plain = mergePatched(
     {},
     mergePatched(writable({ metadata: {}, ...manifest } as Raw), dropped),
-  ) as Fields;
-  if (!sameKind(kind, secrets) || !isFields(plain.stringData)) return plain;
+  ) as JsonObject;
+  if (!sameKind(kind, secrets) || !isJsonObject(plain.stringData)) return plain;
   const data = Object.entries(plain.stringData).map(([key, value]): [string, string] => {
     if (typeof value !== 'string') throw new InputError(`stringData.${key}: must be text; put it in quotes`);
     return [key, Buffer.from(value).toString('base64')];
   });
-  return mergePatched(plain, { stringData: null, data: Object.fromEntries(data) }) as Fields;
+  return mergePatched(plain, { stringData: null, data: Object.fromEntries(data) }) as JsonObject;
 }
 
 /** A merge patch that sets all of `wanted`, and removes what only `last` had. */
-function withRemovals(last: Fields, wanted: Fields): Fields {
+function withRemovals(last: JsonObject, wanted: JsonObject): JsonObject {
   const nested = Object.entries(wanted).map(([key, value]) => {
     const before = last[key];
-    return [key, isFields(before) && isFields(value) ? withRemovals(before, value) : value];
+    return [key, isJsonObject(before) && isJsonObject(value) ? withRemovals(before, value) : value];
   });
-  return { ...mergePatchBetween(last, wanted), ...(Object.fromEntries(nested) as Fields) };
+  return { ...mergePatchBetween(last, wanted), ...(Object.fromEntries(nested) as JsonObject) };
 }

@@ -1,12 +1,12 @@
-import { isFields, mapLeaves, sameJson, type Fields } from '../json.ts';
+import { LAST_APPLIED, redact } from '../effects/redact.ts';
 import { secrets } from '../kube/kinds.ts';
 import { sameKind } from '../kube/types.ts';
-import { conceal, LAST_APPLIED } from '../runtime/conceal.ts';
-import { Secret, unseal } from '../secret.ts';
+import { isJsonObject, mapLeaves, sameJson, type JsonObject } from '../util/json.ts';
+import { Secret, unseal } from '../util/secret.ts';
 import type { Raw } from './edits.ts';
 import type { Entry } from './overlay.ts';
 
-const SHORTEST_SECRET = 4;
+const MIN_SECRET = 4;
 
 /** What a plan does to one object. It holds no secret value. */
 export interface ObjectChange {
@@ -15,8 +15,8 @@ export interface ObjectChange {
   kind: string;
   namespace?: string;
   name: string;
-  before?: Fields;
-  after?: Fields;
+  before?: JsonObject;
+  after?: JsonObject;
   /** Why no dry run confirmed it. */
   unchecked?: string;
 }
@@ -26,16 +26,16 @@ export function changeOf(entry: Entry, revealed: ReadonlySet<string>): ObjectCha
   const { kind, namespace, name = '', live, planned, unchecked } = entry;
   if (entry.assumed || sameJson(live && tidied(live), planned && tidied(planned))) return undefined;
 
-  const hidden = [...revealed].filter((each) => each.length >= SHORTEST_SECRET);
+  const hidden = [...revealed].filter((each) => each.length >= MIN_SECRET);
   const known = new Set<string>();
-  const shown = (object: Raw, label: (value: string, path: string) => string): Fields => {
+  const shown = (object: Raw, label: (value: string, path: string) => string): JsonObject => {
     const copy = structuredClone(tidied(object));
-    conceal(copy, sameKind(kind, secrets));
+    redact(copy, sameKind(kind, secrets));
     return mapLeaves(copy, (leaf, path) => {
       if (leaf instanceof Secret) return label(unseal(leaf).toString('base64'), path.join());
       const holdsOne = typeof leaf === 'string' && hidden.some((each) => leaf.includes(each));
       return holdsOne ? label(leaf, path.join()) : leaf;
-    }) as Fields;
+    }) as JsonObject;
   };
   const before = live && shown(live, (value, path) => (known.add(`${path} ${value}`), '[secret]'));
   const after =
@@ -48,7 +48,7 @@ export function changeOf(entry: Entry, revealed: ReadonlySet<string>): ObjectCha
 }
 
 /** Without the API server's bookkeeping. */
-function tidied({ metadata, status, ...content }: Raw): Fields {
+function tidied({ metadata, status, ...content }: Raw): JsonObject {
   const {
     uid,
     resourceVersion,
@@ -60,6 +60,6 @@ function tidied({ metadata, status, ...content }: Raw): Fields {
   } = metadata;
   const { [LAST_APPLIED]: copy, ...kept } = annotations;
   const unlessEmpty = (value: unknown) =>
-    isFields(value) && Object.keys(value).length === 0 ? undefined : value;
+    isJsonObject(value) && Object.keys(value).length === 0 ? undefined : value;
   return { ...content, metadata: { ...rest, annotations: unlessEmpty(kept) }, status: unlessEmpty(status) };
 }

@@ -1,15 +1,15 @@
-import { isFields, mapLeaves } from '../json.ts';
+import type { PassRequest } from '../controller/pass.ts';
+import type { KubeCall } from '../effects/kube-operation.ts';
+import { MemoryTable } from '../effects/memory-table.ts';
+import { CallFailed, type Interceptor, type Io, type Operation } from '../effects/operation.ts';
+import type { Table } from '../effects/table.ts';
 import type { Connection } from '../kube/connection.ts';
 import { events } from '../kube/kinds.ts';
 import { sameKind } from '../kube/types.ts';
-import { MemoryTable } from '../local/table.ts';
-import type { Table } from '../queue/ports.ts';
-import type { PassResult } from '../queue/work.ts';
-import type { KubeCall } from '../runtime/kube-operation.ts';
-import type { PassRequest } from '../runtime/pass.ts';
-import { CallFailed, type Io, type Operation, type Tap } from '../runtime/seam.ts';
-import { Secret, unseal } from '../secret.ts';
-import { noMetrics, silentLog } from '../telemetry.ts';
+import { isJsonObject, mapLeaves } from '../util/json.ts';
+import { Secret, unseal } from '../util/secret.ts';
+import { noMetrics, silentLog } from '../util/telemetry.ts';
+import type { PassResult } from '../workqueue/work.ts';
 import type { Send } from './dry-run.ts';
 import { Overlay } from './overlay.ts';
 import { canBePlanned, planWrite, type Edit } from './writes.ts';
@@ -31,7 +31,7 @@ export interface DraftedPass {
 type Notes = Omit<DraftedPass, 'result'>;
 
 const kubeCallOf = ({ system, input }: Operation<unknown>): KubeCall | undefined =>
-  system === 'kube' && isFields(input) && 'verb' in input ? (input as unknown as KubeCall) : undefined;
+  system === 'kube' && isJsonObject(input) && 'verb' in input ? (input as unknown as KubeCall) : undefined;
 
 function secretsIn(value: unknown): string[] {
   const found: string[] = [];
@@ -58,16 +58,16 @@ export class Draft {
     const result = await run({
       ...request,
       world: { ...request.world, table: this.#over(request.world.table) },
-      // Innermost, so that no other tap can turn a call back into a write.
-      taps: [...request.taps, this.tap(notes, request.now)],
-      // What a reconciler logs and counts is what it believes to have done.
+      // This interceptor is the innermost, so that no other can turn a call back into a write.
+      taps: [...request.taps, this.interceptor(notes, request.now)],
+      // Logs and metrics are dropped, because they would report actions that were only planned.
       log: silentLog,
       metrics: noMetrics,
     });
     return { ...notes, result };
   }
 
-  tap(notes: Notes, now: () => number): Tap {
+  interceptor(notes: Notes, now: () => number): Interceptor {
     return {
       compute: (computation, next) => (computation.source === 'random' ? this.#invent(next()) : next()),
       call: async (operation, next) => {
@@ -90,7 +90,7 @@ export class Draft {
     };
   }
 
-  /** Below the operation, so that it conceals and trims planned objects just as it does real ones. */
+  /** The connection is replaced, not the operation, so that planned objects are redacted and trimmed like real ones. */
   #simulated(
     io: Io,
     call: KubeCall,

@@ -1,6 +1,6 @@
-import { succeeded, type Reply } from '../http.ts';
-import { isFields } from '../json.ts';
 import { KubeError, type KubeRequest } from '../kube/request.ts';
+import { succeeded, type Reply } from '../util/http.ts';
+import { isJsonObject } from '../util/json.ts';
 import type { Overlay } from './overlay.ts';
 
 export type Send = (request: KubeRequest) => Promise<Reply>;
@@ -11,7 +11,7 @@ export type Verdict =
 /** The only way in which a plan sends anything but a read. */
 export function asDryRun(request: KubeRequest): KubeRequest {
   // When a DELETE has a body, the API server takes its options from there and ignores the query.
-  const options = { ...(isFields(request.body) && request.body), dryRun: ['All'] };
+  const options = { ...(isJsonObject(request.body) && request.body), dryRun: ['All'] };
   const body = request.method === 'DELETE' ? options : request.body;
   return { ...request, query: { ...request.query, dryRun: 'All' }, body };
 }

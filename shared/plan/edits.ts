@@ -1,15 +1,15 @@
-import { isFields, sameJson, type Fields } from '../json.ts';
 import type { FieldSet, KubeObject, ManagedFields } from '../kube/types.ts';
+import { isJsonObject, sameJson, type JsonObject } from '../util/json.ts';
 
 // What the API server does with a write, near enough for when it cannot be asked. Nothing here sets defaults.
 
 /** An object as it goes over the wire: no handles, and a Secret's data in base64. */
-export type Raw = KubeObject & Fields;
+export type Raw = KubeObject & JsonObject;
 
 /** RFC 7386. */
 export function mergePatched(target: unknown, patch: unknown): unknown {
-  if (!isFields(patch)) return patch;
-  const result = new Map(Object.entries(isFields(target) ? target : {}));
+  if (!isJsonObject(patch)) return patch;
+  const result = new Map(Object.entries(isJsonObject(target) ? target : {}));
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) result.delete(key);
     else if (value !== undefined) result.set(key, mergePatched(result.get(key), value));
@@ -18,7 +18,7 @@ export function mergePatched(target: unknown, patch: unknown): unknown {
 }
 
 /** A server-side apply, except that a list is replaced whole. */
-export function applied(current: Raw, manifest: Fields, manager: string): Raw {
+export function applied(current: Raw, manifest: JsonObject, manager: string): Raw {
   const entries = current.metadata.managedFields ?? [];
   const isOwn = (entry: ManagedFields): boolean =>
     entry.manager === manager && entry.operation === 'Apply' && !entry.subresource;
@@ -33,12 +33,12 @@ export function applied(current: Raw, manifest: Fields, manager: string): Raw {
   };
 }
 
-function without(value: Fields, owned: FieldSet, shared: FieldSet[]): Fields {
+function without(value: JsonObject, owned: FieldSet, shared: FieldSet[]): JsonObject {
   const kept = Object.entries(value).flatMap(([key, item]): [string, unknown][] => {
     const below = owned[`f:${key}`];
     if (!below) return [[key, item]];
     const sharedBelow = shared.flatMap((fields) => fields[`f:${key}`] ?? []);
-    const rest = isFields(item) && Object.keys(below).length > 0 ? without(item, below, sharedBelow) : {};
+    const rest = isJsonObject(item) && Object.keys(below).length > 0 ? without(item, below, sharedBelow) : {};
     if (Object.keys(rest).length > 0) return [[key, rest]];
     return sharedBelow.length > 0 ? [[key, item]] : [];
   });
@@ -47,7 +47,7 @@ function without(value: Fields, owned: FieldSet, shared: FieldSet[]): Fields {
 
 const fieldSetOf = (value: unknown): FieldSet =>
   Object.fromEntries(
-    Object.entries(isFields(value) ? value : {}).map(([key, item]) => [`f:${key}`, fieldSetOf(item)]),
+    Object.entries(isJsonObject(value) ? value : {}).map(([key, item]) => [`f:${key}`, fieldSetOf(item)]),
   );
 
 /** The metadata that only the API server sets. */
@@ -57,7 +57,7 @@ export function identityOf({ metadata }: Raw) {
 }
 
 /** What a client may write through the object's main resource. */
-export function writable({ status, metadata, ...content }: Raw): Fields {
+export function writable({ status, metadata, ...content }: Raw): JsonObject {
   const { uid, resourceVersion, creationTimestamp, generation, managedFields, ...rest } = metadata;
   const { deletionTimestamp, deletionGracePeriodSeconds, ...given } = rest;
   return { ...content, metadata: given };

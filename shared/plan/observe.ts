@@ -1,6 +1,6 @@
-import { MINUTE } from '../duration.ts';
-import { done, type Outcome } from '../queue/outcome.ts';
-import type { PassMiddleware } from '../runtime/pass.ts';
+import type { PassMiddleware } from '../controller/pass.ts';
+import { done, type Outcome } from '../operator/outcome.ts';
+import { MINUTE } from '../util/duration.ts';
 import { Draft } from './draft.ts';
 
 /** Makes a pass send nothing but reads, not even a dry run, and report the changes that it would make. */
@@ -18,8 +18,10 @@ export const observing: PassMiddleware = async (request, next) => {
   };
 };
 
-/** A short wait is for the effect of a write, which will not come. */
-const unhurried = (outcome: Outcome): Outcome =>
-  outcome.type === 'wait'
-    ? { ...outcome, ms: Math.max(outcome.ms, MINUTE), slowingToMs: undefined }
-    : outcome;
+/** A short wait is for the result of a write. Nothing was written, so the wait is made longer. */
+function unhurried(outcome: Outcome): Outcome {
+  if (outcome.type === 'wait')
+    return { ...outcome, ms: Math.max(outcome.ms, MINUTE), slowingToMs: undefined };
+  if (outcome.type !== 'stalled' || outcome.withinMs === undefined) return outcome;
+  return { ...outcome, withinMs: Math.max(outcome.withinMs, MINUTE), slowingToMs: undefined };
+}

@@ -1,8 +1,8 @@
-import { succeeded, type Reply } from '../http.ts';
+import type { KubeCall } from '../effects/kube-operation.ts';
+import { isSelected } from '../kube/list-selectors.ts';
 import { groupOf, sameKind, type Kind } from '../kube/types.ts';
-import type { KubeCall } from '../runtime/kube-operation.ts';
+import { succeeded, type Reply } from '../util/http.ts';
 import type { Raw } from './edits.ts';
-import { isSelected } from './selectors.ts';
 
 export interface Address {
   kind: Kind;
@@ -47,7 +47,7 @@ export class Overlay {
     this.#entries.set(idOf(entry), entry);
   }
 
-  /** Answers a `get` or a `list`. Replies are copies, since the caller conceals secrets in place. */
+  /** Answers a `get` or a `list`. Replies are copies, since the caller redacts secrets in place. */
   async read(call: KubeCall, ask: () => Promise<Reply>): Promise<Reply> {
     if (call.verb === 'list') return this.#page(call, await ask());
     const entry = call.subresource && call.subresource !== 'status' ? undefined : this.find(call);

@@ -1,34 +1,34 @@
 import pLimit from 'p-limit';
 import type { Change } from '../../events/schema.ts';
 import type { ClusterSettings } from '../config/schema.ts';
-import { SECOND } from '../duration.ts';
-import { succeeded } from '../http.ts';
+import { createContext } from '../controller/context.ts';
+import { passRequest, runPass } from '../controller/pass.ts';
+import { describeChange, namespaceToList, routeChange, selectFor } from '../dispatch/routes.ts';
+import { requestFor, type KubeCall } from '../effects/kube-operation.ts';
+import { Kube } from '../effects/kube.ts';
+import type { World } from '../effects/operation.ts';
 import { hasStatus, KubeError } from '../kube/request.ts';
 import { sameKind, type Kind } from '../kube/types.ts';
-import { describeKey, type Key } from '../queue/message.ts';
-import type { Outcome } from '../queue/outcome.ts';
-import type { KindDeclaration } from '../runtime/declaration.ts';
-import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
-import { Kube } from '../runtime/kube.ts';
-import type { Operator } from '../runtime/operator.ts';
-import { runPass } from '../runtime/pass.ts';
-import { describeChange, namespaceToList, routeChange, selectFor } from '../runtime/routes.ts';
-import { Seam, type World } from '../runtime/seam.ts';
-import { noMetrics, silentLog } from '../telemetry.ts';
+import type { KindDeclaration } from '../operator/declaration.ts';
+import { describeKey, type Key } from '../operator/key.ts';
+import type { Operator } from '../operator/operator.ts';
+import { dueInMs, type Outcome } from '../operator/outcome.ts';
+import { SECOND } from '../util/duration.ts';
+import { succeeded } from '../util/http.ts';
 import { changeOf, type ObjectChange } from './changes.ts';
 import { Draft, type Action } from './draft.ts';
 import { eventFor } from './wakes.ts';
 import { planWrite, type Edit, type Simulation } from './writes.ts';
 
-const MOST_PASSES_PER_KEY = 6;
+const MAX_PASSES_PER_KEY = 6;
 const PASSES_AT_ONCE = 8;
 /** A wait up to this long, after a write, means "look again at once". */
 const PROMPT_MS = SECOND;
 
-type Place = Omit<Key, 'cluster'>;
+type NodeInfo = Omit<Key, 'cluster'>;
 
 /** What the passes over one key would do. */
-export interface Step extends Place {
+export interface Step extends NodeInfo {
   function: string;
   /** Absent for a loop over the whole cluster. */
   kind?: string;
@@ -82,12 +82,13 @@ export class Planner {
     const { world } = options;
     const { overlay } = this.#draft;
     this.simulation = { overlay, send: (request) => world.connection.send(request), checks: true, now };
-    const trace = { echoes: [], changes: [], retryAfterMs: 0 };
-    const seam = new Seam(world, [this.#draft.tap({ actions: [], edits: [] }, now)], trace);
-    this.kube = new Kube((operation) => seam.call(operation), trace);
+    this.kube = createContext({
+      ...options,
+      taps: [this.#draft.interceptor({ actions: [], edits: [] }, now)],
+    }).kube;
   }
 
-  wake(operator: Operator, { namespace, name }: Place, cause: string): void {
+  wake(operator: Operator, { namespace, name }: NodeInfo, cause: string): void {
     const { declaration } = operator;
     const keys = this.#keys.get(operator) ?? new Map<string, Progress>();
     const id = describeKey({ cluster: '', namespace, name });
@@ -116,7 +117,7 @@ export class Planner {
     return edit;
   }
 
-  delete(kind: Kind, { namespace, name }: Place): Promise<Edit> {
+  delete(kind: Kind, { namespace, name }: NodeInfo): Promise<Edit> {
     return this.write({ verb: 'delete', kind, namespace, name, body: { propagationPolicy: 'Background' } });
   }
 
@@ -133,7 +134,7 @@ export class Planner {
         const deletes =
           !edit.entry.planned ||
           (edit.entry.planned.metadata.deletionTimestamp && !edit.previous?.metadata.deletionTimestamp);
-        const isEcho = ({ namespace, name }: Place): boolean =>
+        const isEcho = ({ namespace, name }: NodeInfo): boolean =>
           !deletes &&
           writer?.function === declaration.name &&
           writer.namespace === namespace &&
@@ -163,8 +164,8 @@ export class Planner {
     };
   }
 
-  /** Someone who may see only their own kinds still gets a plan of those. */
-  async #usersOf(change: Change, declaration: KindDeclaration): Promise<Place[]> {
+  /** A user who may list only some kinds still gets a plan for those. */
+  async #usersOf(change: Change, declaration: KindDeclaration): Promise<NodeInfo[]> {
     const { settings, now } = this.#options;
     const { kind } = declaration;
     try {
@@ -185,16 +186,14 @@ export class Planner {
     // The outside system knows nothing of the planned call, so another pass would plan it again.
     const outside = step.actions.findLast(({ system }) => system !== 'kube');
     if (outside) step.stop ??= `its next pass depends on what comes of "${outside.words}"`;
-    if (progress.passes >= MOST_PASSES_PER_KEY)
+    if (progress.passes >= MAX_PASSES_PER_KEY)
       step.stop ??= `it had not settled after ${progress.passes} passes`;
     if (step.stop || !(await this.#isServed(operator))) return;
 
     progress.passes++;
     const { cluster, settings, world, now } = this.#options;
     const key = { cluster, namespace: step.namespace, name: step.name };
-    const timeLimitMs = operator.declaration.timeoutSeconds * SECOND;
-    const around = { settings, world, now, random: Math.random, log: silentLog, metrics: noMetrics };
-    const request = { ...around, operator, key, cause: step.cause, taps: [], timeLimitMs };
+    const request = passRequest({ settings, world, now, operator, key, cause: step.cause });
     const { result, actions, edits, stoppedAt } = await this.#draft.pass(request, runPass);
 
     const { outcome } = result;
@@ -202,7 +201,7 @@ export class Planner {
     step.outcome = stoppedAt ? undefined : outcome;
     const call = stoppedAt === actions.at(-1)?.words ? 'that call' : `"${stoppedAt}"`;
     if (stoppedAt) step.stop = `the result of ${call} cannot be known beforehand`;
-    if (outcome.type === 'wait' && outcome.ms <= PROMPT_MS && edits.length > 0) progress.due = true;
+    if (outcome.type !== 'failed' && dueInMs(outcome) <= PROMPT_MS && edits.length > 0) progress.due = true;
     await this.follow(edits, step);
   }
 
@@ -224,7 +223,7 @@ export class Planner {
 /** Plans a pass over each of these keys, and the passes that they would cause. */
 export function planKeys(
   options: PlanOptions,
-  keys: readonly { operator: Operator; key: Place }[],
+  keys: readonly { operator: Operator; key: NodeInfo }[],
 ): Promise<Plan> {
   const planner = new Planner(options);
   for (const { operator, key } of keys) planner.wake(operator, key, 'request');

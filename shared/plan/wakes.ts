@@ -1,11 +1,11 @@
 import { SCHEMA_VERSION } from '../../events/names.ts';
 import type { Change } from '../../events/schema.ts';
-import { sameJson } from '../json.ts';
+import { watchedBy } from '../dispatch/watches.ts';
+import { isSelected } from '../kube/list-selectors.ts';
 import { controllerOf, sameKind } from '../kube/types.ts';
-import type { Declaration, Watch } from '../runtime/declaration.ts';
-import { watchedBy } from '../runtime/watches.ts';
+import type { Declaration, Watch } from '../operator/declaration.ts';
+import { sameJson } from '../util/json.ts';
 import type { Raw } from './edits.ts';
-import { isSelected } from './selectors.ts';
 import type { Edit } from './writes.ts';
 
 /** The event that the forwarder would send this function for a planned write, if any. */

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { MINUTE, timestamp } from '../duration.ts';
-import { succeeded } from '../http.ts';
-import { sameJson, type Fields } from '../json.ts';
+import { requestFor } from '../effects/kube-operation.ts';
 import { pods } from '../kube/kinds.ts';
 import { controllerReference, groupOf } from '../kube/types.ts';
-import { requestFor } from '../runtime/kube-operation.ts';
+import { MINUTE, timestamp } from '../util/duration.ts';
+import { succeeded } from '../util/http.ts';
+import { sameJson, type JsonObject } from '../util/json.ts';
 import { asDryRun } from './dry-run.ts';
 import type { Raw } from './edits.ts';
 import type { Planner } from './planner.ts';
@@ -12,7 +12,7 @@ import type { Edit } from './writes.ts';
 
 /** Long enough ago that no loop still waits for more pods to arrive. */
 const PENDING_FOR_MS = 2 * MINUTE;
-const MOST_PODS = 10_000;
+const MAX_PODS = 10_000;
 const WORKLOADS = [
   'apps/Deployment',
   'apps/StatefulSet',
@@ -27,7 +27,7 @@ interface WorkloadSpec {
   completions?: number;
   suspend?: boolean;
   selector?: { matchLabels?: Record<string, string> };
-  template?: { metadata?: Fields; spec?: Fields };
+  template?: { metadata?: JsonObject; spec?: JsonObject };
 }
 
 const specOf = (workload: Raw | undefined): WorkloadSpec => workload?.spec ?? {};
@@ -53,7 +53,7 @@ export async function assumePods(planner: Planner, { entry, previous }: Edit): P
   if (!planned || !WORKLOADS.includes(type)) return;
 
   const replaces = !!previous && !sameJson(specOf(previous).template, specOf(planned).template);
-  const count = Math.min(podCount(planned) - (replaces ? 0 : podCount(previous)), MOST_PODS);
+  const count = Math.min(podCount(planned) - (replaces ? 0 : podCount(previous)), MAX_PODS);
   if (count <= 0) return;
   if (replaces) await assumeGone(planner, previous);
   const model = await modelPod(planner, planned);
@@ -96,7 +96,7 @@ async function assumeGone({ kube, simulation }: Planner, workload: Raw): Promise
 }
 
 function unschedulable(pod: Raw, nowMs: number): Raw {
-  if ((pod.spec as Fields | undefined)?.nodeName) return pod;
+  if ((pod.spec as JsonObject | undefined)?.nodeName) return pod;
   const since = timestamp(nowMs - PENDING_FOR_MS);
   const conditions = [
     { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime: since },

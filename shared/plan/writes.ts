@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { timestamp } from '../duration.ts';
-import { succeeded, type Reply } from '../http.ts';
-import { mergePatchBetween, type Fields } from '../json.ts';
+import { requestFor, type KubeCall } from '../effects/kube-operation.ts';
 import type { KubeRequest } from '../kube/request.ts';
-import { requestFor, type KubeCall } from '../runtime/kube-operation.ts';
+import { timestamp } from '../util/duration.ts';
+import { succeeded, type Reply } from '../util/http.ts';
+import { mergePatchBetween, type JsonObject } from '../util/json.ts';
 import { asDryRun, judge, type Send, type Verdict } from './dry-run.ts';
 import { afterDelete, afterUpdate, applied, mergePatched, writable, type Raw } from './edits.ts';
 import { notFound, refusal, type Entry, type Overlay } from './overlay.ts';
@@ -37,12 +37,12 @@ export interface Simulation {
 /** Takes a write into the overlay, and answers as the API server would. */
 export async function planWrite(on: Simulation, call: KubeCall, request: KubeRequest): Promise<Written> {
   const { kind, namespace } = call;
-  const given = (request.body as Partial<Raw> | undefined)?.metadata as Fields | undefined;
+  const given = (request.body as Partial<Raw> | undefined)?.metadata as JsonObject | undefined;
   const name = call.name ?? `${String(given?.generateName)}${randomUUID().slice(0, 5)}`;
   let entry = on.overlay.find({ kind, namespace, name });
   if (!entry) {
     const reply = await on.send(requestFor({ verb: 'get', kind, namespace, name }));
-    // The right to create does not always come with the right to read.
+    // A user who may create an object may not be allowed to read it.
     const absent =
       reply.status === 404 || (reply.status === 403 && call.verb === 'create' && !call.subresource);
     if (!absent && !succeeded(reply)) return { reply };
@@ -94,7 +94,7 @@ async function decide(on: Simulation, entry: Entry, call: KubeCall, request: Kub
     call.verb === 'apply' ? applied(current, body, manager) : (mergePatched(current, body) as Raw);
   if (call.subresource) {
     const verdict = exists ? await check(on, request) : unchecked('its status follows from a planned object');
-    // Its creation was checked, and that is what there is to say about it.
+    // The object's creation was checked by a dry run, so later writes to it are not marked as unchecked.
     const excused = !exists && on.checks && !entry.unchecked;
     const planned = { ...current, status: local.status };
     return {

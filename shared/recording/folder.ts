@@ -1,12 +1,12 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { InputError, messageOf } from '../errors.ts';
-import type { PassMiddleware } from '../runtime/pass.ts';
+import type { PassMiddleware } from '../controller/pass.ts';
+import { InputError, messageOf } from '../util/errors.ts';
 import { recordingText } from './format.ts';
 import { pathOf, recordingTo } from './recorder.ts';
 
-/** Saves every pass below a folder, for its owner alone to read. A folder that will not do is refused at once. */
+/** Saves every pass below a folder that only its owner can read. A folder that cannot be written is refused at once. */
 export function recordingToFolder(folder: string): PassMiddleware {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -1,17 +1,11 @@
 import * as z from 'zod';
-import { describeIssues, InputError } from '../errors.ts';
-import { isFields } from '../json.ts';
-import { keySchema } from '../queue/message.ts';
+import { keySchema } from '../operator/key.ts';
+import { outcomeSchema, unfinishedSchema } from '../operator/outcome.ts';
+import { describeIssues, InputError } from '../util/errors.ts';
+import { isJsonObject } from '../util/json.ts';
 
 export const FORMAT = 'outboard-recording';
 export const RECORDING_VERSION = 1;
-
-const explained = { reason: z.string(), message: z.string() };
-const unfinished = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('wait'), ms: z.number(), slowingToMs: z.number().optional(), ...explained }),
-  z.object({ type: z.literal('stalled'), ...explained }),
-  z.object({ type: z.literal('failed'), withinMs: z.number().optional(), ...explained }),
-]);
 
 const callSchema = z.object({
   system: z.string(),
@@ -23,7 +17,7 @@ const callSchema = z.object({
   result: z.unknown().optional(),
   error: z.string().optional(),
   /** The error was a decision, such as that of a limit, and not a failure. */
-  stop: unfinished.optional(),
+  stop: unfinishedSchema.optional(),
 });
 export type RecordedCall = z.infer<typeof callSchema>;
 
@@ -44,7 +38,7 @@ const recordingSchema = z.object({
     cause: z.string(),
     at: z.string().refine((text) => !Number.isNaN(Date.parse(text)), 'must be a time'),
   }),
-  outcome: z.union([z.object({ type: z.literal('done') }), unfinished]),
+  outcome: outcomeSchema,
   settings: z.record(z.string(), z.unknown()),
   /** In the order in which they were made. */
   calls: z.array(callSchema),
@@ -55,11 +49,11 @@ const recordingSchema = z.object({
 /** One pass. Wherever it had a secret, this has `{ "$secret": n }`, with the same n for the same value. */
 export type Recording = z.infer<typeof recordingSchema>;
 
-export const isRecording = (value: unknown): boolean => isFields(value) && value.format === FORMAT;
+export const isRecording = (value: unknown): boolean => isJsonObject(value) && value.format === FORMAT;
 
 /** `where` names the file, or its line for the field at a path. */
 export function readRecording(value: unknown, where: (path: readonly PropertyKey[]) => string): Recording {
-  if (!isFields(value) || !isRecording(value))
+  if (!isJsonObject(value) || !isRecording(value))
     throw new InputError(`${where([])}: not a recording; make one with \`outboard run --record DIR\``);
   if (value.version !== RECORDING_VERSION) {
     const problem = `a recording of version ${JSON.stringify(value.version)}, and this release reads ${RECORDING_VERSION}`;

@@ -1,15 +1,15 @@
-import { isFields, mapLeaves } from '../json.ts';
-import { Secret, unseal } from '../secret.ts';
+import { isJsonObject, mapLeaves } from '../util/json.ts';
+import { Secret, unseal } from '../util/secret.ts';
 
 /** Anything shorter is as likely to be a word that the code uses as a secret. */
-const SHORTEST_SEARCHED = 10;
+const MIN_SEARCHED = 10;
 
 /** Turns secret handles into numbers, and back. Number 0 is for a handle that the reconciler made itself. */
 export class Handles {
   readonly #numbers = new WeakMap<Secret, number>();
   readonly #byValue = new Map<string, number>();
 
-  /** A snapshot, as JSON, of what the pass was given. */
+  /** A JSON snapshot of a value that the pass received. */
   received(value: unknown): string | undefined {
     return stringify(value, (secret) => {
       const number = this.note(unseal(secret));
@@ -18,7 +18,7 @@ export class Handles {
     });
   }
 
-  /** A snapshot, as JSON, of what the pass gave. */
+  /** A JSON snapshot of a value that the pass sent. */
   sent(value: unknown): string | undefined {
     return stringify(value, (secret) => (this.note(unseal(secret)), this.#numbers.get(secret) ?? 0));
   }
@@ -26,7 +26,7 @@ export class Handles {
   /** A recorded result, with stand-in handles. */
   revived(value: unknown): unknown {
     if (Array.isArray(value)) return value.map((item) => this.revived(item));
-    if (!isFields(value)) return value;
+    if (!isJsonObject(value)) return value;
     if (typeof value.$secret !== 'number')
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.revived(item)]));
     const secret = new Secret(standIn(value.$secret));
@@ -48,7 +48,7 @@ export class Handles {
   scrubbed<T>(value: T, names: string): T {
     const forms = [...this.#byValue].flatMap(([base64, number]) => {
       const text = Buffer.from(base64, 'base64').toString().trim();
-      if (text.length < SHORTEST_SEARCHED || names.includes(text)) return [];
+      if (text.length < MIN_SEARCHED || names.includes(text)) return [];
       return [text, base64].map((form) => ({ form, number }));
     });
     forms.sort((a, b) => b.form.length - a.form.length);

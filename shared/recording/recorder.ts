@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { messageOf } from '../errors.ts';
-import { parseJson } from '../json.ts';
-import { describeKey } from '../queue/message.ts';
-import type { PassResult } from '../queue/work.ts';
-import type { PassMiddleware, PassRequest } from '../runtime/pass.ts';
-import type { Tap } from '../runtime/seam.ts';
-import { Stop } from '../runtime/stop.ts';
+import type { PassMiddleware, PassRequest } from '../controller/pass.ts';
+import type { Interceptor } from '../effects/operation.ts';
+import { describeKey } from '../operator/key.ts';
+import { Stop } from '../operator/stop.ts';
+import { messageOf } from '../util/errors.ts';
+import { parseJson } from '../util/json.ts';
+import type { PassResult } from '../workqueue/work.ts';
 import {
   FORMAT,
   RECORDING_VERSION,
@@ -15,7 +15,7 @@ import {
 } from './format.ts';
 import { Handles } from './handles.ts';
 
-/** On an object, it has every pass over it kept, where otherwise only failed ones are. */
+/** On an object, it makes every pass over that object be saved. Otherwise only failed passes are. */
 export const RECORD = 'outboard.dev/record';
 
 export interface RecordingStore {
@@ -40,7 +40,7 @@ class Recorder {
     this.#startedAt = request.now();
   }
 
-  /** The tap is the outermost, so that it sees just what the reconciler does. */
+  /** This interceptor is the outermost, so that it sees exactly what the reconciler does. */
   get request(): PassRequest {
     const { world, taps } = this.#request;
     const credential: typeof world.credential = async (reference) => {
@@ -48,7 +48,7 @@ class Recorder {
       this.#handles.note(Buffer.from(value));
       return value;
     };
-    return { ...this.#request, world: { ...world, credential }, taps: [this.#tap(), ...taps] };
+    return { ...this.#request, world: { ...world, credential }, taps: [this.#interceptor(), ...taps] };
   }
 
   /** For a loop over the cluster, the annotation counts on any object of its kind. */
@@ -75,12 +75,12 @@ class Recorder {
       version: RECORDING_VERSION,
       function: operator.declaration.name,
       event: { key, cause, at: new Date(this.#startedAt).toISOString() },
-      settings,
+      settings: { ...settings },
       ...this.#handles.scrubbed(content, names),
     };
   }
 
-  #tap(): Tap {
+  #interceptor(): Interceptor {
     const handles = this.#handles;
     return {
       compute: ({ source, purpose, input }, next) => {

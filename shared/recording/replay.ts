@@ -1,15 +1,21 @@
-import { groupBy } from '../collections.ts';
-import { clusterSettingsSchema, type ClusterSettings } from '../config/schema.ts';
-import { HOUR } from '../duration.ts';
-import { InputError } from '../errors.ts';
-import { parseJson, sameJson } from '../json.ts';
-import type { Outcome } from '../queue/outcome.ts';
-import type { Operator } from '../runtime/operator.ts';
-import { runPass } from '../runtime/pass.ts';
-import { CallFailed, type Computation, type Operation, type Tap, type World } from '../runtime/seam.ts';
-import { Stop } from '../runtime/stop.ts';
-import { Secret } from '../secret.ts';
-import { noMetrics, silentLog } from '../telemetry.ts';
+import type * as z from 'zod';
+import type { ClusterSettings } from '../config/schema.ts';
+import { passRequest, runPass } from '../controller/pass.ts';
+import {
+  CallFailed,
+  type Computation,
+  type Interceptor,
+  type Operation,
+  type World,
+} from '../effects/operation.ts';
+import type { Operator } from '../operator/operator.ts';
+import type { Outcome } from '../operator/outcome.ts';
+import { Stop } from '../operator/stop.ts';
+import { groupBy } from '../util/collections.ts';
+import { HOUR } from '../util/duration.ts';
+import { InputError } from '../util/errors.ts';
+import { parseJson, sameJson } from '../util/json.ts';
+import { Secret } from '../util/secret.ts';
 import type { RecordedCall, RecordedValue, Recording } from './format.ts';
 import { Handles } from './handles.ts';
 
@@ -33,7 +39,7 @@ const valueId = ({ source, purpose, input }: Omit<RecordedValue, 'result'>): str
   JSON.stringify([source, purpose, input]);
 
 /** Answers a pass from a recording. It never lets a call through. */
-class Player implements Tap {
+class Player implements Interceptor {
   readonly matched: string[] = [];
   difference: Difference | undefined;
   /** The recorded calls that have not been made yet. */
@@ -54,7 +60,7 @@ class Player implements Tap {
     if (this.difference) throw new CallFailed('the replay is over');
     const input = parseJson(this.#handles.sent(operation.input));
     const call = this.#calls.get(callId(operation))?.shift();
-    // The recorded pass was refused its calls from here on, before the recorder could see them.
+    // The recorded pass ran out of time here, and its later calls were refused before the recorder saw them.
     if (!call && this.#outOfTime) throw new CallFailed(OUT_OF_TIME);
     const nth = `call ${this.matched.length + 1}`;
     if (!call) {
@@ -87,7 +93,7 @@ class Player implements Tap {
   compute<T>({ source, purpose, input }: Computation<T>, next: () => T): T {
     const queue =
       this.#values.get(valueId({ source, purpose, input: parseJson(this.#handles.sent(input)) })) ?? [];
-    // To look at the clock or a secret once more than before is no difference: the last answer holds.
+    // An extra read of the clock or of a secret is not a difference. It gets the last recorded answer.
     const value = source !== 'random' && queue.length === 1 ? queue[0] : queue.shift();
     if (value) return this.#handles.revived(value.result) as T;
     if (source !== 'random' && !input?.some((each) => each instanceof Secret)) return next();
@@ -115,7 +121,11 @@ class Player implements Tap {
 }
 
 /** Runs today's code on a recorded pass. It needs no cluster and opens no connection. */
-export async function replay(recording: Recording, operators: readonly Operator[]): Promise<Replayed> {
+export async function replay(
+  recording: Recording,
+  operators: readonly Operator[],
+  settingsSchema?: z.ZodType<ClusterSettings>,
+): Promise<Replayed> {
   const operator = operators.find(({ declaration }) => declaration.name === recording.function);
   if (!operator) {
     const known = operators.map(({ declaration }) => declaration.name).join(', ');
@@ -125,21 +135,21 @@ export async function replay(recording: Recording, operators: readonly Operator[
   }
   const player = new Player(recording);
   const { key, cause, at } = recording.event;
-  const { outcome } = await runPass({
-    operator,
-    key,
-    cause,
-    // Parsed again for the defaults of settings that are newer than the recording.
-    settings:
-      clusterSettingsSchema.safeParse(recording.settings).data ?? (recording.settings as ClusterSettings),
-    world: {} as World,
-    taps: [player],
-    timeLimitMs: HOUR,
-    now: () => Date.parse(at),
-    random: Math.random,
-    log: silentLog,
-    metrics: noMetrics,
-  });
+  const { outcome } = await runPass(
+    passRequest({
+      operator,
+      key,
+      cause,
+      // Parsed again for the defaults of settings that are newer than the recording.
+      settings:
+        settingsSchema?.safeParse(recording.settings).data ??
+        (recording.settings as unknown as ClusterSettings),
+      world: {} as World,
+      taps: [player],
+      timeLimitMs: HOUR,
+      now: () => Date.parse(at),
+    }),
+  );
   return {
     matched: player.matched,
     difference: player.difference ?? atTheEnd(player, recording.outcome, outcome),

@@ -1,12 +1,12 @@
 import { modeOf } from '../config/lookup.ts';
 import type { ClusterSettings } from '../config/schema.ts';
 import type { Connection, Endpoint } from '../kube/connection.ts';
-import { together } from '../runtime/stop.ts';
-import type { Hold } from './hold.ts';
+import { together } from '../util/concurrency.ts';
+import { TtlCache } from '../util/ttl-cache.ts';
+import { claim, driverHold, readRecord, RUN_FLAGS, type Driver, type DriverRecord } from './driver.ts';
+import { FRESH_MS, type Hold } from './hold.ts';
 import { covers, describePause, DISRUPTION, type Pause, type PauseStore } from './pauses.ts';
 import { pinHold, type Pins } from './pin.ts';
-import { FRESH_MS, Recent } from './recent.ts';
-import { claim, driverHold, readRecord, RUN_FLAGS, type Driver, type DriverRecord } from './record.ts';
 import { upstreamHold } from './upstream.ts';
 
 export interface CheckOptions {
@@ -31,25 +31,25 @@ export interface Verdict {
 }
 
 interface Seen {
-  holds: Recent<Hold | undefined>;
-  records: Recent<DriverRecord>;
+  holds: TtlCache<Hold | undefined>;
+  records: TtlCache<DriverRecord>;
 }
 
 /** May this operator work on this cluster now? Costs three reads every few seconds, however many passes ask. */
 export class Checks {
   readonly #options: CheckOptions;
   readonly #freshMs: number;
-  readonly #pauses: Recent<Pause[]>;
-  /** By endpoint: what we saw says nothing about where a kubeconfig leads once it has been read again. */
+  readonly #pauses: TtlCache<Pause[]>;
+  /** Results are kept per endpoint, because a kubeconfig that has been read again may lead to another cluster. */
   readonly #seen = new WeakMap<Endpoint, Seen>();
 
   constructor(options: CheckOptions) {
     this.#options = options;
     this.#freshMs = options.freshMs ?? FRESH_MS;
-    this.#pauses = new Recent(this.#freshMs);
+    this.#pauses = new TtlCache(this.#freshMs);
   }
 
-  /** Throws when it cannot tell, which also means no. */
+  /** Throws if it cannot tell. The pass must not run then. */
   async verdict(question: Question): Promise<Verdict> {
     const { cluster } = question;
     const store = this.#options.pauses;
@@ -88,8 +88,8 @@ export class Checks {
   async #seenThrough(connection: Connection): Promise<Seen> {
     const endpoint = await connection.endpoint();
     const seen = this.#seen.get(endpoint) ?? {
-      holds: new Recent(this.#freshMs),
-      records: new Recent(this.#freshMs),
+      holds: new TtlCache(this.#freshMs),
+      records: new TtlCache(this.#freshMs),
     };
     this.#seen.set(endpoint, seen);
     return seen;

@@ -1,35 +1,35 @@
-import { messageOf } from '../errors.ts';
-import { keyMessage } from '../queue/message.ts';
-import { done, failed, stalled, wait, type Outcome } from '../queue/outcome.ts';
-import type { Outgoing } from '../queue/ports.ts';
-import type { PassResult } from '../queue/work.ts';
-import { fanOut } from '../runtime/inbox.ts';
-import type { PassMiddleware, PassRequest } from '../runtime/pass.ts';
-import type { Tap } from '../runtime/seam.ts';
-import { Stop } from '../runtime/stop.ts';
+import type { PassMiddleware, PassRequest } from '../controller/pass.ts';
+import { fanOut } from '../dispatch/inbox.ts';
+import type { Interceptor } from '../effects/operation.ts';
+import { done, failed, stalled, wait, type Outcome } from '../operator/outcome.ts';
+import { Stop } from '../operator/stop.ts';
+import { messageOf } from '../util/errors.ts';
+import { TtlCache } from '../util/ttl-cache.ts';
+import { keyMessage } from '../workqueue/message.ts';
+import type { Outgoing } from '../workqueue/queue.ts';
+import type { PassResult } from '../workqueue/work.ts';
 import { Checks, type CheckOptions, type Verdict } from './checks.ts';
 import type { Hold } from './hold.ts';
-import { Recent } from './recent.ts';
 
-/** The name of the key that waits on behalf of all that are held. No object can have it. */
-export const LOOKOUT = '%lookout';
-const LOOK_EVERY_MS = 10_000;
+/** The name of the key that rechecks a hold on behalf of all held keys. No object can have this name. */
+export const RECHECK_KEY = '%lookout';
+const RECHECK_EVERY_MS = 10_000;
 const REPORT_EVERY_MS = 300_000;
 
 export interface GateOptions extends CheckOptions {
   /** To that function's own queue. */
   send(functionName: string, message: Outgoing): Promise<void>;
-  lookEveryMs?: number;
-  /** Where looking is paid for: the pace that it slows to while only a person can end the hold. */
-  lookSlowestMs?: number;
+  recheckEveryMs?: number;
+  /** The interval that rechecks slow down to while only a person can end the hold. It saves invocations on AWS. */
+  maxRecheckMs?: number;
 }
 
 export const withoutPass = (outcome: Outcome): PassResult => ({ outcome, echoes: [], changes: [] });
 
 /**
- * Holds passes back while `Checks` says no, and stops those under way at their next write.
- * A held key sets no timer. One lookout per function and cluster does, and wakes them all when the hold ends.
- * It lives in the queue alone, so it outlasts the table.
+ * Holds passes back while `Checks` refuses, and stops running ones at their next write. A held key sets no timer.
+ * One recheck key per function and cluster does, and it wakes them all when the hold ends. It exists only in the
+ * queue, so it survives the loss of the table.
  */
 export function gate(options: GateOptions): PassMiddleware {
   const held = new Gate(options);
@@ -37,34 +37,34 @@ export function gate(options: GateOptions): PassMiddleware {
     const result = await held
       .pass(request, next)
       .catch((error: unknown) => withoutPass(failed('CheckFailed', messageOf(error))));
-    // Marked as gone, the lookout is not counted among the objects.
-    return request.key.name === LOOKOUT ? { ...result, gone: true } : result;
+    // The recheck key is marked as gone, so that it is not counted as an object.
+    return request.key.name === RECHECK_KEY ? { ...result, gone: true } : result;
   };
 }
 
 class Gate {
   readonly #options: GateOptions;
   readonly #checks: Checks;
-  readonly #lookEveryMs: number;
-  readonly #posted: Recent<void>;
-  readonly #reported = new Recent<void>(REPORT_EVERY_MS);
+  readonly #recheckEveryMs: number;
+  readonly #posted: TtlCache<void>;
+  readonly #reported = new TtlCache<void>(REPORT_EVERY_MS);
 
   constructor(options: GateOptions) {
     this.#options = options;
     this.#checks = new Checks(options);
-    this.#lookEveryMs = options.lookEveryMs ?? LOOK_EVERY_MS;
-    // Shorter than the lookout's delay, so that it looks after the last key that relies on it was held.
-    this.#posted = new Recent(this.#lookEveryMs / 2);
+    this.#recheckEveryMs = options.recheckEveryMs ?? RECHECK_EVERY_MS;
+    // Shorter than the recheck delay, so that a recheck always follows the last key that was held.
+    this.#posted = new TtlCache(this.#recheckEveryMs / 2);
   }
 
   async pass(request: PassRequest, next: Parameters<PassMiddleware>[1]): Promise<PassResult> {
     const startedAt = Date.now();
     const { hold, disruptionPaused } = await this.#ask(request);
     if (hold) return withoutPass(await this.#hold(request, hold));
-    if (request.key.name === LOOKOUT) return this.#wakeAll(request);
+    if (request.key.name === RECHECK_KEY) return this.#wakeAll(request);
 
     let met: Hold | undefined;
-    const fence: Tap = {
+    const fence: Interceptor = {
       call: async (operation, proceed) => {
         if (operation.writes && operation.system !== 'cache') {
           met ??= (await this.#ask(request)).hold;
@@ -99,13 +99,13 @@ class Gate {
     metrics.count('outboard_passes_held_total', { function: name, reason });
     await this.#reported.get(`${name}/${cluster}/${reason}`, async () => log.warn(message, { reason }));
 
-    if (keyedBy === 'cluster' || key.name === LOOKOUT) {
-      const slowestMs = reason === 'UpstreamRunning' ? undefined : this.#options.lookSlowestMs;
-      return wait(this.#lookEveryMs, reason, message, slowestMs);
+    if (keyedBy === 'cluster' || key.name === RECHECK_KEY) {
+      const slowestMs = reason === 'UpstreamRunning' ? undefined : this.#options.maxRecheckMs;
+      return wait(this.#recheckEveryMs, reason, message, slowestMs);
     }
-    const body = JSON.stringify(keyMessage({ cluster, name: LOOKOUT }, reason));
+    const body = JSON.stringify(keyMessage({ cluster, name: RECHECK_KEY }, reason));
     await this.#posted.get(`${name}/${cluster}`, () =>
-      this.#options.send(name, { body, delayMs: this.#lookEveryMs }),
+      this.#options.send(name, { body, delayMs: this.#recheckEveryMs }),
     );
     return stalled(reason, message);
   }

@@ -1,12 +1,12 @@
 import { modeOf } from '../config/lookup.ts';
-import type { PassMiddleware } from '../runtime/pass.ts';
+import type { PassMiddleware } from '../controller/pass.ts';
 import { gate, type GateOptions } from './gate.ts';
-import { slowRunaways } from './pace.ts';
+import { rateLimit } from './rate-limit.ts';
 
 const byMode: PassMiddleware = async (request, next) =>
   modeOf(request.settings, request.operator.declaration.family) === 'observe'
     ? (await import('../plan/observe.ts')).observing(request, next)
     : next(request);
 
-/** Everything that stands between a wake-up and a write, outermost first. */
-export const guards = (options: GateOptions): PassMiddleware[] => [gate(options), slowRunaways(), byMode];
+/** The middleware that may hold back, slow down or only observe a pass, outermost first. */
+export const guards = (options: GateOptions): PassMiddleware[] => [gate(options), rateLimit(), byMode];

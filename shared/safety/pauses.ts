@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseJson } from '../json.ts';
+import { parseJson } from '../util/json.ts';
 
 const EVERY = '_all';
 export const DISRUPTION = 'disruption';
@@ -28,7 +28,7 @@ export const entryName = ({ cluster = EVERY, part = EVERY }: Scope): string => `
 
 export const entryValue = ({ reason, at }: Pause): string => JSON.stringify({ version: 1, reason, at });
 
-/** The name alone decides what is paused: a value that cannot be read must not release the brake. */
+/** Only the name decides what is paused, so that an unreadable value cannot lift a pause. */
 export function readEntry(name: string, value: string): Pause {
   const [cluster, part] = name.split('.').map((step) => (step === EVERY ? undefined : step));
   return { ...noteSchema.safeParse(parseJson(value)).data, cluster, part };
@@ -49,5 +49,5 @@ export function resumeCommand({ cluster, part }: Scope, flags: string): string {
 
 export function describePause(pause: Pause, flags: string): string {
   const note = `${pause.at ? ` since ${pause.at}` : ''}${pause.reason ? ` (${pause.reason})` : ''}`;
-  return `${describeScope(pause)} is paused${note}; \`${resumeCommand(pause, flags)}\` goes on`;
+  return `${describeScope(pause)} is paused${note}; \`${resumeCommand(pause, flags)}\` lifts it`;
 }

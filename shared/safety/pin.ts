@@ -3,25 +3,25 @@ import { namespaces } from '../kube/kinds.ts';
 import { objectPath } from '../kube/request.ts';
 import type { KubeObject } from '../kube/types.ts';
 import { checkDeadline, type Hold } from './hold.ts';
-import { RECORD } from './rights.ts';
+import { RECORD } from './rules.ts';
 
 /** For clusters with no `clusterUid`. It must be neither in the table, which may be lost, nor in the cluster. */
 export interface Pins {
   /** Pins this UID if there is no pin yet. Returns the pin that stands. */
   pin(cluster: string, uid: string): Promise<string>;
-  /** How to pin a rebuilt cluster anew, as an order. */
-  cure(cluster: string): string;
+  /** The instruction for pinning a rebuilt cluster again. */
+  fix(cluster: string): string;
 }
 
 export const repin = (cluster: string): string =>
-  `pin it anew with \`outboard cluster add ${cluster} --repin\``;
+  `pin it again with \`outboard cluster add ${cluster} --repin\``;
 
 /** Lasts as long as the process. */
 export function memoryPins(): Pins {
   const pins = new Map<string, string>();
   return {
     pin: async (cluster, uid) => pins.get(cluster) ?? (pins.set(cluster, uid), uid),
-    cure: () => 'restart Outboard',
+    fix: () => 'restart Outboard',
   };
 }
 
@@ -38,11 +38,11 @@ export async function pinHold(
   const seen = await readClusterUid(connection);
   const pinned = clusterUid ?? (await pins.pin(cluster, seen));
   if (seen === pinned) return undefined;
-  const cure = clusterUid ? repin(cluster) : pins.cure(cluster);
+  const fix = clusterUid ? repin(cluster) : pins.fix(cluster);
   return {
     reason: 'WrongCluster',
     message:
       `the kubeconfig does not lead to cluster ${cluster}: kube-system has UID ${seen}, not ${pinned}; ` +
-      `mend the kubeconfig or, if the cluster was rebuilt, ${cure}`,
+      `fix the kubeconfig or, if the cluster was rebuilt, ${fix}`,
   };
 }

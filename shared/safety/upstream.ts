@@ -5,12 +5,6 @@ import { collectionPath } from '../kube/request.ts';
 import { checkDeadline, type Hold } from './hold.ts';
 
 type Lease = NonNullable<typeof leases.shape>;
-
-/** The other two share their process, and so their Lease, with controllers that we do not replace. */
-const DEFAULT_LEASES: Record<string, string[]> = {
-  coder: ['coder-k8s-controller.coder.com'],
-  hetzner: ['karpenter-leader-election'],
-};
 const CLOCK_SKEW_MS = 5000;
 const DEFAULT_DURATION_SECONDS = 15;
 
@@ -35,7 +29,7 @@ export async function upstreamHold(
   family: string,
   now: () => number,
 ): Promise<Hold | undefined> {
-  const references = settings.upstreamLeases?.[family] ?? DEFAULT_LEASES[family] ?? [];
+  const references = settings.upstreamLeases?.[family] ?? [];
   const found = await Promise.all(references.map((reference) => find(connection, reference)));
   const live = found.flat().find((lease) => isLive(lease, now()));
   if (!live) return undefined;

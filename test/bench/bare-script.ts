@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
+import { planes } from '../../functions/coder/common/plane.ts';
 import { provisioner } from '../../functions/coder/provisioner/declaration.ts';
 import { manifestsFor } from '../../functions/coder/provisioner/manifests.ts';
-import { planes } from '../../functions/coder/plane.ts';
-import { Admin } from '../../sandbox/admin.ts';
+import { Admin } from '../../sandbox/control-plane/admin.ts';
 import { deployments, roleBindings, roles, secrets, serviceAccounts } from '../../shared/kube/kinds.ts';
 import { controllerReference } from '../../shared/kube/types.ts';
 import { textOf } from '../support/world.ts';

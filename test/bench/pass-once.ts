@@ -1,9 +1,9 @@
-import { connectTo } from '../../cli/command.ts';
-import { autoscalerOperator as operator } from '../../functions/hetzner/autoscaler/reconciler.ts';
-import { clusterSettingsSchema } from '../../shared/config/schema.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { runPass } from '../../shared/runtime/pass.ts';
-import { noMetrics, silentLog } from '../../shared/telemetry.ts';
+import { autoscalerOperator as operator } from '../../functions/hetzner/autoscaler/operator.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { runPass } from '../../shared/controller/pass.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
+import { noMetrics, silentLog } from '../../shared/util/telemetry.ts';
 
 // One autoscaler pass in a fresh process with an empty cache, as after a cold start.
 

@@ -1,5 +1,5 @@
-import { planFor, poolOf } from '../support/planning.ts';
-import { fifths, ladderOfTypes } from '../support/workloads.ts';
+import { planFor, poolOf } from '../support/operators/planning.ts';
+import { fifths, ladderOfTypes } from '../support/operators/workloads.ts';
 
 // One plan in a fresh process, so that the time includes warming up and the memory is its own.
 

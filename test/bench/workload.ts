@@ -3,14 +3,14 @@ import { createReadStream, statSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { planes } from '../../functions/coder/plane.ts';
+import { planes } from '../../functions/coder/common/plane.ts';
 import { provisioner } from '../../functions/coder/provisioner/declaration.ts';
-import { supplyControlPlane } from '../../sandbox/coder/fixture.ts';
-import { eventually } from '../../sandbox/daemon.ts';
-import { parseJson } from '../../shared/json.ts';
+import { eventually } from '../../sandbox/control-plane/daemon.ts';
+import { supplyControlPlane } from '../../sandbox/fixtures/coder.ts';
 import { deployments, endpointSlices, namespaces, pods } from '../../shared/kube/kinds.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
 import { currentVersion, openWatch } from '../../shared/kube/watch.ts';
+import { parseJson } from '../../shared/util/json.ts';
 
 const GIVE_UP_MS = 900_000;
 

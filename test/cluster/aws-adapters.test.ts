@@ -6,17 +6,17 @@ import {
 } from '@aws-sdk/client-sqs';
 import { buildApp } from 'fauxqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { configSchema } from '../../functions/settings.ts';
 import { stackOf } from '../../infra/stack/stack.ts';
-import { namesOf } from '../../shared/aws/names.ts';
-import { REASON_ATTRIBUTE, SqsQueue } from '../../shared/aws/queue.ts';
-import { DynamoTable } from '../../shared/aws/table.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { MemoryQueue } from '../../shared/local/queue.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { keyMessage } from '../../shared/queue/message.ts';
-import { done } from '../../shared/queue/outcome.ts';
-import { LONGEST_DELAY_MS } from '../../shared/queue/ports.ts';
-import { work } from '../../shared/queue/work.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { done } from '../../shared/operator/outcome.ts';
+import { namesOf } from '../../shared/platform/aws/stage/names.ts';
+import { REASON_ATTRIBUTE, SqsQueue } from '../../shared/platform/aws/stage/queue.ts';
+import { DynamoTable } from '../../shared/platform/aws/stage/table.ts';
+import { MemoryQueue } from '../../shared/platform/local/queue.ts';
+import { keyMessage } from '../../shared/workqueue/message.ts';
+import { MAX_DELAY_MS } from '../../shared/workqueue/queue.ts';
+import { work } from '../../shared/workqueue/work.ts';
 import { startDynalite } from '../support/aws/emulators.ts';
 
 const names = namesOf('test', 'us-east-1');
@@ -159,7 +159,7 @@ describe.each(Object.entries(ADAPTERS))('a queue %s', (_, adapter) => {
 
   it('refuses a delay that SQS cannot keep', async () => {
     const { queue } = await adapter.queue();
-    await expect(queue.send([{ body: 'x', delayMs: LONGEST_DELAY_MS + 1 }])).rejects.toThrow('900 s at most');
+    await expect(queue.send([{ body: 'x', delayMs: MAX_DELAY_MS + 1 }])).rejects.toThrow('900 s at most');
   });
 
   it('keeps what is set aside, with its reason, out of the queue', async () => {

@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { declarations } from '../../functions/declarations.ts';
-import { crdsOf } from '../../infra/crds.ts';
-import { freePort } from '../../sandbox/daemon.ts';
-import { Sandbox } from '../../sandbox/sandbox.ts';
+import { crdsOf } from '../../infra/manifests/crds.ts';
+import { freePort } from '../../sandbox/control-plane/daemon.ts';
+import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { serviceAccounts } from '../../shared/kube/kinds.ts';
 import { runCli, startCli } from '../support/cli.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
@@ -180,7 +180,7 @@ describe('outboard run', () => {
       2,
       /outboard.yaml:1: .*clustres/,
     ],
-  ])('gives one line with cause and cure for %s', async ([, args, exitCode, message]) => {
+  ])('gives one line with cause and fix for %s', async ([, args, exitCode, message]) => {
     const { code, stderr } = await runCli(['run', ...(await args())]);
 
     expect(stderr.trim().split('\n')).toEqual([expect.stringMatching(message)]);

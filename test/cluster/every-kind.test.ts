@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it, onTestFailed } from 'vitest';
-import { connectTo } from '../../cli/command.ts';
-import { planLines } from '../../cli/plan-text.ts';
-import { Drive, STEPS } from '../../sandbox/converge.ts';
+import { planLines } from '../../cli/output/plan-text.ts';
+import { Drive, STEPS } from '../../sandbox/testkit/converge.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import { events, namespaces } from '../../shared/kube/kinds.ts';
 import { Applier } from '../../shared/plan/apply.ts';
 import { hasChanges, Planner } from '../../shared/plan/planner.ts';
-import { keyMessage } from '../../shared/queue/message.ts';
-import { work } from '../../shared/queue/work.ts';
 import { readRecording, recordingText } from '../../shared/recording/format.ts';
 import { recordingTo } from '../../shared/recording/recorder.ts';
 import { replay } from '../../shared/recording/replay.ts';
+import { keyMessage } from '../../shared/workqueue/message.ts';
+import { work } from '../../shared/workqueue/work.ts';
 import { scenarios } from '../scenarios/index.ts';
+import { podSpecOf } from '../support/operators/planning.ts';
 import { leaksIn, plannerAccount } from '../support/planner-account.ts';
-import { podSpecOf } from '../support/planning.ts';
 import { rigFor, startWorldFor } from '../support/stage.ts';
 
 let world, account, connection;

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
-import { connectTo } from '../../cli/command.ts';
 import { Election } from '../../forwarder/leader.ts';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
-import { freePort } from '../../sandbox/daemon.ts';
+import { freePort } from '../../sandbox/control-plane/daemon.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import { leases, secrets } from '../../shared/kube/kinds.ts';
 import { ApiProxy, refuse } from '../support/api-proxy.ts';
+import { startWorldForForwarder } from '../support/forwarding.ts';
 import { observer } from '../support/observer.ts';
 import { Service } from '../support/service.ts';
 import { StandInBus } from '../support/stand-in-bus.ts';
-import { startWorldForForwarder } from '../support/forwarding.ts';
 
 let world;
 const running = [];
@@ -23,10 +23,13 @@ describe('leader election', () => {
   const timing = { durationSeconds: 3, renewWithinMs: 2000, everyMs: 100 };
   const holderOf = async (name) => (await world.admin.get(leases, name, 'default'))?.spec.holderIdentity;
 
-  /** Notes in `story` when it starts and stops leading. */
-  function candidate(name, id, story, { connection = world.connection, stopMs = 0, ...options } = {}) {
+  /** Notes in `timeline` when it starts and stops leading. */
+  function candidate(name, id, timeline, { connection = world.connection, stopMs = 0, ...options } = {}) {
     const [stopping, seen] = [new AbortController(), observer()];
-    const lead = () => (story.push(`${id} leads`), () => sleep(stopMs).then(() => story.push(`${id} stops`)));
+    const lead = () => (
+      timeline.push(`${id} leads`),
+      () => sleep(stopMs).then(() => timeline.push(`${id} stops`))
+    );
     const election = new Election({
       connection,
       name,
@@ -42,47 +45,47 @@ describe('leader election', () => {
   }
 
   it('one of several leads, and on shutdown hands over without waiting for the Lease to run out', async () => {
-    const story = [];
+    const timeline = [];
     const forAnHour = { timing: { durationSeconds: 3600, renewWithinMs: 60_000, everyMs: 100 } };
-    const candidates = [0, 1, 2].map((id) => candidate('race', id, story, forAnHour));
+    const candidates = [0, 1, 2].map((id) => candidate('race', id, timeline, forAnHour));
     await expect.poll(() => candidates.filter(({ lines }) => /standing by/.test(lines[0]))).toHaveLength(2);
-    expect(story).toHaveLength(1);
+    expect(timeline).toHaveLength(1);
 
-    await candidates[parseInt(story[0])].stop();
-    await expect.poll(() => story.map((line) => line.slice(2))).toEqual(['leads', 'stops', 'leads']);
+    await candidates[parseInt(timeline[0])].stop();
+    await expect.poll(() => timeline.map((line) => line.slice(2))).toEqual(['leads', 'stops', 'leads']);
     expect((await world.admin.get(leases, 'race', 'default')).spec.leaseTransitions).toBe(1);
   });
 
   it('a leader whose calls hang stops before another takes over', async () => {
-    const [story, proxy] = [[], await ApiProxy.start(world.sandbox)];
-    const cutOff = candidate('hang', 'a', story, {
+    const [timeline, proxy] = [[], await ApiProxy.start(world.sandbox)];
+    const cutOff = candidate('hang', 'a', timeline, {
       connection: connectTo({ kubeconfig: proxy.kubeconfig() }),
     });
-    await expect.poll(() => story.at(-1)).toBe('a leads');
+    await expect.poll(() => timeline.at(-1)).toBe('a leads');
     proxy.intercept = () => true;
-    candidate('hang', 'b', story);
-    await expect.poll(() => story.slice(-3)).toEqual(['a leads', 'a stops', 'b leads']);
+    candidate('hang', 'b', timeline);
+    await expect.poll(() => timeline.slice(-3)).toEqual(['a leads', 'a stops', 'b leads']);
 
     proxy.stop();
     expect(cutOff.lines).toContain('warn: no longer leading: Lease default/hang was not renewed');
   });
 
   it('a leader rides out a failed renewal', async () => {
-    const [story, proxy] = [[], await ApiProxy.start(world.sandbox)];
+    const [timeline, proxy] = [[], await ApiProxy.start(world.sandbox)];
     proxy.intercept = (_, response) => proxy.requests.length === 4 && refuse(response, 500);
     const connection = connectTo({ kubeconfig: proxy.kubeconfig() });
-    candidate('blip', 'a', story, { connection, timing: { ...timing, renewWithinMs: 60_000 } });
+    candidate('blip', 'a', timeline, { connection, timing: { ...timing, renewWithinMs: 60_000 } });
     await expect.poll(() => proxy.requests.length).toBeGreaterThan(6);
-    expect(story).toEqual(['a leads']);
+    expect(timeline).toEqual(['a leads']);
   });
 
   it('a leader keeps its Lease while its work winds down, then releases it', async () => {
-    const story = [];
-    const slow = candidate('wind-down', 'a', story, { stopMs: 4000 });
-    await expect.poll(() => story).toEqual(['a leads']);
-    const next = candidate('wind-down', 'b', story);
+    const timeline = [];
+    const slow = candidate('wind-down', 'a', timeline, { stopMs: 4000 });
+    await expect.poll(() => timeline).toEqual(['a leads']);
+    const next = candidate('wind-down', 'b', timeline);
     await slow.stop();
-    await expect.poll(() => story).toEqual(['a leads', 'a stops', 'b leads']);
+    await expect.poll(() => timeline).toEqual(['a leads', 'a stops', 'b leads']);
     await next.stop();
     expect(await holderOf('wind-down')).toBe('');
   });
@@ -116,7 +119,7 @@ describe('outboard forward', () => {
   }
   const statusOf = (service, path) => async () => (await service.get(path)).status;
 
-  it('publishes with the rights that we generate, and a standby takes over with a resync', async () => {
+  it('publishes with the permissions that we generate, and a standby takes over with a resync', async () => {
     const bus = await startBus();
     const first = await forward({ bus });
     await first.until('a resync', () => bus.detailsOf('Resync').length > 0);

@@ -1,11 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
-import { autoscalerOperator } from '../../functions/hetzner/autoscaler/reconciler.ts';
-import { sweepOperator } from '../../functions/hetzner/sweep/reconciler.ts';
-import { supplyControlPlane } from '../../sandbox/coder/fixture.ts';
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
+import { autoscalerOperator } from '../../functions/hetzner/autoscaler/operator.ts';
+import { sweepOperator } from '../../functions/hetzner/sweep/operator.ts';
+import { supplyControlPlane } from '../../sandbox/fixtures/coder.ts';
+import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { deployments, secrets } from '../../shared/kube/kinds.ts';
-import { kind, provisionerCase } from '../support/provisioner.ts';
+import { parseYaml } from '../../shared/util/files.ts';
+import { kind, provisionerCase } from '../support/operators/provisioner.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
 import { CLUSTER, conditionsIn, startWorld } from '../support/world.ts';
 
@@ -101,7 +103,7 @@ it('guarantee 6, isolation: a Coder that hangs for many provisioners holds up no
   await expect.poll(() => world.admin.list(kind, { namespace: hung.namespace })).toEqual([]);
 });
 
-it('a sweep for an operator whose CRDs and rights are absent has nothing to do', async () => {
+it('a sweep for an operator whose CRDs and permissions are absent has nothing to do', async () => {
   for (const operator of [autoscalerOperator, sweepOperator])
     expect(await world.pass(operator)).toMatchObject({ outcome: { type: 'done' }, changes: [] });
 });
@@ -148,7 +150,7 @@ it('is woken by its token Secret, and not by another', async () => {
   });
 
   await expect.poll(() => readiness(waiting)).toBe('True/Ready');
-  expect(world.passes.map(({ cause }) => cause)).toContain('Secret mine changed');
+  await expect.poll(() => world.passes.map(({ cause }) => cause)).toContain('Secret mine changed');
 });
 
 it('has the entitlement sweep wake only provisioners that are not entitled', async () => {
@@ -167,33 +169,43 @@ it('has the entitlement sweep wake only provisioners that are not entitled', asy
   expect(swept.map(({ key }) => key.name)).toEqual(['refused']);
 });
 
-describe.skipIf(!hasUpstream)("guarantee 12, drop-in: upstream's CRDs and samples", () => {
-  it.each([
-    ['coder/crds', 'coder/samples'],
-    ['coder/crds-seed', 'coder/samples/seed'],
-  ])('converge on %s', async (crds, samples) => {
-    // Objects from earlier tests would not fit the older schema.
-    for (const each of await world.admin.list(kind)) await world.admin.delete(kind, each);
-    await expect.poll(() => world.admin.list(kind)).toEqual([]);
-    await world.admin.installCrds(upstream(crds).filter(({ spec }) => spec.names.kind === kind.kind));
-    const namespace = await world.namespace();
-    const { token } = await supplyControlPlane(world.sandbox, namespace, 'codercontrolplane-sample');
-    await world.admin.apply(secrets, {
-      metadata: { name: 'coder-bootstrap-token', namespace },
-      stringData: { token },
-    });
-    const sample = upstream(samples).find((each) => each.kind === kind.kind);
-    const { name } = sample.metadata;
+describe("guarantee 12, drop-in: another operator's CRDs and samples", () => {
+  const ours = parseYaml(readFileSync('test/fixtures/narrow-provisioner.yaml', 'utf8'), 'fixture').map(
+    ({ value }) => value,
+  );
+  const upstreams = [
+    ["upstream's current schema", upstream('coder/crds'), upstream('coder/samples')],
+    ["upstream's first schema", upstream('coder/crds-seed'), upstream('coder/samples/seed')],
+  ];
 
-    // The API server takes a moment to serve a changed schema.
-    await expect
-      .poll(() => world.admin.apply(kind, { ...sample, metadata: { name, namespace } }))
-      .toBeDefined();
+  it.each([['a schema with fewer fields than ours', ours, ours], ...(hasUpstream ? upstreams : [])])(
+    'converge on %s',
+    async (_, crds, samples) => {
+      // Objects from earlier tests would not fit the older schema.
+      for (const each of await world.admin.list(kind)) await world.admin.delete(kind, each);
+      await expect.poll(() => world.admin.list(kind)).toEqual([]);
+      await world.admin.installCrds(crds.filter(({ spec }) => spec.names?.kind === kind.kind));
+      const namespace = await world.namespace();
+      const { token } = await supplyControlPlane(world.sandbox, namespace, 'codercontrolplane-sample');
+      await world.admin.apply(secrets, {
+        metadata: { name: 'coder-bootstrap-token', namespace },
+        stringData: { token },
+      });
+      const sample = samples.find((each) => each.kind === kind.kind);
+      const { name } = sample.metadata;
 
-    await expect
-      .poll(async () => conditionsIn(await world.admin.get(kind, name, namespace)).Ready)
-      .toBe('True/Ready');
-    await world.quiet(300);
-    expect((await world.pass(provisionerOperator, { metadata: { name, namespace } })).changes).toEqual([]);
-  });
+      // The API server takes a moment to serve a changed schema.
+      await expect
+        .poll(() => world.admin.apply(kind, { ...sample, metadata: { name, namespace } }))
+        .toBeDefined();
+
+      await expect
+        .poll(async () => conditionsIn(await world.admin.get(kind, name, namespace)).Ready)
+        .toBe('True/Ready');
+      await world.quiet(300);
+      expect((await world.pass(provisionerOperator, { metadata: { name, namespace } })).changes).toEqual([]);
+      const { annotations } = (await world.admin.get(kind, name, namespace)).metadata;
+      expect(Object.keys(annotations).filter((key) => !key.startsWith('outboard.dev/'))).toEqual([]);
+    },
+  );
 });

@@ -10,11 +10,13 @@ import {
 import { CreateBucketCommand, GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { connectTo } from '../../cli/command.ts';
 import { provisionerOperator as operator } from '../../functions/coder/provisioner/reconciler.ts';
 import { workspaceProxy } from '../../functions/coder/workspace-proxy/declaration.ts';
-import { crdOf } from '../../infra/crds.ts';
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
+import { crdOf } from '../../infra/manifests/crds.ts';
+import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
+import { grantPermissions } from '../../sandbox/testkit/test-cluster.ts';
+import { runWithMiddleware } from '../../shared/controller/pass.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import {
   configMaps,
   deployments,
@@ -24,16 +26,15 @@ import {
   serviceAccounts,
 } from '../../shared/kube/kinds.ts';
 import { Planner } from '../../shared/plan/planner.ts';
-import { leaseId } from '../../shared/queue/lease.ts';
-import { keyMessage } from '../../shared/queue/message.ts';
-import { recordingToBucket } from '../../shared/recording/bucket.ts';
-import { runWithMiddleware } from '../../shared/runtime/pass.ts';
-import { takeOver } from '../../shared/safety/record.ts';
-import { RECORD } from '../../shared/safety/rights.ts';
+import { recordingToBucket } from '../../shared/platform/aws/lambda/recordings.ts';
+import { takeOver } from '../../shared/safety/driver.ts';
+import { RECORD } from '../../shared/safety/rules.ts';
+import { leaseId } from '../../shared/workqueue/lease.ts';
+import { keyMessage } from '../../shared/workqueue/message.ts';
 import { bareStage, startAws } from '../support/bare-stage.ts';
 import { runCli, startCli } from '../support/cli.ts';
+import { kind, provisionerCase } from '../support/operators/provisioner.ts';
 import { leaksIn, plannerAccount } from '../support/planner-account.ts';
-import { kind, provisionerCase } from '../support/provisioner.ts';
 import { conditionsIn, startWorld } from '../support/world.ts';
 
 let world, admin, account;
@@ -227,7 +228,7 @@ describe('plan', () => {
     );
   });
 
-  it.concurrent("works with one operator's rights, and says what it could not see", async () => {
+  it.concurrent("works with one operator's permissions, and says what it could not see", async () => {
     const { namespace } = await provisionerCase(world);
 
     const { code, stdout } = await outboard(
@@ -236,7 +237,17 @@ describe('plan', () => {
       '-n',
       namespace,
       '--kubeconfig',
-      world.kubeconfig,
+      await grantPermissions(
+        world.sandbox,
+        [
+          {
+            ...operator.declaration,
+            family: 'narrow',
+            rights: operator.declaration.rights.filter(({ apiGroups }) => !apiGroups.includes('coder.com')),
+          },
+        ],
+        'narrow',
+      ),
     );
 
     expect(code).toBe(3);
@@ -290,7 +301,7 @@ describe('replay of events', () => {
   });
 
   it('refuses a cluster that another Outboard drives', async () => {
-    await takeOver(admin.connection, { name: 'stage prod', cluster: 'eu' }, 0);
+    await takeOver(admin.connection, { identity: { type: 'unknown', name: 'stage prod' }, cluster: 'eu' }, 0);
 
     const { code, stderr } = await outboard('replay', saved(eventFor('default')));
 

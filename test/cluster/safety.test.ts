@@ -3,27 +3,31 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
+import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
+import { runWithMiddleware } from '../../shared/controller/pass.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
 import { configMaps, deployments, leases, namespaces } from '../../shared/kube/kinds.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { defineClusterOperator } from '../../shared/runtime/operator.ts';
-import { declareClusterLoop } from '../../shared/runtime/declaration.ts';
-import { runWithMiddleware } from '../../shared/runtime/pass.ts';
-import { deployedGate, deployedPauses } from '../../shared/safety/deployed.ts';
-import { gate, LOOKOUT } from '../../shared/safety/gate.ts';
-import { PACE, slowRunaways } from '../../shared/safety/pace.ts';
+import { declareClusterLoop } from '../../shared/operator/declaration.ts';
+import { defineClusterOperator } from '../../shared/operator/operator.ts';
+import { deployedGate, deployedPauses } from '../../shared/platform/aws/stage/safety.ts';
+import { claim, readRecord, recordedPauses } from '../../shared/safety/driver.ts';
+import { gate, RECHECK_KEY } from '../../shared/safety/gate.ts';
+import { FRESH_MS, NOTICE_MS } from '../../shared/safety/hold.ts';
 import { memoryPins } from '../../shared/safety/pin.ts';
-import { FRESH_MS, NOTICE_MS } from '../../shared/safety/recent.ts';
-import { claim, readRecord, recordedPauses } from '../../shared/safety/record.ts';
-import { RECORD } from '../../shared/safety/rights.ts';
+import { RATE_LIMIT, rateLimit } from '../../shared/safety/rate-limit.ts';
+import { RECORD } from '../../shared/safety/rules.ts';
 import { bareStage, startAws } from '../support/bare-stage.ts';
 import { runCli, startCli } from '../support/cli.ts';
-import { kind, provisionerCase } from '../support/provisioner.ts';
+import { kind, provisionerCase } from '../support/operators/provisioner.ts';
 import { CLUSTER, startWorld } from '../support/world.ts';
 
-const QUICK = { freshMs: 50, lookEveryMs: 300 };
+const QUICK = { freshMs: 50, recheckEveryMs: 300 };
 const OTHER_UID = '00000000-0000-4000-8000-000000000000';
-const driverNamed = (name) => ({ name, cluster: CLUSTER, takeOverCommand: `take over as ${name}` });
+const driverNamed = (name) => ({
+  identity: { type: 'run', host: name },
+  cluster: CLUSTER,
+  takeOverCommand: `take over as ${name}`,
+});
 const localGate = (more) => ({ driver: () => driverNamed('us'), pins: memoryPins(), ...QUICK, ...more });
 
 let world, ci, stage;
@@ -128,7 +132,7 @@ describe('never two drivers', () => {
     );
     const timers = async () =>
       [...(await world.table.list(`keys/${CLUSTER}`))].filter(([, item]) => item.due > 0).map(([id]) => id);
-    await expect.poll(timers).toEqual([`coder-provisioner//${LOOKOUT}`]);
+    await expect.poll(timers).toEqual([`coder-provisioner//${RECHECK_KEY}`]);
     expect(await readRecord(world.connection)).toEqual({ pauses: [] });
 
     world.table.partitions.clear();
@@ -155,8 +159,8 @@ describe('never two drivers', () => {
     const names = ['a', 'b', 'c', 'd', 'e'];
     const records = await Promise.all(names.map((name) => claim(world.connection, driverNamed(name))));
 
-    expect(names).toContain(records[0].driver);
-    expect(new Set(records.map(({ driver }) => driver)).size).toBe(1);
+    expect(names).toContain(records[0].driver.host);
+    expect(new Set(records.map(({ driver }) => driver.host)).size).toBe(1);
   });
 
   it('refuses a second stage until it is told to take over, and then stops the first', async () => {
@@ -165,7 +169,7 @@ describe('never two drivers', () => {
     await prod();
     expect((await prod()).outcome.reason).not.toBe('OtherDriver');
     const outboard = await world.run({
-      gate: { ...deployedGate(canary.deployment), ...QUICK, lookEveryMs: 600_000 },
+      gate: { ...deployedGate(canary.deployment), ...QUICK, recheckEveryMs: 600_000 },
     });
 
     const message = await expectHeld('OtherDriver');
@@ -205,7 +209,9 @@ describe('pause and resume', () => {
   const brake = (...args) => runCli([...args, '--stage', 'prod']);
 
   it('holds a stage within ten seconds and without the table, and catches up on resume', async () => {
-    const outboard = await world.run({ gate: { ...deployedGate(stage.deployment), lookEveryMs: 600_000 } });
+    const outboard = await world.run({
+      gate: { ...deployedGate(stage.deployment), recheckEveryMs: 600_000 },
+    });
     await edit();
     await expectCaughtUp();
 
@@ -327,7 +333,7 @@ describe('the pin', () => {
     // Another driver ends each run right after its pin is checked.
     await claim(world.connection, driverNamed('another'));
     const run = () => runCli(['run', '--kubeconfig', world.kubeconfig], { env });
-    expect((await run()).stderr).toContain('driven by another');
+    expect((await run()).stderr).toContain('driven by outboard run on another');
     const [file] = readdirSync(join(home, 'outboard', 'pins-v1')).map((name) =>
       join(home, 'outboard', 'pins-v1', name),
     );
@@ -361,8 +367,8 @@ it('shares its reads among passes', async () => {
 });
 
 it('slows and reports a key that fights with another controller, and still serves it', async () => {
-  const pace = { ...PACE, perSecond: 0, burst: 6, gapMs: 400 };
-  await world.run({ middleware: [slowRunaways(pace)] });
+  const limit = { ...RATE_LIMIT, perSecond: 0, burst: 6, gapMs: 400 };
+  await world.run({ middleware: [rateLimit(limit)] });
   const deployment = { metadata: { name: 'provisioner-ci', namespace: ci.namespace } };
   const slowed = () => world.passes.filter(({ outcome }) => outcome.reason === 'PassingTooOften');
 
@@ -371,7 +377,7 @@ it('slows and reports a key that fights with another controller, and still serve
     await expect.poll(applied, { interval: 5 }).toBe(true);
   }
 
-  expect(slowed()[0].outcome.ms).toBeLessThanOrEqual(pace.gapMs);
+  expect(slowed()[0].outcome.ms).toBeLessThanOrEqual(limit.gapMs);
   expect(
     world.logs.filter(({ level, reason }) => level === 'warn' && reason === 'PassingTooOften'),
   ).toHaveLength(1);

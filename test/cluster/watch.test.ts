@@ -2,12 +2,14 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { connectTo } from '../../cli/command.ts';
 import { clusterEventSchema } from '../../events/schema.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { STREAM_TIMING } from '../../forwarder/stream.ts';
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
-import { Sandbox } from '../../sandbox/sandbox.ts';
+import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
+import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
+import { Kube } from '../../shared/effects/kube.ts';
+import { EffectRunner } from '../../shared/effects/runner.ts';
+import { connectTo } from '../../shared/kube/connect.ts';
 import {
   configMaps,
   customResourceDefinitions,
@@ -17,8 +19,6 @@ import {
   serviceAccounts,
 } from '../../shared/kube/kinds.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
-import { Kube } from '../../shared/runtime/kube.ts';
-import { Seam } from '../../shared/runtime/seam.ts';
 import { ApiProxy, kubeStatus, refuse } from '../support/api-proxy.ts';
 import { observer } from '../support/observer.ts';
 
@@ -71,8 +71,8 @@ async function expectForwarding(name = 'proof', kind = configMaps) {
 /** The cluster as a pass sees it, and the echoes that its writes leave. */
 function passView() {
   const trace = { echoes: [], changes: [] };
-  const seam = new Seam({ connection }, [], trace);
-  return { kube: new Kube((operation) => seam.call(operation), trace), trace };
+  const runner = new EffectRunner({ connection }, [], trace);
+  return { kube: new Kube((operation) => runner.call(operation), trace), trace };
 }
 
 function customKind(name) {
@@ -172,7 +172,9 @@ describe('the forwarder keeps no cache', () => {
     await expect.poll(() => forwarder.ready).toBe(true);
     expect(await passView().kube.listIfServed(kind)).toBeUndefined();
     await admin.installCrds([crd]);
-    await expect.poll(() => seen.lines.at(-1)).toMatch(/^warn: cannot watch Forbidden: .*grant that right/);
+    await expect
+      .poll(() => seen.lines.at(-1))
+      .toMatch(/^warn: cannot watch Forbidden: .*grant that permission/);
     await expect(passView().kube.listIfServed(kind)).rejects.toThrow(/forbidden/);
     expect(forwarder.ready).toBe(false);
   });

@@ -1,30 +1,30 @@
 import { cpSync, readdirSync } from 'node:fs';
 import { expectReplay } from 'outboard/testing';
 import { describe, expect, it } from 'vitest';
-import { runPins } from '../../cli/run-guards.ts';
-import { readState } from '../../cli/state-file.ts';
+import { runPins } from '../../cli/local/run-guards.ts';
+import { readState } from '../../cli/local/state-file.ts';
 import { matches } from '../../events/pattern.ts';
 import { claimsOf as keyClaimsOf } from '../../functions/coder/provisioner/claims.ts';
 import { claimsOf as proxyClaimsOf } from '../../functions/coder/workspace-proxy/claims.ts';
 import { declarations } from '../../functions/declarations.ts';
-import { Ledger } from '../../functions/hetzner/autoscaler/ledger.ts';
-import { learnedFor } from '../../functions/hetzner/catalogue.ts';
-import { launchRecordOf } from '../../functions/hetzner/node-claim/launch-record.ts';
-import { registrationsOf } from '../../functions/hetzner/node-pool/registrations.ts';
-import { ledgerSchema } from '../../functions/hetzner/sweep/ledger.ts';
+import { IntentLog } from '../../functions/karpenter/autoscaler/intent-log.ts';
+import { learnedFor } from '../../functions/karpenter/cloud/observations.ts';
+import { launchRecordOf } from '../../functions/karpenter/nodeclaim/launch-record.ts';
+import { registrationsOf } from '../../functions/karpenter/nodepool/registrations.ts';
+import { deletionBudgetSchema } from '../../functions/karpenter/sweep/deletion-budget.ts';
 import { operators } from '../../functions/operators.ts';
-import { lastHeartbeats } from '../../shared/aws/heartbeats.ts';
-import { clusterSettingsSchema } from '../../shared/config/schema.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { leaseId, readLease } from '../../shared/queue/lease.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { createContext } from '../../shared/controller/context.ts';
+import { readMessage } from '../../shared/dispatch/inbox.ts';
+import { patternOf } from '../../shared/dispatch/watches.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { lastHeartbeats } from '../../shared/platform/aws/stage/heartbeats.ts';
 import { readRecording } from '../../shared/recording/format.ts';
 import { replay } from '../../shared/recording/replay.ts';
-import { createContext } from '../../shared/runtime/context.ts';
-import { readMessage } from '../../shared/runtime/inbox.ts';
-import { Seam } from '../../shared/runtime/seam.ts';
-import { patternOf } from '../../shared/runtime/watches.ts';
-import { readRecord } from '../../shared/safety/record.ts';
-import { silentLog } from '../../shared/telemetry.ts';
+import { describeDriver } from '../../shared/safety/driver-identity.ts';
+import { readRecord } from '../../shared/safety/driver.ts';
+import { silentLog } from '../../shared/util/telemetry.ts';
+import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
 import { released, releasedPath } from './released.ts';
 import { websiteOperator } from './released/website.ts';
 
@@ -85,12 +85,7 @@ describe('table items', () => {
     const [name, { json, expiresAt }] = Object.entries(stored['cache/cluster/test']).find(([id]) =>
       id.startsWith('allocatable'),
     );
-    const trace = { echoes: [], changes: [], retryAfterMs: 0 };
-    const context = createContext(
-      { cluster: 'test', now: () => expiresAt * 1000 - 1 },
-      new Seam({ table }, [], trace),
-      trace,
-    );
+    const context = createContext({ cluster: 'test', now: () => expiresAt * 1000 - 1, world: { table } });
     const [, uid, generation] = name.split('/');
 
     expect(await learnedFor(context, { metadata: { uid, generation } })).toEqual(JSON.parse(json));
@@ -124,7 +119,27 @@ describe('ConfigMaps', () => {
   it.each(stored['outboard-driver'])('reads the driver $driver', async (data) => {
     const record = await readRecord({ json: async () => ({ data }) });
 
-    expect(record).toMatchObject({ driver: data.driver, cluster: 'eu' });
+    expect(record).toMatchObject({
+      driver: { type: { o: 'run', s: 'stage', n: 'none' }[data.driver[0]] },
+      cluster: 'eu',
+    });
+    expect(describeDriver(record.driver)).toBe(data.driver);
+  });
+
+  it('believes a released Outboard that has taken over since', async () => {
+    const [run, stage] = stored['outboard-driver'];
+    const data = {
+      ...stage,
+      identity: JSON.stringify((await readRecord({ json: async () => ({ data: run }) })).driver),
+    };
+
+    expect((await readRecord({ json: async () => ({ data }) })).driver).toEqual({
+      type: 'stage',
+      stage: 'prod',
+      account: '123456789012',
+      region: 'eu-central-1',
+      cluster: 'eu',
+    });
   });
 
   it('reads a pause', async () => {
@@ -135,7 +150,7 @@ describe('ConfigMaps', () => {
 
   it("reads the autoscaler's intent log", async () => {
     for (const data of stored['outboard-autoscaler']) {
-      const { entries } = await Ledger.read({ get: async () => ({ data }) });
+      const { entries } = await IntentLog.read({ get: async () => ({ data }) });
 
       expect(entries).toMatchObject(JSON.parse(data['ledger.json']));
     }
@@ -143,7 +158,7 @@ describe('ConfigMaps', () => {
 
   it("reads garbage collection's deletion budget", () => {
     for (const { ledger } of stored['outboard-hetzner-garbage'])
-      expect(ledgerSchema.parse(JSON.parse(ledger))).toMatchObject(JSON.parse(ledger));
+      expect(deletionBudgetSchema.parse(JSON.parse(ledger))).toMatchObject(JSON.parse(ledger));
   });
 });
 

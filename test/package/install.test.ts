@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, write
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { Sandbox } from '../../sandbox/sandbox.ts';
+import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { startProgram } from '../support/cli.ts';
 
 const SLOW = 900_000;

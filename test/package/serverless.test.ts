@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { declarations } from '../../functions/declarations.ts';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
+import { declarations } from '../../functions/declarations.ts';
+import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { deployments } from '../../shared/kube/kinds.ts';
-import { LEASE_MARGIN_MS } from '../../shared/queue/work.ts';
+import { LEASE_MARGIN_MS } from '../../shared/workqueue/work.ts';
 import { cfnLint, python } from '../support/aws/emulators.ts';
 import { Project, resourcesOf } from '../support/aws/project.ts';
-import { provisionerCase } from '../support/provisioner.ts';
+import { provisionerCase } from '../support/operators/provisioner.ts';
 import { startWorld } from '../support/world.ts';
 
 const OPERATORS = declarations.map(({ name }) => name);

@@ -1,8 +1,8 @@
+import { h32 } from '../../functions/coder/common/names.ts';
 import { provisionerOperator as operator } from '../../functions/coder/provisioner/reconciler.ts';
-import { h32 } from '../../functions/coder/names.ts';
-import { supplyControlPlane } from '../../sandbox/coder/fixture.ts';
-import { planeCrd } from '../../sandbox/coder/plane-crd.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
+import { supplyControlPlane } from '../../sandbox/fixtures/coder.ts';
+import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { deployments, secrets } from '../../shared/kube/kinds.ts';
 import { conditionsIn, textOf } from '../support/world.ts';
 

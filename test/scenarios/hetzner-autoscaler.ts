@@ -1,17 +1,18 @@
-import { LEDGER } from '../../functions/hetzner/autoscaler/declaration.ts';
-import { autoscalerOperator as operator } from '../../functions/hetzner/autoscaler/reconciler.ts';
-import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
-import { nodeClaimOperator } from '../../functions/hetzner/node-claim/reconciler.ts';
+import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
+import { autoscalerOperator as operator } from '../../functions/hetzner/autoscaler/operator.ts';
+import { nodeClaimOperator } from '../../functions/hetzner/node-claim/operator.ts';
 import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
-import { nodePoolOperator } from '../../functions/hetzner/node-pool/reconciler.ts';
-import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
-import { classManifest, supplyHetzner } from '../../sandbox/hetzner/fixture.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
-import { timestamp } from '../../shared/duration.ts';
+import { nodePoolOperator } from '../../functions/hetzner/node-pool/operator.ts';
+import { nodeClaims } from '../../functions/karpenter/apis/kinds.ts';
+import { nodePools } from '../../functions/karpenter/apis/nodepool.ts';
+import { INTENT_LOG_CONFIG_MAP } from '../../functions/karpenter/autoscaler/declaration.ts';
+import { classManifest, supplyHetzner } from '../../sandbox/fixtures/hetzner.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { configMaps, nodes, pods } from '../../shared/kube/kinds.ts';
-import { isTrue } from '../../shared/runtime/status.ts';
-import { isReadyNow, writesAbout } from '../support/hetzner.ts';
-import { podSpecOf, poolManifest } from '../support/planning.ts';
+import { isTrue } from '../../shared/operator/status.ts';
+import { timestamp } from '../../shared/util/duration.ts';
+import { isReadyNow, writesAbout } from '../support/operators/hetzner.ts';
+import { podSpecOf, poolManifest } from '../support/operators/planning.ts';
 import { conditionsIn } from '../support/world.ts';
 
 const POOL = 'karpenter.sh/nodepool';
@@ -51,7 +52,11 @@ function prepare(admin, { hetzner, project, machines }, id) {
   };
   const typeOf = (claim) => claim.metadata.labels['node.kubernetes.io/instance-type'];
   const ledger = async () =>
-    JSON.parse((await admin.get(configMaps, LEDGER.name, LEDGER.namespace))?.data?.['ledger.json'] ?? '{}');
+    JSON.parse(
+      (await admin.get(configMaps, INTENT_LOG_CONFIG_MAP.name, INTENT_LOG_CONFIG_MAP.namespace))?.data?.[
+        'ledger.json'
+      ] ?? '{}',
+    );
   const made = new Set();
   let [wanted, removedEarly] = [undefined, false];
 

@@ -1,10 +1,11 @@
-import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
-import { nodeClaimOperator as operator } from '../../functions/hetzner/node-claim/reconciler.ts';
+import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
+import { nodeClaimOperator as operator } from '../../functions/hetzner/node-claim/operator.ts';
 import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
-import { claimManifest, classManifest, supplyHetzner } from '../../sandbox/hetzner/fixture.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
+import { nodeClaims } from '../../functions/karpenter/apis/kinds.ts';
+import { claimManifest, classManifest, supplyHetzner } from '../../sandbox/fixtures/hetzner.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { nodes, pods } from '../../shared/kube/kinds.ts';
-import { isReadyNow, keysAfterClass, podOn, writesAbout } from '../support/hetzner.ts';
+import { isReadyNow, keysAfterClass, podOn, writesAbout } from '../support/operators/hetzner.ts';
 import { conditionsIn } from '../support/world.ts';
 
 const OWN = { key: 'example.com/scenario', effect: 'NoSchedule' };

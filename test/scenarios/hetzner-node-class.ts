@@ -1,10 +1,10 @@
-import { nodeClasses } from '../../functions/hetzner/kinds.ts';
+import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
 import { nodeClassOperator as operator } from '../../functions/hetzner/node-class/reconciler.ts';
-import { classManifest, supplyHetzner } from '../../sandbox/hetzner/fixture.ts';
-import { FIREWALL_ID, SSH_KEY_ID } from '../../sandbox/hetzner/project.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
+import { classManifest, supplyHetzner } from '../../sandbox/fixtures/hetzner.ts';
+import { FIREWALL_ID, SSH_KEY_ID } from '../../sandbox/stand-ins/hetzner/project.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { secrets } from '../../shared/kube/kinds.ts';
-import { isReadyNow, writesAbout } from '../support/hetzner.ts';
+import { isReadyNow, writesAbout } from '../support/operators/hetzner.ts';
 import { conditionsIn } from '../support/world.ts';
 
 export const scenario: Scenario = {

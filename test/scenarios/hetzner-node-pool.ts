@@ -1,12 +1,13 @@
-import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
+import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
 import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
-import { POOL_HASH, POOL_HASH_VERSION } from '../../functions/hetzner/node-pool/hash.ts';
-import { nodePoolOperator as operator } from '../../functions/hetzner/node-pool/reconciler.ts';
-import { nodePools } from '../../functions/hetzner/node-pool/schema.ts';
-import { claimManifest, classManifest, supplyHetzner } from '../../sandbox/hetzner/fixture.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
-import { isReadyNow, keysAfterClass, writesAbout } from '../support/hetzner.ts';
-import { poolManifest } from '../support/planning.ts';
+import { nodePoolOperator as operator } from '../../functions/hetzner/node-pool/operator.ts';
+import { nodeClaims } from '../../functions/karpenter/apis/kinds.ts';
+import { POOL_HASH, POOL_HASH_VERSION } from '../../functions/karpenter/apis/nodepool-hash.ts';
+import { nodePools } from '../../functions/karpenter/apis/nodepool.ts';
+import { claimManifest, classManifest, supplyHetzner } from '../../sandbox/fixtures/hetzner.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
+import { isReadyNow, keysAfterClass, writesAbout } from '../support/operators/hetzner.ts';
+import { poolManifest } from '../support/operators/planning.ts';
 import { conditionsIn } from '../support/world.ts';
 
 export const scenario: Scenario = {

@@ -1,18 +1,20 @@
-import { nodeClaims, nodeClasses } from '../../functions/hetzner/kinds.ts';
-import { nodeClaimOperator } from '../../functions/hetzner/node-claim/reconciler.ts';
+import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
+import { nodeClaimOperator } from '../../functions/hetzner/node-claim/operator.ts';
 import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
-import { LEDGER } from '../../functions/hetzner/sweep/declaration.ts';
-import { sweepOperator as operator } from '../../functions/hetzner/sweep/reconciler.ts';
+import { HETZNER } from '../../functions/hetzner/provider/profile.ts';
+import { sweepOperator as operator } from '../../functions/hetzner/sweep/operator.ts';
+import { nodeClaims } from '../../functions/karpenter/apis/kinds.ts';
+import { budgetConfigMap } from '../../functions/karpenter/sweep/declaration.ts';
 import {
   claimManifest,
   classManifest,
   launchLabels,
   plantServer,
   supplyHetzner,
-} from '../../sandbox/hetzner/fixture.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
+} from '../../sandbox/fixtures/hetzner.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { configMaps, nodes } from '../../shared/kube/kinds.ts';
-import { isReadyNow, writesAbout } from '../support/hetzner.ts';
+import { isReadyNow, writesAbout } from '../support/operators/hetzner.ts';
 import { conditionsIn } from '../support/world.ts';
 
 export const scenario: Scenario = {
@@ -30,7 +32,7 @@ async function prepare(admin, { hetzner, project, machines }, id) {
   hetzner.refill();
   const named = { metadata: { name: id } };
   const orphan = `${id}-orphan`;
-  await admin.delete(configMaps, { metadata: LEDGER });
+  await admin.delete(configMaps, { metadata: budgetConfigMap(HETZNER) });
   plantServer(project, orphan, launchLabels(orphan));
   const labels = { ...launchLabels(id), 'karpenter.sh/nodepool': id };
   const group = project.createGroup({ name: `${id}-group`, type: 'spread', labels });

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import type { Scenario } from '../../sandbox/scenario.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 
 const files = readdirSync(new URL('.', import.meta.url)).filter((name) => /^(?!index\.).*\.ts$/.test(name));
 

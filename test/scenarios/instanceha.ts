@@ -1,10 +1,10 @@
-import { nodeSets, topologies } from '../../functions/instanceha/companions.ts';
+import { nodeSets, topologies } from '../../functions/instanceha/instanceha/companions.ts';
 import { ROTATE } from '../../functions/instanceha/instanceha/hmac.ts';
 import { instanceHaOperator as operator } from '../../functions/instanceha/instanceha/reconciler.ts';
-import { companionCrd } from '../../sandbox/companion-crd.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
+import { companionCrd } from '../../sandbox/stand-ins/companion-crd.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { configMaps, secrets } from '../../shared/kube/kinds.ts';
-import { inputsFor, instanceHaIn, kind } from '../support/instanceha.ts';
+import { inputsFor, instanceHaIn, kind } from '../support/operators/instanceha.ts';
 import { conditionsIn } from '../support/world.ts';
 
 export const scenario: Scenario = {

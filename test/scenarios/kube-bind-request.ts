@@ -1,9 +1,9 @@
-import { clusterBindings, exportRequests, templates } from '../../functions/kube-bind/companions.ts';
+import { clusterBindings, exportRequests, templates } from '../../functions/kube-bind/request/companions.ts';
 import { CLAIM } from '../../functions/kube-bind/request/names.ts';
 import { identityHash } from '../../functions/kube-bind/request/namespace.ts';
 import { requestOperator as operator } from '../../functions/kube-bind/request/reconciler.ts';
-import { companionCrd } from '../../sandbox/companion-crd.ts';
-import type { Scenario } from '../../sandbox/scenario.ts';
+import { companionCrd } from '../../sandbox/stand-ins/companion-crd.ts';
+import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { namespaces, roleBindings, secrets } from '../../shared/kube/kinds.ts';
 import { conditionsIn, textOf } from '../support/world.ts';
 

@@ -1,8 +1,8 @@
 import { setImmediate as settle } from 'node:timers/promises';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { keyMessage } from '../../shared/queue/message.ts';
-import { done, failed, wait } from '../../shared/queue/outcome.ts';
-import { work } from '../../shared/queue/work.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { done, failed, wait } from '../../shared/operator/outcome.ts';
+import { keyMessage } from '../../shared/workqueue/message.ts';
+import { work } from '../../shared/workqueue/work.ts';
 import { seededRandom } from '../support/random.ts';
 
 export const TIMEOUT_MS = 30_000;
@@ -12,7 +12,7 @@ const VISIBILITY_MS = 6 * TIMEOUT_MS;
 const CHANGES_END_MS = 20_000;
 const FAULTS_END_MS = 120_000;
 /** Copies multiply while a key is busy and every send may repeat, so a rare schedule is long. */
-const MOST_STEPS = 300_000;
+const MAX_STEPS = 300_000;
 
 class Fault extends Error {}
 
@@ -47,7 +47,7 @@ export class Schedule {
     for (let wipes = pick([0, 0, 1, 3]); wipes > 0; wipes--)
       this.#after(between(0, 40_000), () => this.#wipe());
 
-    for (let step = 0; this.#agenda.length > 0 && step < MOST_STEPS; step++) {
+    for (let step = 0; this.#agenda.length > 0 && step < MAX_STEPS; step++) {
       const { at, act } = this.#agenda.shift();
       this.now = at;
       act();

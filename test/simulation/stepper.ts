@@ -1,9 +1,9 @@
 import { setImmediate as settle } from 'node:timers/promises';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { leaseId, readLease } from '../../shared/queue/lease.ts';
-import { keyMessage } from '../../shared/queue/message.ts';
-import { done } from '../../shared/queue/outcome.ts';
-import { work } from '../../shared/queue/work.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { done } from '../../shared/operator/outcome.ts';
+import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
+import { keyMessage } from '../../shared/workqueue/message.ts';
+import { work } from '../../shared/workqueue/work.ts';
 
 export const KEY = { cluster: 'test', name: 'a' };
 export const change = (echo) => keyMessage(KEY, 'change', echo);

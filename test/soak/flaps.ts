@@ -1,5 +1,5 @@
 import { follow, STREAM_TIMING } from '../../forwarder/stream.ts';
-import { conditionsOf } from '../../shared/runtime/status.ts';
+import { conditionsOf } from '../../shared/operator/status.ts';
 
 /** Watches every condition of these kinds, and counts how often each changes its status. */
 export class FlapCounter {

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unlessAbsent } from '../../sandbox/admin.ts';
+import { unlessAbsent } from '../../sandbox/control-plane/admin.ts';
+import { Drive, STEPS } from '../../sandbox/testkit/converge.ts';
 import { controllerOf } from '../../shared/kube/types.ts';
-import { Drive, STEPS } from '../../sandbox/converge.ts';
-import { RESYNC } from '../../shared/runtime/declaration.ts';
-import { PAUSED } from '../../shared/runtime/object-pass.ts';
+import { PAUSED, RESYNC } from '../../shared/operator/declaration.ts';
 import { CLUSTER } from '../support/world.ts';
 
 /** Deleting one of these loses nothing, so it must come back as it was. */

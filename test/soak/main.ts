@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { Argument, Command, InvalidArgumentError } from 'commander';
-import { withExamples } from '../../cli/command.ts';
+import { withExamples } from '../../cli/input/command.ts';
 import { scenarios } from '../scenarios/index.ts';
 import { isolateEnvironment } from '../support/environment.ts';
 import { startWorldFor } from '../support/stage.ts';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { STEPS } from '../../sandbox/converge.ts';
-import { eventually } from '../../sandbox/daemon.ts';
-import { statusProblems } from '../../sandbox/status-rules.ts';
-import { messageOf } from '../../shared/errors.ts';
-import { isKindDeclaration, RESYNC } from '../../shared/runtime/declaration.ts';
+import { eventually } from '../../sandbox/control-plane/daemon.ts';
+import { STEPS } from '../../sandbox/testkit/converge.ts';
+import { statusProblems } from '../../sandbox/testkit/status-rules.ts';
+import { isKindDeclaration, RESYNC } from '../../shared/operator/declaration.ts';
+import { messageOf } from '../../shared/util/errors.ts';
 import { seededRandom } from '../support/random.ts';
 import { rigFor } from '../support/stage.ts';
 import { Faults } from './faults.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { join } from 'node:path';
-import { listenOnLoopback } from '../../sandbox/daemon.ts';
+import { listenOnLoopback } from '../../sandbox/control-plane/daemon.ts';
 
 /** A loopback proxy in front of a sandbox's API server, for the faults that a real one will not show on request. */
 export class ApiProxy {

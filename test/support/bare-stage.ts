@@ -1,5 +1,5 @@
 import { CreateQueueCommand, DeleteMessageCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
-import { Deployment } from '../../shared/aws/deployment.ts';
+import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { startMoto } from './aws/emulators.ts';
 
 /** Starts moto, and points this process and its children at it. */
@@ -9,7 +9,7 @@ export async function startAws(sandbox) {
   process.env.AWS_ENDPOINT_URL = url;
 }
 
-/** As much of a stage as the brakes touch: SSM, STS and the queues of these operators. */
+/** As much of a stage as the pause touch: SSM, STS and the queues of these operators. */
 export async function bareStage(stage, operators) {
   const deployment = new Deployment({ stage });
   const names = operators.map(({ declaration }) => declaration.name);

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { freePort } from '../../sandbox/daemon.ts';
-import { ensurePrograms } from '../../sandbox/programs.ts';
-import { deployments, configMaps } from '../../shared/kube/kinds.ts';
+import { freePort } from '../../sandbox/control-plane/daemon.ts';
+import { ensurePrograms } from '../../sandbox/control-plane/programs.ts';
+import { configMaps, deployments } from '../../shared/kube/kinds.ts';
 import { startCli, startProgram } from './cli.ts';
 
 export const HELM = { name: 'helm', programs: ['helm'], condaPackages: ['kubernetes-helm'] };

@@ -1,4 +1,4 @@
-import { PrometheusMetrics } from '../../shared/prometheus.ts';
+import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
 
 /** A log and metrics for the forwarder's parts. `lines` holds each log line as `level: message`. */
 export function observer() {

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
-import { eventually } from '../../sandbox/daemon.ts';
+import { eventually } from '../../sandbox/control-plane/daemon.ts';
 import { startProgram } from './cli.ts';
 
 /** A long-running program, as a process of its own. It ends with ours at the latest. */

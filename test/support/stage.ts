@@ -1,4 +1,4 @@
-import { configSchema } from '../../shared/config/schema.ts';
+import { configSchema } from '../../functions/settings.ts';
 import { CLUSTER, startWorld } from './world.ts';
 
 /** One world with all that these scenarios need. `options` are those of `startWorld`. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { StandInServer } from '../../sandbox/http.ts';
+import { StandInServer } from '../../sandbox/stand-ins/http.ts';
 
 /** A stand-in for EventBridge, with one bus. As on AWS, events for any other bus are accepted and dropped. */
 export class StandInBus extends StandInServer {

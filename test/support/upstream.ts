@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseYaml } from '../../shared/files.ts';
+import { parseYaml } from '../../shared/util/files.ts';
 
 const root = resolve(process.env.OUTBOARD_UPSTREAM ?? '../shared/upstream');
 

@@ -1,21 +1,35 @@
-import { expect } from 'vitest';
-import { Embedded } from '../../cli/embedded.ts';
-import { connectTo } from '../../cli/command.ts';
-import { crdsOf } from '../../infra/crds.ts';
-import { clusterRolesOf } from '../../infra/rbac.ts';
-import { eventually } from '../../sandbox/daemon.ts';
-import { Sandbox } from '../../sandbox/sandbox.ts';
-import { statusProblems } from '../../sandbox/status-rules.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { clusterRoleBindings, namespaces, serviceAccounts } from '../../shared/kube/kinds.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { PrometheusMetrics } from '../../shared/prometheus.ts';
-import { runPass } from '../../shared/runtime/pass.ts';
+import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { Embedded } from '../../cli/local/embedded.ts';
+import { configSchema } from '../../functions/settings.ts';
+import { eventually } from '../../sandbox/control-plane/daemon.ts';
+import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
+import { statusProblems } from '../../sandbox/testkit/status-rules.ts';
+import { crdsWith, grantPermissions, TestCluster } from '../../sandbox/testkit/test-cluster.ts';
+import { runPass } from '../../shared/controller/pass.ts';
+import { namespaces } from '../../shared/kube/kinds.ts';
+import { isKindOperator } from '../../shared/operator/operator.ts';
+import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
 
 export const CLUSTER = 'test';
 
+let shared;
+let [worlds, namespacesMade] = [0, 0];
+
 /**
- * A sandbox and some operators, under exactly the rights that we generate for them.
+ * Runs these suites one after another on one control plane, which their `startWorld` then uses.
+ * Each must use kinds that the others leave alone. `options` must cover what all of them need.
+ */
+export function shareControlPlane(options, suites) {
+  beforeAll(async () => void (shared = await Sandbox.start(options)));
+  afterAll(async () => {
+    await shared?.stop();
+    shared = undefined;
+  });
+  for (const [name, load] of Object.entries(suites)) describe(`${name}`, () => load().then(() => {}));
+}
+
+/**
+ * A sandbox and some operators, under exactly the permissions that we generate for them.
  *
  * `crds` come on top of ours, and replace those of the same name. `settings` is the cluster's section of
  * outboard.yaml, and `credentials` holds the values of its `{ env: NAME }` references. The other options
@@ -23,27 +37,15 @@ export const CLUSTER = 'test';
  */
 export async function startWorld({ operators, crds = [], settings = {}, credentials = {}, ...options }) {
   const declarations = operators.map((operator) => operator.declaration);
-  const byName = new Map([...crdsOf(declarations), ...crds].map((crd) => [crd.metadata.name, crd]));
-  const sandbox = await Sandbox.start({ ...options, crds: [...byName.values()] });
-  const kubeconfig = await grantRights(sandbox, declarations);
+  const all = crdsWith(declarations, crds);
+  const sandbox = shared ?? (await Sandbox.start({ ...options, crds: all }));
+  if (shared) await sandbox.admin.installCrds(all);
+  const kubeconfig = await grantPermissions(sandbox, declarations, shared && `outboard-${++worlds}`);
   return new World(sandbox, kubeconfig, operators, settings, credentials);
 }
 
-export async function grantRights(sandbox, declarations) {
-  const account = { name: 'outboard', namespace: 'kube-system' };
-  await sandbox.admin.apply(serviceAccounts, { metadata: account });
-  for (const { metadata } of await sandbox.admin.applyAll(clusterRolesOf(declarations))) {
-    await sandbox.admin.apply(clusterRoleBindings, {
-      metadata: { name: metadata.name },
-      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: metadata.name },
-      subjects: [{ kind: 'ServiceAccount', ...account }],
-    });
-  }
-  return sandbox.kubeconfigFor(account.name, account.namespace);
-}
-
-export class World {
-  table = new MemoryTable();
+/** The test cluster, with a log, metrics and a clock to look at, and a way to run all of Outboard. */
+export class World extends TestCluster {
   metrics = new PrometheusMetrics();
   /** Every log line, and every finished pass as `{ function, key, cause, outcome, changes }`. */
   logs = [];
@@ -52,16 +54,14 @@ export class World {
   clockOffsetMs = 0;
   /** Set by `run`. */
   outboard;
-  #namespaces = 0;
+  /** By function and key: how the last pass ended, where that is known. */
+  #lastOutcomes = new Map();
 
   constructor(sandbox, kubeconfig, operators, settings, credentials) {
-    Object.assign(this, { sandbox, admin: sandbox.admin, kubeconfig, operators, credentials });
-    this.connection = connectTo({ kubeconfig });
+    super(sandbox, kubeconfig, operators, {});
+    this.credentials = credentials;
     this.configure(settings);
-    sandbox.onStop(async () => {
-      await this.halt();
-      this.connection.close();
-    });
+    sandbox.onStop(() => this.halt());
   }
 
   /** Takes effect for the next `pass` or `run`. */
@@ -83,7 +83,7 @@ export class World {
 
   /** A fresh namespace, so that tests in one file do not meet. */
   async namespace(prefix = 'case') {
-    const name = `${prefix}-${++this.#namespaces}`;
+    const name = `${prefix}-${++namespacesMade}`;
     await this.admin.apply(namespaces, { metadata: { name } });
     return name;
   }
@@ -91,23 +91,26 @@ export class World {
   /** What `runPass` takes, for an object or (without one) for the cluster's key. */
   request(operator, object, overrides = {}) {
     const { table, credential, config, ...around } = this.platform;
+    const request = super.request(operator, object?.metadata ?? {});
+    this.#lastOutcomes.delete(idOf(operator, request.key));
+    const world = { connection: this.connection, table, credential };
     return {
+      ...request,
       ...around,
-      operator,
-      key: { cluster: CLUSTER, namespace: object?.metadata.namespace, name: object?.metadata.name },
-      cause: 'test',
       settings: config.clusters[CLUSTER],
-      world: { connection: this.connection, table, credential },
-      taps: [],
+      world,
       timeLimitMs: 58_000,
-      random: Math.random,
       ...overrides,
     };
   }
 
   /** One pass, with no queue and no forwarder. Returns `{ outcome, changes }`. */
-  pass(operator, object, overrides) {
-    return runPass(this.request(operator, object, overrides));
+  async pass(operator, object, overrides) {
+    const request = this.request(operator, object, overrides);
+    const result = await runPass(request);
+    // An interceptor may have kept the status from being saved.
+    if (request.taps.length === 0) this.#lastOutcomes.set(idOf(operator, request.key), result.outcome);
+    return result;
   }
 
   /** Starts the forwarder, the queues and the handlers, as `outboard run` does. */
@@ -115,6 +118,7 @@ export class World {
     await this.halt();
     const note = async (request, next) => {
       const result = await next(request);
+      if (!result.observed) this.#lastOutcomes.set(idOf(request.operator, request.key), result.outcome);
       this.passes.push({
         function: request.operator.declaration.name,
         key: request.key,
@@ -160,22 +164,21 @@ export class World {
 
   /** The rules that every settled status obeys, for all our objects in a namespace or the cluster. */
   async expectSoundStatus(namespace) {
-    const kinds = this.operators
-      .map(({ declaration }) => declaration)
-      .filter((each) => each.keyedBy === 'object');
-    const problems = async () => {
-      const objects = (
-        await Promise.all(kinds.map(({ kind }) => this.admin.list(kind, { namespace })))
-      ).flat();
-      return objects.filter(({ metadata }) => !metadata.deletionTimestamp).flatMap(statusProblems);
-    };
+    const problemsOf = async (operator) =>
+      (await this.admin.list(operator.declaration.kind, { namespace }))
+        .filter(({ metadata }) => !metadata.deletionTimestamp)
+        .flatMap((object) => statusProblems(object, this.#lastOutcomes.get(idOf(operator, object.metadata))));
+    const problems = async () =>
+      (await Promise.all(this.operators.filter(isKindOperator).map(problemsOf))).flat();
     await expect.poll(problems).toEqual([]);
   }
 
   stop() {
-    return this.sandbox.stop();
+    return this.sandbox === shared ? this.halt() : super.stop();
   }
 }
+
+const idOf = ({ declaration }, { namespace, name }) => [declaration.name, namespace, name].join('/');
 
 /** `{ Ready: 'False/NoReplicasReady', ... }` */
 export const conditionsIn = (object) =>

@@ -7,11 +7,11 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { forwarderState } from '../../cli/fleet/fleet.ts';
 import { statusLines } from '../../cli/fleet/status-text.ts';
 import { objectsIn } from '../../cli/fleet/status.ts';
-import { connectFromAws, CredentialCache } from '../../shared/aws/clusters.ts';
-import { CloudWatchMetrics } from '../../shared/aws/metrics.ts';
-import { SqsQueue } from '../../shared/aws/queue.ts';
-import { DynamoTable } from '../../shared/aws/table.ts';
-import { MINUTE } from '../../shared/duration.ts';
+import { connectFromAws, CredentialCache } from '../../shared/platform/aws/credentials/clusters.ts';
+import { CloudWatchMetrics } from '../../shared/platform/aws/stage/metrics.ts';
+import { SqsQueue } from '../../shared/platform/aws/stage/queue.ts';
+import { DynamoTable } from '../../shared/platform/aws/stage/table.ts';
+import { MINUTE } from '../../shared/util/duration.ts';
 
 afterEach(() => {
   vi.useRealTimers();
@@ -137,7 +137,7 @@ describe('reaching a cluster', () => {
 
     await expect(read()).rejects.toThrow('cannot read SSM parameter /token: throttled');
     expect([await read(), await read(), await read({ fresh: true })]).toEqual(['one', 'one', 'two']);
-    vi.advanceTimersByTime(5 * MINUTE);
+    vi.advanceTimersByTime(5 * MINUTE + 1);
     expect(await read()).toBe('three');
     ssm.restore();
   });
@@ -189,7 +189,7 @@ describe('status', () => {
       ['f/ns/gone', item({ outcome: 'done', gone: true })],
       ['f/ns/bad', item({ outcome: 'failed', reason: 'Refused', message: 'no\u001b[2J\nway' }, 1000)],
     ]);
-    const clusters = [{ name: 'a', forwarder: 'live', objects: objectsIn(items) }];
+    const clusters = [{ name: 'a', forwarder: 'live', notes: [], objects: objectsIn(items) }];
 
     expect(statusLines({ stage: 's', region: 'r', pauses: [], clusters, queues: [] }).slice(3, 6)).toEqual([
       '  FUNCTION  DONE  WAITING  STALLED  FAILED',

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { declarations } from '../../functions/declarations.ts';
-import { chartFiles, GENERATED } from '../../infra/chart-files.ts';
+import { chartFiles, GENERATED } from '../../infra/manifests/chart-files.ts';
 import packageJson from '../../package.json' with { type: 'json' };
 
 it("has the declarations' CRDs and rules in the chart", () => {

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
+import { descriptors } from '../../functions/descriptors.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import { modeOf, sweepIntervalMs } from '../../shared/config/lookup.ts';
-import { decodeText } from '../../shared/files.ts';
+import { decodeText } from '../../shared/util/files.ts';
 
-const declarations = ['coder', 'hetzner'].map((family) => ({ family, sweeps: [{ name: 'resync' }] }));
-const parse = (text) => parseConfig(text, 'outboard.yaml', declarations);
+const parse = (text) => parseConfig(text, 'outboard.yaml', descriptors);
 const FILE =
   'version: 1\nsweeps:\n  resync: 30m\nclusters:\n  prod:\n    operators:\n      coder: observe\n      hetzner: off\n  lab:\n';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseDuration, timestamp } from '../../shared/duration.ts';
+import { parseDuration, timestamp } from '../../shared/util/duration.ts';
 
 const seeded = { seed: 1, numRuns: 300 };
 const NANOSECONDS = { ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9 };

@@ -3,14 +3,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { eventsIn } from '../../cli/event-files.ts';
-import { recipientsOf } from '../../cli/event-routes.ts';
-import { readDocuments } from '../../cli/input.ts';
-import { readManifests } from '../../cli/manifest-files.ts';
-import { parseTarget } from '../../cli/targets.ts';
+import { readDocuments } from '../../cli/input/documents.ts';
+import { eventsIn } from '../../cli/input/event-files.ts';
+import { recipientsOf } from '../../cli/input/event-routes.ts';
+import { readManifests } from '../../cli/input/manifest-files.ts';
+import { parseTarget } from '../../cli/input/targets.ts';
 import { provisioner } from '../../functions/coder/provisioner/declaration.ts';
-import { InputError } from '../../shared/errors.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
+import { InputError } from '../../shared/util/errors.ts';
 
 const kind = namespacedKind('example.com/v1', 'Website');
 const website = { ...provisioner, name: 'website', kind, shortNames: ['site'] };
@@ -198,7 +198,7 @@ describe('kinds', () => {
     ['pod/a', 'choose from CoderProvisioner, Website'],
     ['site/ns/a', 'its namespace with -n'],
     ['site/', 'is not KIND/NAME'],
-  ])('refuses %s', (word, cure) => {
-    expect(() => parseTarget([word], [provisioner, website])).toThrow(cure);
+  ])('refuses %s', (word, fix) => {
+    expect(() => parseTarget([word], [provisioner, website])).toThrow(fix);
   });
 });

@@ -13,8 +13,8 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { listenOnLoopback } from '../../sandbox/daemon.ts';
-import { ensurePrograms, findProgram } from '../../sandbox/programs.ts';
+import { listenOnLoopback } from '../../sandbox/control-plane/daemon.ts';
+import { ensurePrograms, findProgram } from '../../sandbox/control-plane/programs.ts';
 
 const script = (word) => `#!/bin/sh\necho ${word}\n`;
 const sum = (algorithm, content) => createHash(algorithm).update(content).digest('hex');

@@ -98,7 +98,7 @@ describe('the outbox', () => {
     ]);
   });
 
-  it('names a refusal that will not pass, and keeps the event until it is cured', async () => {
+  it('names a refusal that will not pass, and keeps the event until it is fixed', async () => {
     answer(() => 'NotAuthorizedForSourceException');
     push(1);
     await vi.advanceTimersByTimeAsync(5000);

@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { clusterSettingsSchema } from '../../shared/config/schema.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { runPass } from '../../shared/controller/pass.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
 import { nodes } from '../../shared/kube/kinds.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
+import { isSelected } from '../../shared/kube/list-selectors.ts';
+import { declareClusterLoop } from '../../shared/operator/declaration.ts';
+import { defineClusterOperator } from '../../shared/operator/operator.ts';
 import { observing } from '../../shared/plan/observe.ts';
-import { isSelected } from '../../shared/plan/selectors.ts';
 import { readRecording, recordingText } from '../../shared/recording/format.ts';
 import { recordingTo, recordPass } from '../../shared/recording/recorder.ts';
 import { replay } from '../../shared/recording/replay.ts';
-import { declareClusterLoop } from '../../shared/runtime/declaration.ts';
-import { defineClusterOperator } from '../../shared/runtime/operator.ts';
-import { runPass } from '../../shared/runtime/pass.ts';
-import { Secret } from '../../shared/secret.ts';
-import { noMetrics, silentLog } from '../../shared/telemetry.ts';
+import { Secret } from '../../shared/util/secret.ts';
+import { noMetrics, silentLog } from '../../shared/util/telemetry.ts';
 
 const declaration = declareClusterLoop({
   name: 'loop',

@@ -1,18 +1,18 @@
 import { inspect } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
-import { configSchema } from '../../shared/config/schema.ts';
+import { configSchema } from '../../functions/settings.ts';
+import { runPass } from '../../shared/controller/pass.ts';
+import { rebaseStatus } from '../../shared/controller/rebase-status.ts';
+import { createHandler } from '../../shared/dispatch/handler.ts';
+import { MemoryTable } from '../../shared/effects/memory-table.ts';
+import { expose, redact } from '../../shared/effects/redact.ts';
 import { pods } from '../../shared/kube/kinds.ts';
-import { MemoryQueue } from '../../shared/local/queue.ts';
-import { MemoryTable } from '../../shared/local/table.ts';
-import { combine, done, failed, stalled, wait } from '../../shared/queue/outcome.ts';
-import { conceal, expose } from '../../shared/runtime/conceal.ts';
-import { declareClusterLoop } from '../../shared/runtime/declaration.ts';
-import { createHandler } from '../../shared/runtime/handler.ts';
-import { defineClusterOperator } from '../../shared/runtime/operator.ts';
-import { runPass } from '../../shared/runtime/pass.ts';
-import { rebaseStatus } from '../../shared/runtime/status.ts';
-import { Secret, unseal } from '../../shared/secret.ts';
-import { noMetrics, silentLog } from '../../shared/telemetry.ts';
+import { declareClusterLoop } from '../../shared/operator/declaration.ts';
+import { defineClusterOperator } from '../../shared/operator/operator.ts';
+import { combine, done, failed, stalled, wait } from '../../shared/operator/outcome.ts';
+import { MemoryQueue } from '../../shared/platform/local/queue.ts';
+import { Secret, unseal } from '../../shared/util/secret.ts';
+import { noMetrics, silentLog } from '../../shared/util/telemetry.ts';
 
 const loop = declareClusterLoop({
   name: 'loop',
@@ -28,7 +28,7 @@ const event = (cluster, detail = {}) => ({
 });
 
 describe('the handler', () => {
-  function setUp(reconcile = async () => {}) {
+  function setUp(reconcile = async () => {}, around = {}) {
     const [queue, table, passes, connected] = [new MemoryQueue(), new MemoryTable(), [], []];
     const operator = defineClusterOperator(
       loop,
@@ -45,6 +45,7 @@ describe('the handler', () => {
       now: Date.now,
       log: silentLog,
       metrics: noMetrics,
+      ...around,
     };
     const handler = createHandler(operator, platform);
     const invoke = (...bodies) => {
@@ -52,7 +53,7 @@ describe('the handler', () => {
         messageId: `m${index}`,
         body: typeof body === 'string' ? body : JSON.stringify(body),
       }));
-      return handler({ Records }, { getRemainingTimeInMillis: () => 60_000 });
+      return handler({ Records }, { awsRequestId: 'request-1', getRemainingTimeInMillis: () => 60_000 });
     };
     return { queue, table, passes, connected, invoke, handler };
   }
@@ -108,8 +109,28 @@ describe('the handler', () => {
     expect(passes).toEqual(['one', 'two']);
   });
 
+  it('puts the request ID in every log record, and flushes the metrics once, also after an error', async () => {
+    const records = [];
+    const write = (message, fields) => records.push([message, fields.requestId]);
+    const flush = vi.fn();
+    const { invoke, handler } = setUp(async ({ log }) => log.info('from the reconciler'), {
+      log: { debug: write, info: write, warn: write, error: write },
+      metrics: { ...noMetrics, flush },
+    });
+
+    await invoke(event('one'), 'nonsense');
+    await handler({ Records: 1 }, {}).catch(() => {});
+
+    expect(Object.fromEntries(records)).toEqual({
+      'from the reconciler': 'request-1',
+      'pass ended': 'request-1',
+      'message set aside': 'request-1',
+    });
+    expect(flush).toHaveBeenCalledTimes(2);
+  });
+
   it('refuses input that is not a batch', async () => {
-    await expect(setUp().handler(event('one'), {})).rejects.toThrow('not a batch from SQS');
+    await expect(setUp().handler({ Records: [{ body: 1 }] }, {})).rejects.toThrow('not a batch from SQS');
   });
 });
 
@@ -161,7 +182,7 @@ describe('a pass', () => {
   });
 });
 
-it('conceals secret-looking values in a spec, and exposes them unchanged', () => {
+it('redacts secret-looking values in a spec, and exposes them unchanged', () => {
   const variables = {
     DB_PASSWORD: 'a',
     API_KEY: 'b',
@@ -180,7 +201,7 @@ it('conceals secret-looking values in a spec, and exposes them unchanged', () =>
     spec,
   });
 
-  conceal(object, false);
+  redact(object, false);
 
   const shown = JSON.parse(JSON.stringify(object));
   expect(shown.spec.extraEnv.map(({ value }) => value)).toEqual([
@@ -218,6 +239,6 @@ it('combines outcomes: a failure first, but no later than the shortest wait', ()
 
   expect(combine(done, stall)).toEqual(stall);
   expect(combine(wait(9, 'Long'), short)).toEqual(short);
-  expect(combine(stall, short)).toEqual(wait(5, 'S'));
+  expect(combine(stall, short)).toEqual({ ...stall, withinMs: 5 });
   expect(combine(short, failed('F', ''))).toMatchObject({ type: 'failed', withinMs: 5 });
 });

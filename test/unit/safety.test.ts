@@ -2,21 +2,23 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
+import { eksOf } from '../../cli/cluster/inspect.ts';
 import { nextSteps } from '../../cli/cluster/next-steps.ts';
 import { SettingsFile } from '../../cli/cluster/settings-file.ts';
-import { sh } from '../../cli/cluster/shell.ts';
-import { eksOf } from '../../cli/cluster/survey.ts';
-import { namesOf } from '../../shared/aws/names.ts';
-import { clusterSettingsSchema } from '../../shared/config/schema.ts';
-import { tally } from '../../shared/safety/pace.ts';
+import { sh } from '../../cli/output/shell.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { namesOf } from '../../shared/platform/aws/stage/names.ts';
 import { entryName, readEntry } from '../../shared/safety/pauses.ts';
+import { nextRate } from '../../shared/safety/rate-limit.ts';
 import { isLive } from '../../shared/safety/upstream.ts';
 
 describe('the pace of a key', () => {
   /** The second at which it is first slowed, for passes at these rates, one for each second. */
   function slowedAt(rates) {
     let [last, started] = [undefined, 0];
-    return rates.findIndex((rate, second) => (last = tally(last, (started += rate), second * 1000)).slowed);
+    return rates.findIndex(
+      (rate, second) => (last = nextRate(last, (started += rate), second * 1000)).slowed,
+    );
   }
   const lasting = (seconds, rate) => Array(seconds).fill(rate);
 
@@ -32,7 +34,7 @@ describe('the pace of a key', () => {
 
   it('slows a loop of 20 passes a second within a minute, and lets go once it has rested', () => {
     expect(slowedAt(lasting(60, 20))).toBe(32);
-    expect(tally({ started: 0, at: 0, excess: 600, slowed: true }, 1, 310_000).slowed).toBe(false);
+    expect(nextRate({ started: 0, at: 0, excess: 600, slowed: true }, 1, 310_000).slowed).toBe(false);
   });
 });
 
@@ -128,7 +130,7 @@ describe('the commands after `cluster add`', () => {
     const commands = nextSteps({
       cluster: 'eu',
       settings: clusterSettingsSchema.parse({ eks }),
-      functions: [{ name: 'coder-provisioner', family: 'coder' }],
+      operators: [{ name: 'coder', declarations: [{ name: 'coder-provisioner', family: 'coder' }] }],
       names: namesOf('prod', 'us-east-1'),
       kube: {},
       withoutCrds: [],

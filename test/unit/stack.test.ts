@@ -4,12 +4,13 @@ import { parse } from 'yaml';
 import { matches } from '../../events/pattern.ts';
 import { clusterEventSchema } from '../../events/schema.ts';
 import { declarations } from '../../functions/declarations.ts';
+import { descriptors } from '../../functions/descriptors.ts';
+import { configSchema } from '../../functions/settings.ts';
 import { deployedFunctions } from '../../infra/stack/functions.ts';
 import { deploymentProblems } from '../../infra/stack/settings.ts';
 import { stackOf } from '../../infra/stack/stack.ts';
-import { namesOf } from '../../shared/aws/names.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { parseDuration } from '../../shared/duration.ts';
+import { namesOf } from '../../shared/platform/aws/stage/names.ts';
+import { parseDuration } from '../../shared/util/duration.ts';
 import { resourcesOf } from '../support/aws/project.ts';
 
 const eks = { name: 'eks-prod', server: 'https://eks.invalid', certificateAuthorityData: 'Y2E=' };
@@ -32,11 +33,11 @@ const FLEET = {
 
 function stackFor(settings, stage = 'prod', region = 'eu-central-1') {
   const config = configSchema.parse(settings);
-  return stackOf(namesOf(stage, region), config, deployedFunctions(config, declarations));
+  return stackOf(namesOf(stage, region), config, deployedFunctions(config, descriptors));
 }
 
 const stack = stackFor(FLEET);
-const functions = deployedFunctions(configSchema.parse({}), declarations);
+const functions = deployedFunctions(configSchema.parse({}), descriptors);
 const identities = Object.values({ ...resourcesOf(stack, 'IAM::Role'), ...resourcesOf(stack, 'IAM::User') });
 const identity = (name) =>
   identities.find((each) => (each.RoleName ?? each.UserName) === `outboard-prod-eu-central-1-${name}`);
@@ -263,7 +264,7 @@ describe('names', () => {
 });
 
 it.each([
-  [{ operators: { coder: 'active' } }, 'coder would have no way in; add "eks"'],
+  [{ operators: { coder: 'active' } }, 'coder cannot reach the cluster; add "eks"'],
   [{ eks, hetzner: { token: { env: 'HCLOUD_TOKEN' } } }, '{ env: HCLOUD_TOKEN } is not set in Lambda'],
   [{ eks, kubeconfigs: { codr: { ssm: '/a' } } }, 'kubeconfigs has "codr", which is no operator'],
 ])('refuses to deploy a cluster set as %j', (prod, problem) => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { OutboardError } from '../../shared/errors.ts';
 import { watchEvents } from '../../shared/kube/watch.ts';
+import { OutboardError } from '../../shared/util/errors.ts';
 
 const seeded = { seed: 1, numRuns: 100 };
 const event = fc.record(

@@ -1,17 +1,24 @@
 import { randomInt } from 'node:crypto';
 import * as z from 'zod';
-import { HOUR, MINUTE, SECOND } from '../../../shared/duration.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, Stop } from '../../../shared/runtime/stop.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import { CoderClient, coderSaid } from '../client.ts';
-import { readEntry, refuseUnwritable, writeEntry, type Entry } from '../entries.ts';
-import { addressOf } from '../plane.ts';
+import {
+  attempt,
+  done,
+  HOUR,
+  kinds,
+  MINUTE,
+  SECOND,
+  Stop,
+  wait,
+  type Outcome,
+  type PassOf,
+  type Secret,
+} from '../../../shared/index.ts';
+import { CoderClient, coderSaid } from '../api/client.ts';
+import { readEntry, refuseUnwritable, writeEntry, type Entry } from '../common/entries.ts';
+import { addressOf } from '../common/plane.ts';
+import { databaseError } from '../postgres/errors.ts';
 import type { OperatorAccount } from '../postgres/operator-account.ts';
 import { USERNAME } from '../postgres/statements.ts';
-import { databaseTrouble } from '../postgres/trouble.ts';
 import type { ContainerView } from './container.ts';
 import { accountIn, NO_DATABASE_URL, readDatabaseUrl } from './database.ts';
 import type { controlPlane } from './declaration.ts';
@@ -21,12 +28,15 @@ import { labelsOf } from './manifests.ts';
 type Pass = PassOf<typeof controlPlane>;
 
 export const ACCESS_READY = 'OperatorAccessReady';
-/** Written before each token is: it says that there may be one to revoke, and stops a second pass from racing. */
+/**
+ * Written before each token is issued. It records that there may be a token to revoke, and makes an overlapping
+ * pass fail.
+ */
 export const TOKEN_ISSUED = 'outboard.dev/operator-token';
 
 /** A token lasts a year. */
 const RENEW_WITH_MS_LEFT = 90 * 24 * HOUR;
-/** How long a look into the database is good for. It bounds how late a new organization is joined. */
+/** How long a check of the database stays valid. It bounds how late a new organization is joined. */
 const TRUSTED_FOR_MS = HOUR;
 const ALPHABET = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 
@@ -39,7 +49,7 @@ export interface Access {
   token?: Secret;
 }
 
-/** Trouble with the database is reported, but takes away no token that may well be good. */
+/** A database error is reported, but the stored token stays in use, because it may still be valid. */
 export async function settleAccess(pass: Pass, container: ContainerView): Promise<Access> {
   const { object, status } = pass;
   const ref = tokenRefOf(object.metadata.name, object.spec);
@@ -64,18 +74,18 @@ export async function settleAccess(pass: Pass, container: ContainerView): Promis
         refused: verdict === 'refused',
         onDead: () => moving || offer(undefined),
       });
-      if (moving) await pass.children.remove(secrets, before);
+      if (moving) await pass.children.remove(kinds.secrets, before);
       offer(settled);
     }),
   );
-  // Coder then runs a database of its own, which is no fault.
+  // Without a database URL Coder runs its own database, which is not an error.
   return {
     token,
     outcome: outcome.type === 'stalled' && outcome.reason === NO_DATABASE_URL ? done : outcome,
   };
 }
 
-/** The entitlements need no token, so it takes another route to learn whether ours works. */
+/** The entitlements route needs no token, so another route is used to check whether ours works. */
 async function askCoder(pass: Pass, token: Secret | undefined): Promise<'accepted' | 'refused' | 'unknown'> {
   if (!token || pass.status.current.phase !== 'Ready') return 'unknown';
   const coder = new CoderClient(pass, addressOf(pass.object), token);
@@ -120,13 +130,13 @@ async function settleToken(
     throw new Stop(wait(30 * SECOND, 'UsernameTaken', message, 10 * MINUTE));
   }
   if (!standing.hasOrganization)
-    throw databaseTrouble(
+    throw databaseError(
       'DatabaseNotMigrated',
       'the database has no organization yet; Coder makes one when it starts',
     );
 
   const kept = leftMs > RENEW_WITH_MS_LEFT ? stored.value : undefined;
-  if (kept && !standing.rightsInPlace) await account.grantRights();
+  if (kept && !standing.rolesInPlace) await account.grantRoles();
   else if (kept && refused) {
     const message = 'Coder refuses a token that is in the database; check that its pods use that database';
     throw new Stop(wait(2 * SECOND, 'TokenRefused', message, 2 * MINUTE));

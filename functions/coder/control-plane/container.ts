@@ -1,8 +1,4 @@
-import { configMaps, secrets } from '../../../shared/kube/kinds.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
-import { Secret, type Text } from '../../../shared/secret.ts';
+import { kinds, Secret, stalled, Stop, together, type Context, type Text } from '../../../shared/index.ts';
 import { valueSource, volumeSource } from './inputs.ts';
 import type { ControlPlane } from './manifests.ts';
 import { mountsOf } from './mounts.ts';
@@ -40,7 +36,7 @@ export class ContainerView {
     return (await this.#imports()).find(({ entries, optional }) => !entries && !optional)?.source;
   }
 
-  /** `before` hides the entries of `extraEnv` from that index on, as they are hidden from a `$(NAME)` there. */
+  /** `before` hides the entries of `extraEnv` from that index on, as the kubelet does when it expands `$(NAME)`. */
   async variable(name: string, before = Infinity): Promise<Text | undefined> {
     const { extraEnv = [] } = this.#plane.spec;
     const index = extraEnv.findLastIndex((each, at) => at < before && each.name === name);
@@ -86,7 +82,7 @@ export class ContainerView {
   async #expanded(template: Text, index: number): Promise<Text> {
     const { secrets } = this.#context;
     const known = await this.#knownNames(index);
-    // Only the names of variables come out: a password may look like a reference too.
+    // Only variable names are returned, because a password may look like a reference too.
     const names = secrets.derive('find references', [template], (bytes) =>
       [...bytes.toString().matchAll(REFERENCE)].flatMap(([whole, name = '']) =>
         whole === '$$' ? [''] : known.filter((each) => each === name),
@@ -134,8 +130,8 @@ export class ContainerView {
     const { namespace } = this.#plane.metadata;
     const read = async (): Promise<Entries> => {
       const object = await (kind === 'Secret'
-        ? kube.get(secrets, name, namespace)
-        : kube.get(configMaps, name, namespace));
+        ? kube.get(kinds.secrets, name, namespace)
+        : kube.get(kinds.configMaps, name, namespace));
       return object && (object.data ?? {});
     };
     const entries = this.#read.get(`${kind} ${name}`) ?? read();

@@ -1,8 +1,5 @@
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
-import type { Text } from '../../../shared/secret.ts';
-import { h64 } from '../names.ts';
+import { stalled, Stop, together, type Context, type Text } from '../../../shared/index.ts';
+import { h64 } from '../common/names.ts';
 import type { Database } from '../postgres/database.ts';
 import { locate } from '../postgres/locate.ts';
 import { OperatorAccount } from '../postgres/operator-account.ts';
@@ -67,7 +64,7 @@ async function certificatesFor(
   const read = async (option: keyof typeof files): Promise<Text | undefined> => {
     const path = files[option];
     const content = path ? await container.file(path) : undefined;
-    // Under `require` Coder's driver does without authorities that it cannot find.
+    // With `require`, Coder's driver ignores a CA file that does not exist.
     const needed = path && path !== 'system' && (option !== 'sslrootcert' || sslmode !== 'require');
     if (content !== undefined || !needed) return content;
     throw invalid(

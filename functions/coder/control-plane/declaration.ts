@@ -1,18 +1,7 @@
-import {
-  configMaps,
-  deployments,
-  ingresses,
-  roleBindings,
-  roles,
-  secrets,
-  serviceAccounts,
-  services,
-} from '../../../shared/kube/kinds.ts';
-import { namespacedKind } from '../../../shared/kube/types.ts';
-import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
-import { ENTITLEMENTS_SWEEP } from '../entitlements.ts';
-import { workloadColumns } from '../fields.ts';
-import { planes } from '../plane.ts';
+import { declareKind, kinds, namespacedKind, watch } from '../../../shared/index.ts';
+import { ENTITLEMENTS_SWEEP } from '../api/entitlements.ts';
+import { workloadColumns } from '../common/fields.ts';
+import { planes } from '../common/plane.ts';
 import { configMapsUsedBy, secretsUsedBy } from './inputs.ts';
 import { spec, status } from './schema.ts';
 
@@ -21,7 +10,7 @@ export const httpRoutes = namespacedKind('gateway.networking.k8s.io/v1', 'HTTPRo
 const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
 
 /**
- * What Coder needs to run workspaces. We hold these rights in order to grant them, and never ask for
+ * What Coder needs to run workspaces. We hold these permissions in order to grant them, and never ask for
  * `escalate` or `bind`: the API server then refuses any `extraRules` beyond what the installer gave us.
  */
 export const WORKSPACE_RULES = {
@@ -33,28 +22,28 @@ export const WORKSPACE_RULES = {
 export const controlPlane = declareKind({
   name: 'coder-control-plane',
   family: 'coder',
-  description: 'A Coder server, with its workspace rights, an operator token and a licence.',
+  description: 'A Coder server, with its workspace permissions, an operator token and a licence.',
   kind: planes,
   spec,
   status,
   columns: [...workloadColumns, { name: 'Licence', type: 'string', jsonPath: '.status.licenseTier' }],
   finalizer: 'coder.com/workspace-rbac-cleanup',
   children: [
-    watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
-    watch(services),
-    watch(ingresses),
+    watch(kinds.deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
+    watch(kinds.services),
+    watch(kinds.ingresses),
     watch(httpRoutes),
-    watch(serviceAccounts),
-    watch(roles),
-    watch(roleBindings),
-    watch(secrets),
+    watch(kinds.serviceAccounts),
+    watch(kinds.roles),
+    watch(kinds.roleBindings),
+    watch(kinds.secrets),
   ],
   references: [
     {
-      kind: secrets,
+      kind: kinds.secrets,
       usedBy: ({ metadata, spec }, { name }) => secretsUsedBy(metadata.name, spec).includes(name),
     },
-    { kind: configMaps, usedBy: ({ spec }, { name }) => configMapsUsedBy(spec).includes(name) },
+    { kind: kinds.configMaps, usedBy: ({ spec }, { name }) => configMapsUsedBy(spec).includes(name) },
   ],
   sweeps: [
     {

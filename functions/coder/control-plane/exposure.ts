@@ -1,9 +1,5 @@
-import { ingresses } from '../../../shared/kube/kinds.ts';
-import { hasStatus } from '../../../shared/kube/request.ts';
-import type { Manifest } from '../../../shared/kube/types.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { together } from '../../../shared/runtime/stop.ts';
-import { addressOf } from '../plane.ts';
+import { hasStatus, kinds, together, type PassOf } from '../../../shared/index.ts';
+import { addressOf } from '../common/plane.ts';
 import { httpRoutes, type controlPlane } from './declaration.ts';
 import { labelsOf, type ControlPlane } from './manifests.ts';
 
@@ -13,11 +9,11 @@ export const EXPOSURE_READY = 'ExposureReady';
 
 const tidy = (text: string | undefined): string | undefined => text?.trim() || undefined;
 
-/** The new way in is made before the old one goes. */
+/** The new Ingress or HTTPRoute is created before the old one is deleted. */
 export async function settleExposure({ object, children, status }: Pass): Promise<void> {
   const [ingress, route] = [ingressFor(object), httpRouteFor(object)];
   const routed = await status.step(EXPOSURE_READY, { ok: 'Applied', failed: 'ChildNotWritten' }, async () => {
-    if (ingress) await children.apply(ingresses, ingress);
+    if (ingress) await children.apply(kinds.ingresses, ingress);
     try {
       if (route) await children.apply(httpRoutes, route);
     } catch (error) {
@@ -25,7 +21,7 @@ export async function settleExposure({ object, children, status }: Pass): Promis
       throw error;
     }
     await together([
-      ingress ? undefined : children.remove(ingresses, object.metadata.name),
+      ingress ? undefined : children.remove(kinds.ingresses, object.metadata.name),
       route ? undefined : children.remove(httpRoutes, object.metadata.name),
     ]);
     return true;
@@ -36,7 +32,7 @@ export async function settleExposure({ object, children, status }: Pass): Promis
   status.condition(EXPOSURE_READY, false, 'GatewayAPIMissing', message);
 }
 
-export function ingressFor(plane: ControlPlane): Manifest | undefined {
+export function ingressFor(plane: ControlPlane) {
   const given = plane.spec.expose?.ingress;
   if (!given) return undefined;
   const { name } = plane.metadata;
@@ -59,7 +55,7 @@ export function ingressFor(plane: ControlPlane): Manifest | undefined {
   };
 }
 
-export function httpRouteFor(plane: ControlPlane): Manifest | undefined {
+export function httpRouteFor(plane: ControlPlane) {
   const given = plane.spec.expose?.gateway;
   if (!given) return undefined;
   const { name } = plane.metadata;

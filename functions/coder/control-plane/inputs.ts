@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fit } from '../names.ts';
+import { fit } from '../common/names.ts';
 import type { Spec } from './schema.ts';
 
 const keyRef = z.object({ name: z.string(), key: z.string(), optional: z.boolean().optional() }).optional();

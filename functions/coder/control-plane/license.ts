@@ -1,14 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { HOUR, SECOND, timestamp } from '../../../shared/duration.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import { canonical, isFields, parseJson } from '../../../shared/json.ts';
-import { stalled, wait } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import { CoderError, coderSaid, type CoderClient } from '../client.ts';
-import { entryRef, readEntry, valueOf } from '../entries.ts';
+import { HOUR, SECOND, stalled, Stop, wait, type PassOf, type Secret } from '../../../shared/index.ts';
+import { timestamp } from '../../../shared/util/duration.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import { canonical, isJsonObject, parseJson } from '../../../shared/util/json.ts';
+import { CoderError, coderSaid, type CoderClient } from '../api/client.ts';
+import { entryRef, readEntry, valueOf } from '../common/entries.ts';
 import type { controlPlane } from './declaration.ts';
 
 type Pass = PassOf<typeof controlPlane>;
@@ -22,9 +19,9 @@ const listSchema = z.array(z.object({ claims: z.unknown() })).nullable();
 
 const sha256 = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex');
 
-/** Coder lists a licence's claims and never its text, so the claims are what tells ours from others. */
+/** Coder lists a licence's claims but never its text, so ours is recognized by its claims. */
 export function identityOf(claims: unknown): string | undefined {
-  return isFields(claims) ? sha256(JSON.stringify(claims.jti ?? canonical(claims))) : undefined;
+  return isJsonObject(claims) ? sha256(JSON.stringify(claims.jti ?? canonical(claims))) : undefined;
 }
 
 function describe(license: Buffer): { hash: string; identity?: string } {
@@ -60,7 +57,10 @@ export async function settleLicense(pass: Pass, coder: CoderClient | undefined):
   });
 }
 
-/** Whether Coder did not have it. One that it has found invalid is not sent again until something changes. */
+/**
+ * Returns whether the licence was new to Coder. One that Coder found invalid is not sent again until something
+ * changes.
+ */
 async function upload(pass: Pass, coder: CoderClient, license: Secret, hash: string): Promise<boolean> {
   const { uid, generation } = pass.object.metadata;
   const refusal = {

@@ -1,9 +1,7 @@
-import type { Manifest } from '../../../shared/kube/types.ts';
-import type { Resource } from '../../../shared/runtime/declaration.ts';
-import type { EnvVar } from '../../../shared/runtime/fields.ts';
-import { withOverrides } from '../fields.ts';
-import { DEFAULT_IMAGE, labelsFor } from '../names.ts';
-import { addressOf } from '../plane.ts';
+import { fields, type Resource } from '../../../shared/index.ts';
+import { withOverrides } from '../common/fields.ts';
+import { DEFAULT_IMAGE, labelsFor } from '../common/names.ts';
+import { addressOf } from '../common/plane.ts';
 import { mountsOf, tlsFolder, tlsSecretsOf } from './mounts.ts';
 import type { Spec, Status } from './schema.ts';
 import { ACCESS_URL } from './validate.ts';
@@ -25,7 +23,7 @@ export function urlOf({ metadata, spec }: ControlPlane): string {
   return hasTls(spec) ? `https://${host}:443` : `http://${host}:${spec.service?.port || 80}`;
 }
 
-export const serviceAccountFor = ({ metadata: { name }, spec }: ControlPlane): Manifest => ({
+export const serviceAccountFor = ({ metadata: { name }, spec }: ControlPlane) => ({
   metadata: {
     name: accountOf(name, spec),
     labels: { ...labelsOf(name), ...spec.serviceAccount?.labels },
@@ -33,7 +31,7 @@ export const serviceAccountFor = ({ metadata: { name }, spec }: ControlPlane): M
   },
 });
 
-export function serviceFor(plane: ControlPlane): Manifest {
+export function serviceFor(plane: ControlPlane) {
   const { metadata, spec } = plane;
   const labels = labelsOf(metadata.name);
   const http = { name: 'http', protocol: 'TCP', port: addressOf(plane).port, targetPort: HTTP_PORT };
@@ -46,7 +44,7 @@ export function serviceFor(plane: ControlPlane): Manifest {
 }
 
 /** The pod template is the Go operator's, field for field: any difference restarts every pod on takeover. */
-export function deploymentFor(plane: ControlPlane, { setAccessUrl }: { setAccessUrl: boolean }): Manifest {
+export function deploymentFor(plane: ControlPlane, { setAccessUrl }: { setAccessUrl: boolean }) {
   const { metadata, spec } = plane;
   const labels = labelsOf(metadata.name);
   const { volumes, volumeMounts } = mountsOf(spec);
@@ -90,7 +88,7 @@ export function deploymentFor(plane: ControlPlane, { setAccessUrl }: { setAccess
   };
 }
 
-function ownVariables(plane: ControlPlane, setAccessUrl: boolean): EnvVar[] {
+function ownVariables(plane: ControlPlane, setAccessUrl: boolean): fields.EnvVar[] {
   const files = (name: string): string =>
     tlsSecretsOf(plane.spec)
       .map((secret) => `${tlsFolder(secret)}/${name}`)

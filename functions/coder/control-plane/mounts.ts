@@ -1,4 +1,4 @@
-import { h32 } from '../names.ts';
+import { h32 } from '../common/names.ts';
 import type { Spec } from './schema.ts';
 
 const CERTS = '/etc/ssl/certs';

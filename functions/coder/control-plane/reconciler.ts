@@ -1,11 +1,18 @@
-import { combine, stalled, type Outcome } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { defineOperator, type LoosePassOf, type PassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, outcomeOf } from '../../../shared/runtime/stop.ts';
-import { CoderClient } from '../client.ts';
-import { addressOf } from '../plane.ts';
-import { pingCoder, probeEach } from '../probe.ts';
-import { refuseServiceName } from '../workload.ts';
+import {
+  attempt,
+  combine,
+  defineOperator,
+  outcomeOf,
+  stalled,
+  type Context,
+  type LoosePassOf,
+  type Outcome,
+  type PassOf,
+} from '../../../shared/index.ts';
+import { CoderClient } from '../api/client.ts';
+import { pingCoder, probeEach } from '../api/probe.ts';
+import { addressOf } from '../common/plane.ts';
+import { refuseServiceName } from '../common/workload.ts';
 import { ACCESS_READY, settleAccess, type Access } from './access.ts';
 import { ContainerView } from './container.ts';
 import { accountIn, NO_DATABASE_URL, readDatabaseUrl } from './database.ts';
@@ -17,7 +24,7 @@ import { revokeOnDeletion, withdrawAccess } from './revoke.ts';
 import { runServer } from './server.ts';
 import { checkEntitlements, ENTITLEMENTS_KNOWN } from './tier.ts';
 import { problemIn } from './validate.ts';
-import { pruneWorkspaceRights, RIGHTS_READY, settleWorkspaceRights } from './workspace-rights.ts';
+import { pruneWorkspaceRights, RIGHTS_READY, settleWorkspaceRights } from './workspace-rbac.ts';
 
 /** Each step reports in a condition of its own, and none keeps the others from running. */
 async function reconcile(pass: PassOf<typeof controlPlane>): Promise<Outcome> {
@@ -47,7 +54,7 @@ async function reconcile(pass: PassOf<typeof controlPlane>): Promise<Outcome> {
   return combine(...children, access.outcome, license, entitlements);
 }
 
-/** The rights go first: nothing should keep them alive while the database is awaited. */
+/** The Roles are deleted first, so that they do not stay while we wait for the database. */
 async function finalize(pass: LoosePassOf<typeof controlPlane>): Promise<void> {
   await pruneWorkspaceRights(pass, []);
   await revokeOnDeletion(pass);

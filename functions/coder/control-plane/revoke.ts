@@ -1,14 +1,22 @@
 import * as z from 'zod';
-import { SECOND } from '../../../shared/duration.ts';
-import { messageOf, OutboardError } from '../../../shared/errors.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { controls, namespacedKind, type Kind } from '../../../shared/kube/types.ts';
-import { failed, wait } from '../../../shared/queue/outcome.ts';
-import type { Resource } from '../../../shared/runtime/declaration.ts';
-import type { LoosePassOf, PassOf } from '../../../shared/runtime/operator.ts';
-import { outcomeOf, Stop, together } from '../../../shared/runtime/stop.ts';
-import { ABANDON, reasonToAbandon } from '../abandon.ts';
-import { proxies } from '../plane.ts';
+import {
+  controls,
+  failed,
+  kinds,
+  namespacedKind,
+  outcomeOf,
+  SECOND,
+  Stop,
+  together,
+  wait,
+  type Kind,
+  type LoosePassOf,
+  type PassOf,
+  type Resource,
+} from '../../../shared/index.ts';
+import { messageOf, OutboardError } from '../../../shared/util/errors.ts';
+import { ABANDON, reasonToAbandon } from '../common/abandon.ts';
+import { proxies } from '../common/plane.ts';
 import { ACCESS_READY, TOKEN_ISSUED } from './access.ts';
 import { ContainerView } from './container.ts';
 import { accountIn, NO_DATABASE_URL, readDatabaseUrl, tokenNameOf } from './database.ts';
@@ -28,8 +36,8 @@ export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise
     const { ref, owned, mayExist } = await findToken(pass);
     if (mayExist) {
       status.set({ operatorTokenSecretRef: ref });
-      // The Secret may be the only sign of a token, so the marker is saved before it goes.
-      if (owned) await pass.saveStatus().then(() => pass.kube.delete(secrets, owned));
+      // The Secret may be the only evidence of a token, so the status is saved before the Secret is deleted.
+      if (owned) await pass.saveStatus().then(() => pass.kube.delete(kinds.secrets, owned));
       await revokeToken(pass).catch(async (error: unknown) =>
         giveUp(pass, error, await reasonToAbandon(pass)),
       );
@@ -57,10 +65,13 @@ export async function revokeOnDeletion(pass: Pass): Promise<void> {
   }
 }
 
-/** Leaves the token with a warning if there is a reason to, and otherwise says how the user can have that. */
+/**
+ * Gives up on revoking the token, with a warning, if there is a reason to. Otherwise it tells the user how to give
+ * up.
+ */
 function giveUp({ object, event }: Pass, error: unknown, why: string | undefined): void {
-  const cure = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
-  if (!why) throw new Stop(failed('TokenRevocationFailed', `${messageOf(error)}; ${cure}`));
+  const fix = `to leave the token in Coder's database, annotate this object ${ABANDON}=true`;
+  if (!why) throw new Stop(failed('TokenRevocationFailed', `${messageOf(error)}; ${fix}`));
   event(
     'Warning',
     'TokenNotRevoked',
@@ -72,7 +83,7 @@ async function findToken({ object, kube }: Pass) {
   const { name, namespace, annotations } = object.metadata;
   const reported = object.status?.operatorTokenSecretRef;
   const ref = reported ?? tokenRefOf(name, object.spec);
-  const secret = await kube.get(secrets, ref.name, namespace);
+  const secret = await kube.get(kinds.secrets, ref.name, namespace);
   const owned = secret && controls(object, secret) ? secret : undefined;
   return { ref, owned, mayExist: !!(reported ?? owned ?? annotations?.[TOKEN_ISSUED]) };
 }

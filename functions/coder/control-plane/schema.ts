@@ -1,11 +1,17 @@
 import * as z from 'zod';
-import { conditions, embedded, int32, resources, stringMap, time } from '../../../shared/runtime/fields.ts';
-import { optionalText, secretKeyRef, serviceField, workloadFields, workloadStatus } from '../fields.ts';
+import { fields } from '../../../shared/index.ts';
+import {
+  optionalText,
+  secretKeyRef,
+  serviceField,
+  workloadFields,
+  workloadStatus,
+} from '../common/fields.ts';
 
 const flag = (description: string) => z.boolean().optional().describe(description);
-const count = (description: string) => int32.optional().describe(description);
+const count = (description: string) => fields.int32.optional().describe(description);
 const names = (description: string) => z.array(z.string()).optional().describe(description);
-const passedThrough = (description: string) => z.array(embedded).optional().describe(description);
+const passedThrough = (description: string) => z.array(fields.embedded).optional().describe(description);
 const group = <Shape extends z.ZodRawShape>(description: string, shape: Shape) =>
   z.object(shape).optional().describe(description);
 
@@ -28,7 +34,7 @@ const expose = group('A way in from outside the cluster: ingress or gateway, not
   ingress: group('An Ingress.', {
     className: optionalText('Its IngressClass.'),
     ...hosts,
-    annotations: stringMap.optional().describe('Its annotations.'),
+    annotations: fields.stringMap.optional().describe('Its annotations.'),
     tls: group('Certificates that the ingress controller serves.', {
       secretName: optionalText('The TLS Secret for host.'),
       wildcardSecretName: optionalText('The TLS Secret for wildcardHost.'),
@@ -84,15 +90,15 @@ export const spec = z
     serviceAccount: group("The account that Coder's pods run as.", {
       disableCreate: flag('Use an account that exists.'),
       name: optionalText("Its name. The default is this object's name."),
-      labels: stringMap.optional().describe('Its labels.'),
-      annotations: stringMap.optional().describe('Its annotations.'),
+      labels: fields.stringMap.optional().describe('Its labels.'),
+      annotations: fields.stringMap.optional().describe('Its annotations.'),
     }),
-    rbac: group("That account's rights to run workspaces.", {
+    rbac: group("That account's permissions to run workspaces.", {
       workspacePerms: flag('Whether it gets any. On by default.'),
       enableDeployments: flag(
         'Whether they cover Deployments, beside pods and volume claims. On by default.',
       ),
-      extraRules: passedThrough('More RBAC rules. Outboard can grant only rights that it holds.'),
+      extraRules: passedThrough('More RBAC rules. Outboard can grant only permissions that it holds.'),
       workspaceNamespaces: names('Other namespaces where it gets them, if the installer allows.'),
     }),
     readinessProbe: probe('The readiness probe on /healthz. On by default.'),
@@ -106,14 +112,14 @@ export const spec = z
         .optional()
         .describe('Each is mounted in /etc/ssl/certs.'),
     }),
-    resources: resources.optional().describe('Requests and limits of the container.'),
-    securityContext: embedded.optional().describe('Security context of the container.'),
+    resources: fields.resources.optional().describe('Requests and limits of the container.'),
+    securityContext: fields.embedded.optional().describe('Security context of the container.'),
     volumeMounts: passedThrough('More mounts of the container.'),
-    podSecurityContext: embedded.optional().describe('Security context of the pods.'),
+    podSecurityContext: fields.embedded.optional().describe('Security context of the pods.'),
     volumes: passedThrough('More volumes of the pods.'),
-    nodeSelector: stringMap.optional().describe('Labels that a node must have.'),
+    nodeSelector: fields.stringMap.optional().describe('Labels that a node must have.'),
     tolerations: passedThrough('Tolerations of the pods.'),
-    affinity: embedded.optional().describe('Affinity of the pods.'),
+    affinity: fields.embedded.optional().describe('Affinity of the pods.'),
     topologySpreadConstraints: passedThrough('How the pods are spread.'),
   })
   .describe('A Coder server.');
@@ -122,14 +128,16 @@ export type Spec = z.infer<typeof spec>;
 export const status = z
   .object({
     ...workloadStatus,
-    conditions,
+    conditions: fields.conditions,
     url: optionalText("Coder's URL inside the cluster."),
     operatorAccessReady: flag('Whether the operator token can be used.'),
     operatorTokenSecretRef: secretKeyRef.optional().describe('Where the operator token is kept.'),
-    licenseLastApplied: time.optional().describe('When the licence was uploaded.'),
+    licenseLastApplied: fields.time.optional().describe('When the licence was uploaded.'),
     licenseLastAppliedHash: optionalText('SHA-256 of that licence.'),
     licenseTier: optionalText('none, trial, enterprise, premium or unknown.'),
-    entitlementsLastChecked: time.optional().describe('When Coder was last asked for its entitlements.'),
+    entitlementsLastChecked: fields.time
+      .optional()
+      .describe('When Coder was last asked for its entitlements.'),
     externalProvisionerDaemonsEntitlement: optionalText('entitled, grace_period, not_entitled or unknown.'),
   })
   .describe('What the last pass found.');

@@ -1,9 +1,5 @@
-import { deployments, serviceAccounts, services } from '../../../shared/kube/kinds.ts';
-import { controls } from '../../../shared/kube/types.ts';
-import type { Outcome } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { together } from '../../../shared/runtime/stop.ts';
-import { awaitsAnEdit, runWorkload, type Deployment } from '../workload.ts';
+import { controls, kinds, together, type Outcome, type PassOf } from '../../../shared/index.ts';
+import { awaitsAnEdit, runWorkload, type Deployment } from '../common/workload.ts';
 import { sourceMissing, type ContainerView } from './container.ts';
 import type { controlPlane } from './declaration.ts';
 import { accountOf, deploymentFor, serviceAccountFor, serviceFor, urlOf } from './manifests.ts';
@@ -23,40 +19,40 @@ export function runServer(pass: Pass, container: ContainerView): Promise<Outcome
 async function runPods({ object, children }: Pass, container: ContainerView, live: Deployment | undefined) {
   const { serviceAccount, envUseClusterAccessURL = true } = object.spec;
   if (!serviceAccount?.disableCreate)
-    await children.apply(serviceAccounts, serviceAccountFor(object), { unowned: 'share' });
+    await children.apply(kinds.serviceAccounts, serviceAccountFor(object), { unowned: 'share' });
   if (awaitsAnEdit(object, live)) return live;
 
   const missing = await container.missingSource();
-  // The source may be what sets the access URL, and no new pod could start without it anyway.
+  // The missing source may set the access URL, and no new pod could start without it anyway.
   if (missing && live) throw sourceMissing('spec.envFrom', missing);
   const setAccessUrl = envUseClusterAccessURL && !(await container.sets(ACCESS_URL));
-  const deployment = await children.apply(deployments, deploymentFor(object, { setAccessUrl }), {
+  const deployment = await children.apply(kinds.deployments, deploymentFor(object, { setAccessUrl }), {
     live: live ?? null,
   });
   if (missing) throw sourceMissing('spec.envFrom', missing);
   return deployment;
 }
 
-/** Provisioners take a new key when the URL changes, so it moves only once the Service has. */
+/** Provisioners get a new key when the URL changes, so it changes only after the Service has. */
 async function runService({ object, children, status }: Pass): Promise<void> {
-  await children.apply(services, serviceFor(object));
+  await children.apply(kinds.services, serviceFor(object));
   status.set({ url: urlOf(object) });
 }
 
-/** An account that we made under another name is deleted. With `disableCreate`, ours become the user's. */
+/** A ServiceAccount that we made under another name is deleted. With `disableCreate`, ours are handed to the user. */
 async function releaseOtherAccounts({ object, kube }: Pass): Promise<void> {
   const { name, namespace, uid } = object.metadata;
-  const all = await kube.list(serviceAccounts, { namespace, metadataOnly: true });
+  const all = await kube.list(kinds.serviceAccounts, { namespace, metadataOnly: true });
   for (const account of all.filter((each) => controls(object, each))) {
     if (object.spec.serviceAccount?.disableCreate) {
       const ownerReferences = account.metadata.ownerReferences?.filter((owner) => owner.uid !== uid);
       const words = `stop owning ServiceAccount ${namespace}/${account.metadata.name}`;
-      await kube.patch(serviceAccounts, account, { metadata: { ownerReferences } }, { words });
+      await kube.patch(kinds.serviceAccounts, account, { metadata: { ownerReferences } }, { words });
     } else if (
       account.metadata.name !== accountOf(name, object.spec) &&
       !account.metadata.deletionTimestamp
     ) {
-      await kube.delete(serviceAccounts, account);
+      await kube.delete(kinds.serviceAccounts, account);
     }
   }
 }

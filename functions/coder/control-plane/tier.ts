@@ -1,10 +1,13 @@
-import { SECOND, timestamp } from '../../../shared/duration.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import { wait } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import { coderSaid, type CoderClient } from '../client.ts';
-import { ENTITLEMENTS_FRESH_MS, getEntitlements, isEntitled, type Entitlements } from '../entitlements.ts';
+import { SECOND, Stop, wait, type PassOf } from '../../../shared/index.ts';
+import { timestamp } from '../../../shared/util/duration.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import { coderSaid, type CoderClient } from '../api/client.ts';
+import {
+  ENTITLEMENTS_FRESH_MS,
+  getEntitlements,
+  isEntitled,
+  type Entitlements,
+} from '../api/entitlements.ts';
 import type { controlPlane } from './declaration.ts';
 
 export const ENTITLEMENTS_KNOWN = 'EntitlementsKnown';

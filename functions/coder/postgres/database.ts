@@ -1,4 +1,4 @@
-import type { Text } from '../../../shared/secret.ts';
+import type { Text } from '../../../shared/index.ts';
 import type { PodPort } from './tunnel.ts';
 import type { DatabaseUrl } from './url.ts';
 

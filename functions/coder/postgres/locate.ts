@@ -1,10 +1,7 @@
-import { endpointSlices, services } from '../../../shared/kube/kinds.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import { routeTo } from '../reach.ts';
+import { kinds, stalled, Stop, type Context } from '../../../shared/index.ts';
+import { routeTo } from '../common/reach.ts';
 import type { Database } from './database.ts';
-import { databaseTrouble } from './trouble.ts';
+import { databaseError } from './errors.ts';
 
 /** What to dial for a host that an object in the namespace `from` names, within the installer's limits. */
 export async function locate(
@@ -19,8 +16,8 @@ export async function locate(
 
   const { namespace, service: name, hostname } = route;
   const what = `the database's Service ${namespace}/${name}`;
-  const service = await context.kube.get(services, name, namespace);
-  if (!service) throw databaseTrouble('DatabaseNotFound', `${what} does not exist`);
+  const service = await context.kube.get(kinds.services, name, namespace);
+  if (!service) throw databaseError('DatabaseNotFound', `${what} does not exist`);
   const { externalName, clusterIP, ports = [] } = service.spec ?? {};
   if (externalName && aliasesLeft > 0)
     return locate(context, from, { host: externalName.replace(/\.$/, ''), port }, aliasesLeft - 1);
@@ -28,10 +25,10 @@ export async function locate(
   // A headless Service's name resolves to the pods, so the URL has the pod's own port.
   const headless = clusterIP === 'None';
   const servicePort = ports.find((each) => each.port === port);
-  if (!servicePort && !headless) throw databaseTrouble('DatabaseUnavailable', `${what} has no port ${port}`);
+  if (!servicePort && !headless) throw databaseError('DatabaseUnavailable', `${what} has no port ${port}`);
 
   const labelSelector = `kubernetes.io/service-name=${name}`;
-  for (const slice of await context.kube.list(endpointSlices, { namespace, labelSelector })) {
+  for (const slice of await context.kube.list(kinds.endpointSlices, { namespace, labelSelector })) {
     const target = headless
       ? port
       : slice.ports?.find((each) => (each.name ?? '') === (servicePort?.name ?? ''))?.port;
@@ -44,5 +41,5 @@ export async function locate(
     // Never the namespace that the slice gives: anyone who can write a slice could point it elsewhere.
     if (pod && target) return { pod: { namespace, name: pod, port: target } };
   }
-  throw databaseTrouble('DatabaseUnavailable', `${what} has no ready pod`);
+  throw databaseError('DatabaseUnavailable', `${what} has no ready pod`);
 }

@@ -1,11 +1,8 @@
-import { SECOND } from '../../../shared/duration.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { CallFailed, type Io } from '../../../shared/runtime/seam.ts';
-import type { Secret } from '../../../shared/secret.ts';
+import { CallFailed, SECOND, type Context, type Io, type Secret } from '../../../shared/index.ts';
 import type { Database } from './database.ts';
+import { databaseError, troubleIn, type Trouble } from './errors.ts';
 import type { Query } from './session.ts';
-import { deleteToken, grantRights, readStanding, replaceToken, type Standing } from './statements.ts';
-import { databaseTrouble, troubleIn, type Trouble } from './trouble.ts';
+import { deleteToken, grantRoles, readStanding, replaceToken, type Standing } from './statements.ts';
 
 const TIME_LIMIT_MS = 12 * SECOND;
 
@@ -39,16 +36,16 @@ export class OperatorAccount {
     return standing as Standing;
   }
 
-  async grantRights(): Promise<void> {
+  async grantRoles(): Promise<void> {
     const now = this.#now();
     await this.#visit({
       verb: 'GRANT',
       words: "restore the operator's roles in Coder's database",
-      work: (query) => grantRights(query, now),
+      work: (query) => grantRoles(query, now),
     });
   }
 
-  /** Also grants the rights. The token before it ends at once. */
+  /** Also grants the roles. The previous token stops working at once. */
   async issue(token: Secret): Promise<void> {
     const now = this.#now();
     await this.#visit({
@@ -56,7 +53,7 @@ export class OperatorAccount {
       words: "write a new operator token to Coder's database",
       token,
       work: async (query, io) => {
-        const userId = await grantRights(query, now);
+        const userId = await grantRoles(query, now);
         await replaceToken(query, { userId, tokenName: this.#tokenName, token: io.reveal(token), now });
       },
     });
@@ -78,13 +75,13 @@ export class OperatorAccount {
     const database = this.#database;
     const writes = verb !== 'INSPECT';
     const run = async (io: Io): Promise<Answer<T>> => {
-      // Few passes get here, so the others do not pay for loading the driver.
+      // The driver is loaded on first use, because few passes need it.
       const { inTransaction } = await import('./session.ts');
       try {
         const mode = writes ? 'READ WRITE' : 'READ ONLY';
         return { result: await inTransaction(io, database, mode, (query) => work(query, io)) };
       } catch (error) {
-        // A write that returns counts as a change, so only a read may return its trouble.
+        // A write that returns is counted as a change, so only a read returns its error as a value.
         const trouble = writes ? undefined : troubleIn(error);
         if (trouble) return { trouble };
         throw error;
@@ -102,9 +99,9 @@ export class OperatorAccount {
         assume: writes ? () => ({}) : undefined,
       })
       .catch((error: unknown) => {
-        throw error instanceof CallFailed ? databaseTrouble('DatabaseUnavailable', error.message) : error;
+        throw error instanceof CallFailed ? databaseError('DatabaseUnavailable', error.message) : error;
       });
-    if (answer.trouble) throw databaseTrouble(answer.trouble.reason, answer.trouble.message);
+    if (answer.trouble) throw databaseError(answer.trouble.reason, answer.trouble.message);
     return answer.result;
   }
 }

@@ -1,13 +1,13 @@
 import { checkServerIdentity, rootCertificates, type ConnectionOptions } from 'node:tls';
 import pg from 'pg';
-import type { Io } from '../../../shared/runtime/seam.ts';
+import type { Io } from '../../../shared/index.ts';
 import type { Database } from './database.ts';
-import { WRONG_PASSWORD } from './trouble.ts';
+import { WRONG_PASSWORD } from './errors.ts';
 import { Tunnel } from './tunnel.ts';
 
 export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
 
-/** Should we be frozen or cut off, the server lets go of our locks by itself. */
+/** If the function is frozen or disconnected, the server releases our locks after this time. */
 const LIMITS = "SET LOCAL statement_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '15s'";
 
 /** One connection and one transaction. The connection is closed on every exit, and when the call is cut off. */

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { OutboardError } from '../../../shared/errors.ts';
+import { OutboardError } from '../../../shared/util/errors.ts';
 import type { Query } from './session.ts';
 
 export const USERNAME = 'coder-k8s-operator';
@@ -15,7 +15,7 @@ export interface Standing {
   nameTaken: boolean;
   hasOrganization: boolean;
   /** The user is an active owner, and an administrator of every organization. */
-  rightsInPlace: boolean;
+  rolesInPlace: boolean;
   /** Whether any token has our name. */
   hasToken: boolean;
   /** Epoch milliseconds. Null unless the token that we hold is that one. */
@@ -51,8 +51,8 @@ export async function readStanding(query: Query, tokenName: string, token: strin
   return standing;
 }
 
-/** Makes or mends the user and its memberships. Returns the user's ID. */
-export async function grantRights(query: Query, now: string): Promise<string> {
+/** Makes or fixes the user and its memberships. Returns the user's ID. */
+export async function grantRoles(query: Query, now: string): Promise<string> {
   // Control planes may share a database, and would race to insert the user.
   await query('SELECT pg_advisory_xact_lock(hashtext($1))', [USERNAME]);
   await query(

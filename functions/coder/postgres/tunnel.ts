@@ -1,11 +1,9 @@
 import { once } from 'node:events';
 import { Duplex } from 'node:stream';
 import { WebSocket, type ClientOptions } from 'ws';
-import { OutboardError } from '../../../shared/errors.ts';
-import { readAnswer } from '../../../shared/http.ts';
-import type { Connection } from '../../../shared/kube/connection.ts';
-import { pods } from '../../../shared/kube/kinds.ts';
-import { KubeError, objectPath } from '../../../shared/kube/request.ts';
+import { kinds, KubeError, objectPath, type Connection } from '../../../shared/index.ts';
+import { OutboardError } from '../../../shared/util/errors.ts';
+import { readAnswer } from '../../../shared/util/http.ts';
 
 export interface PodPort {
   namespace: string;
@@ -22,7 +20,7 @@ export class Tunnel extends Duplex {
   static async open(connection: Connection, pod: PodPort, signal: AbortSignal): Promise<Tunnel> {
     const { server, options } = await connection.endpoint();
     signal.throwIfAborted();
-    const path = `${server.pathname.replace(/\/$/, '')}${objectPath(pods, pod)}/portforward?ports=${pod.port}`;
+    const path = `${server.pathname.replace(/\/$/, '')}${objectPath(kinds.pods, pod)}/portforward?ports=${pod.port}`;
     const socket = new WebSocket(new URL(path, server), 'v4.channel.k8s.io', {
       ...(options as ClientOptions),
       perMessageDeflate: false,
@@ -47,7 +45,7 @@ export class Tunnel extends Duplex {
     super({ allowHalfOpen: false });
     this.#socket = socket;
     const greeted = new Set<number | undefined>();
-    // Its users learn of a failure from `errored`, or from a listener of their own.
+    // Callers learn of a failure from `errored`, or from their own listener.
     this.on('error', () => {});
     socket.on('open', () => this.emit('ready'));
     socket.on('error', (error) => this.destroy(error));

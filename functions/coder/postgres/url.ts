@@ -1,4 +1,4 @@
-import { Secret } from '../../../shared/secret.ts';
+import { Secret } from '../../../shared/index.ts';
 
 /** Coder 2.30's driver, a fork of lib/pq 1.10, knows neither `prefer` nor `allow`. */
 const SSL_MODES = ['disable', 'require', 'verify-ca', 'verify-full'] as const;
@@ -17,7 +17,10 @@ export interface DatabaseUrl {
   options?: string;
 }
 
-/** The password runs to the last `@`, so that no part of one with an unescaped `/` or `#` passes for a host. */
+/**
+ * The password ends at the last `@`, so that a part of one with an unescaped `/` or `#` is never taken for the
+ * host.
+ */
 const SHAPE = /^postgres(?:ql)?:\/\/(?:([^:]*)(?::(.*))?@)?([^@/?]*)(?:\/([^@?]*))?(?:\?([^@]*))?$/s;
 const AUTHORITY = /^(\[[\da-f:]+\]|[\w.-]*)(?::(\d*))?$/i;
 /** The user of Coder's image, which its driver falls back to. */

@@ -1,14 +1,18 @@
-import { SECOND } from '../../../shared/duration.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { failed, stalled, wait } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import { CoderClient, coderSaid } from '../client.ts';
-import { ENTITLEMENTS_FRESH_MS, getEntitlements, isEntitled } from '../entitlements.ts';
-import { addressOf, planes, type Plane } from '../plane.ts';
+import {
+  failed,
+  kinds,
+  SECOND,
+  stalled,
+  Stop,
+  wait,
+  type Context,
+  type PassOf,
+  type Secret,
+} from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import { CoderClient, coderSaid } from '../api/client.ts';
+import { ENTITLEMENTS_FRESH_MS, getEntitlements, isEntitled } from '../api/entitlements.ts';
+import { addressOf, planes, type Plane } from '../common/plane.ts';
 import type { provisioner } from './declaration.ts';
 
 type Pass = PassOf<typeof provisioner>;
@@ -71,7 +75,7 @@ async function readToken(
   reason: string,
 ): Promise<Secret> {
   const [name, key] = [ref.name?.trim() ?? '', ref.key?.trim() || 'token'];
-  const secret = await context.kube.get(secrets, name, namespace);
+  const secret = await context.kube.get(kinds.secrets, name, namespace);
   const token = context.secrets.trimmed(secret?.data?.[key]);
   if (token) return token;
   throw noToken(
@@ -104,7 +108,7 @@ async function askCoder(coder: CoderClient): Promise<string | undefined> {
     if (coderSaid(error, 404))
       throw new Stop(stalled('NotSupported', 'this build of Coder has no enterprise features'));
     if (coderSaid(error, 401, 403)) throw new Stop(stalled('Forbidden', error.message));
-    // Mostly a Coder that is still starting, so look again soon and slow down from there.
+    // The usual cause is a Coder that is still starting, so retry soon and then slow down.
     throw new Stop(wait(2 * SECOND, 'EntitlementsQueryFailed', messageOf(error), ENTITLEMENTS_FRESH_MS));
   }
 }

@@ -1,8 +1,6 @@
 import * as z from 'zod';
-import { parseJson } from '../../../shared/json.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { Resource } from '../../../shared/runtime/declaration.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import { stalled, Stop, type Resource } from '../../../shared/index.ts';
+import { parseJson } from '../../../shared/util/json.ts';
 import type { Status } from './schema.ts';
 
 /** Every key that this provisioner may have made and has not revoked. It is written before each create. */
@@ -62,8 +60,8 @@ export const sameKey = (a: Claim, b: Claim): boolean =>
     : a.organization === b.organization);
 
 /**
- * Another provisioner with the better right to this key name. Holding the key beats having asked for it,
- * and of two that both hold it, as the Go operator allowed, the older wins.
+ * Another provisioner that has priority for this key name. Holding the key counts for more than having claimed it.
+ * If both hold it, which the Go operator allowed, the older one wins.
  */
 export function rivalFor(
   claim: Claim,

@@ -1,12 +1,16 @@
-import { deployments, roleBindings, roles, secrets, serviceAccounts } from '../../../shared/kube/kinds.ts';
-import { namespacedKind } from '../../../shared/kube/types.ts';
-import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
-import { conditionOf, conditionsOf } from '../../../shared/runtime/status.ts';
-import { ENTITLEMENTS_SWEEP } from '../entitlements.ts';
-import { addressOf, planes } from '../plane.ts';
+import {
+  conditionOf,
+  conditionsOf,
+  declareKind,
+  kinds,
+  namespacedKind,
+  watch,
+} from '../../../shared/index.ts';
+import { ENTITLEMENTS_SWEEP } from '../api/entitlements.ts';
+import { addressOf, planes } from '../common/plane.ts';
 import { spec, status } from './schema.ts';
 
-/** What the daemons need to run workspaces. We must hold these rights to grant them. */
+/** What the daemons need to run workspaces. We must hold these permissions to grant them. */
 export const WORKSPACE_RULE = {
   apiGroups: [''],
   resources: ['pods', 'persistentvolumeclaims'],
@@ -29,15 +33,15 @@ export const provisioner = declareKind({
   ],
   finalizer: 'coder.com/provisioner-key-cleanup',
   children: [
-    watch(secrets),
-    watch(serviceAccounts),
-    watch(roles),
-    watch(roleBindings),
-    watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
+    watch(kinds.secrets),
+    watch(kinds.serviceAccounts),
+    watch(kinds.roles),
+    watch(kinds.roleBindings),
+    watch(kinds.deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
   ],
   references: [
     {
-      // Not `entitlementsLastChecked`: it moves every two minutes, and each wake-up is paid for.
+      // `entitlementsLastChecked` is left out, because it changes every two minutes and each invocation costs money.
       ...watch(planes, {
         view: (plane) => [
           plane.metadata.deletionTimestamp,
@@ -53,7 +57,7 @@ export const provisioner = declareKind({
         [spec.controlPlaneRef.name, status?.controlPlaneRefName].includes(name),
     },
     {
-      kind: secrets,
+      kind: kinds.secrets,
       usedBy: ({ spec, status }, { name, owner }) =>
         name === spec.bootstrap?.credentialsSecretRef.name ||
         name === status?.secretRef?.name ||
@@ -70,6 +74,8 @@ export const provisioner = declareKind({
   ],
   rights: [
     WORKSPACE_RULE,
+    // To see whether another object keeps its token in the key's Secret.
+    { apiGroups: ['coder.com'], resources: ['codercontrolplanes', 'coderworkspaceproxies'], verbs: ['list'] },
     { apiGroups: [''], resources: ['services/proxy'], verbs: ['get', 'create', 'delete'] },
     { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
   ],

@@ -1,13 +1,12 @@
 import * as z from 'zod';
-import { stringMap } from '../../../shared/runtime/fields.ts';
-import { Secret } from '../../../shared/secret.ts';
-import { coderSaid, type CoderClient } from '../client.ts';
+import { fields, Secret } from '../../../shared/index.ts';
+import { coderSaid, type CoderClient } from '../api/client.ts';
 
 const entrySchema = z.object({
   id: z.string(),
   name: z.string(),
   organization: z.string(),
-  tags: stringMap.nullish(),
+  tags: fields.stringMap.nullish(),
 });
 export type KeyEntry = z.infer<typeof entrySchema>;
 
@@ -79,8 +78,8 @@ export async function deleteKey(coder: CoderClient, { organizationID, name }: Ke
 }
 
 /**
- * What Coder knows of this very key; undefined only if Coder itself says that it is no key.
- * `issuedAs` marks one that this pass has just made.
+ * Coder's record of this key. Undefined only if Coder itself says that the key does not exist. `issuedAs` marks a
+ * key that this pass has just made.
  */
 export async function describeKey(
   coder: CoderClient,

@@ -1,12 +1,8 @@
 import * as z from 'zod';
-import { parseJson } from '../../../shared/json.ts';
-import { secrets, type SecretObject } from '../../../shared/kube/kinds.ts';
-import { controllerReference } from '../../../shared/kube/types.ts';
-import { failed, stalled } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import { h32, labelsFor } from '../names.ts';
+import type { PassOf, Secret } from '../../../shared/index.ts';
+import { parseJson } from '../../../shared/util/json.ts';
+import { readEntry, writeEntry, type Entry } from '../common/entries.ts';
+import { h32, labelsFor } from '../common/names.ts';
 import type { provisioner } from './declaration.ts';
 import type { Wanted } from './wanted.ts';
 
@@ -35,7 +31,7 @@ export interface StoredKey {
 }
 
 export interface KeySecret {
-  secret?: SecretObject;
+  entry: Entry;
   key?: StoredKey;
 }
 
@@ -43,50 +39,29 @@ const checksumOf = (pass: Pass, key: Secret): string =>
   pass.secrets.derive('checksum of the key', [key], h32);
 
 export async function readKeySecret(pass: Pass, { secretRef }: Wanted): Promise<KeySecret> {
-  const secret = await pass.kube.get(secrets, secretRef.name, pass.object.metadata.namespace);
-  const value = pass.secrets.usable(secret?.data?.[secretRef.key]);
-  if (!value) return { secret };
+  const entry = await readEntry(pass, pass.object.metadata.namespace, secretRef);
+  // The pods get the entry as it is stored, so it is checked without trimming.
+  const value = pass.secrets.usable(entry.secret?.data?.[secretRef.key]);
+  if (!value) return { entry };
   const checksum = checksumOf(pass, value);
-  const origin = originSchema.safeParse(parseJson(secret?.metadata.annotations?.[ORIGIN])).data;
+  const origin = originSchema.safeParse(parseJson(entry.secret?.metadata.annotations?.[ORIGIN])).data;
   return {
-    secret,
+    entry,
     key: { value, checksum, origin: origin?.checksum === checksum ? origin.baseline : undefined },
   };
 }
 
-export function refuseUnwritable(pass: Pass, secret: SecretObject | undefined): void {
-  if (secret) pass.children.refuseIfForeign(secret);
-  if (!secret?.immutable) return;
-  throw new Stop(
-    stalled('ChildConflict', `spec.key.secretName: Secret ${secret.metadata.name} is immutable`),
-  );
-}
-
-/** A Secret that the user made gets the entry and stays theirs. */
+/** Writes the key and its origin in one call. */
 export async function storeKey(
   pass: Pass,
-  { secretRef }: Wanted,
-  secret: SecretObject | undefined,
-  { value, origin }: { value: Secret; origin: Baseline },
+  entry: Entry,
+  value: Secret,
+  origin: Baseline,
 ): Promise<StoredKey> {
-  const { name, namespace } = pass.object.metadata;
   const checksum = checksumOf(pass, value);
-  const annotations = { [ORIGIN]: JSON.stringify({ version: 1, checksum, baseline: origin }) };
-  const data = { [secretRef.key]: value };
-  if (secret) {
-    await pass.kube.patch(secrets, secret, { metadata: { annotations }, data });
-  } else {
-    const labels = labelsFor('coder-provisioner', name);
-    const metadata = {
-      name: secretRef.name,
-      namespace,
-      labels,
-      annotations,
-      ownerReferences: [controllerReference(pass.object)],
-    };
-    const created = await pass.kube.create(secrets, { metadata, type: 'Opaque', data });
-    if (!created)
-      throw new Stop(failed('ProvisionerKeyFailed', `Secret ${secretRef.name} appeared during the pass`));
-  }
+  await writeEntry(pass, entry, value, {
+    labels: labelsFor('coder-provisioner', pass.object.metadata.name),
+    annotations: { [ORIGIN]: JSON.stringify({ version: 1, checksum, baseline: origin }) },
+  });
   return { value, checksum, origin };
 }

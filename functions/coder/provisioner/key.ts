@@ -1,9 +1,6 @@
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { failed, stalled, wait } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import { coderSaid, type CoderClient } from '../client.ts';
+import { failed, kinds, MINUTE, SECOND, stalled, Stop, wait, type PassOf } from '../../../shared/index.ts';
+import { coderSaid, type CoderClient } from '../api/client.ts';
+import { refuseUnwritable } from '../common/entries.ts';
 import { claimsOf, heldBy, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
 import { provisioner } from './declaration.ts';
 import {
@@ -14,7 +11,7 @@ import {
   type KeyAddress,
   type KeyEntry,
 } from './key-api.ts';
-import { refuseUnwritable, storeKey, type Baseline, type KeySecret, type StoredKey } from './key-secret.ts';
+import { storeKey, type Baseline, type KeySecret, type StoredKey } from './key-secret.ts';
 import { refuseUnworkable, tagsHash, type Wanted } from './wanted.ts';
 
 type Pass = PassOf<typeof provisioner>;
@@ -31,7 +28,10 @@ export interface SettledKey {
 export const hasDrifted = (baseline: Partial<Baseline>, inputs: Inputs): boolean =>
   Object.entries(inputs).some(([field, wanted]) => (baseline[field as keyof Inputs] || wanted) !== wanted);
 
-/** Keeps the stored key if Coder confirms it, and issues a new one if not. An outage never issues. */
+/**
+ * Keeps the stored key if Coder confirms it, and issues a new one if not. It never issues one because Coder is
+ * unreachable.
+ */
 export function settleKey(
   pass: Pass,
   coder: CoderClient,
@@ -55,7 +55,8 @@ export function settleKey(
         const kept = stored.key && (await confirm(pass, coder, wanted, inputs, stored.key));
         const { settled, entry } = kept ?? (await issue(pass, coder, wanted, inputs, stored));
         const previous = pass.object.status?.secretRef?.name;
-        if (previous && previous !== wanted.secretRef.name) await pass.children.remove(secrets, previous);
+        if (previous && previous !== wanted.secretRef.name)
+          await pass.children.remove(kinds.secrets, previous);
         pass.status.set({
           ...inputs,
           organizationID: entry.organization,
@@ -101,7 +102,10 @@ async function confirm(
   return { entry, settled: { key, claim, claims: await keepClaims(pass, wanted, claim) } };
 }
 
-/** The status is about to describe this key, so one that only the status knows of moves to the annotation. */
+/**
+ * The status is about to describe the new key, so an old key that only the status records is moved to the
+ * annotation.
+ */
 async function keepClaims(pass: Pass, wanted: Wanted, claim: Claim): Promise<Claim[]> {
   const claims = claimsOf(pass.object, wanted.plane);
   const held = heldBy(pass.object, wanted.plane);
@@ -117,12 +121,12 @@ async function issue(
   inputs: Inputs,
   stored: KeySecret,
 ): Promise<Found> {
-  refuseUnwritable(pass, stored.secret);
+  await refuseUnwritable(pass, stored.entry);
   const claim = claimFor(pass, wanted, await organizationOf(coder, wanted));
   const others = claimsOf(pass.object, wanted.plane).filter((each) => !sameKey(each, claim));
   const claims = [...others, claim];
 
-  // Once refused, look first: asking again would write on every retry.
+  // After a refusal, check first. Claiming the name again would write on every retry.
   const wasRefused = pass.status.find('ProvisionerKeyReady')?.reason === 'KeyNameConflict';
   if (wasRefused) await refuseIfTaken(pass, claim);
   await pass.annotate(writeClaims(claims, pass.now()), `record key ${claim.name} before issuing it`);
@@ -131,7 +135,7 @@ async function issue(
   const pods = pass.object.status?.readyReplicas ?? 0;
   const restart = pods > 0 ? `, restarting ${pods} ${pods === 1 ? 'pod' : 'pods'}` : '';
   const create = () => createKey(coder, claim, wanted.tags, `issue key ${claim.name} in Coder${restart}`);
-  // Our own key is known to be in the way. For any other, creating first saves a call and a list.
+  // Our own old key is known to hold the name. In any other case, trying to create first saves a call and a list.
   let value = held && sameKey(held, claim) ? undefined : await create();
   if (!value) {
     await refuseIfTaken(pass, claim, () =>
@@ -144,7 +148,7 @@ async function issue(
     throw new Stop(failed('ProvisionerKeyFailed', `key ${claim.name} was created by someone else meanwhile`));
 
   const origin = { ...inputs, organizationID: claim.organizationID };
-  const key = await storeKey(pass, wanted, stored.secret, { value, origin });
+  const key = await storeKey(pass, stored.entry, value, origin);
   pass.event(
     'Normal',
     'KeyIssued',
@@ -168,7 +172,7 @@ async function refuseIfTaken(pass: Pass, claim: Claim, withdraw?: () => Promise<
 async function organizationOf(coder: CoderClient, { organization }: Wanted): Promise<string> {
   const id = await findOrganization(coder, organization);
   if (id) return id;
-  // Nothing in the cluster changes when it is created, so keep looking, slowly.
+  // No Kubernetes event tells us when the organization is created, so keep polling, slowly.
   const message = `spec.organizationName: Coder has no organization "${organization}" that this token may see`;
   throw new Stop(wait(30 * SECOND, 'ProvisionerKeyFailed', message, 10 * MINUTE));
 }

@@ -1,7 +1,6 @@
-import type { Manifest } from '../../../shared/kube/types.ts';
-import type { ResourceOf } from '../../../shared/runtime/operator.ts';
-import { withOverrides } from '../fields.ts';
-import { DEFAULT_IMAGE, fit, labelsFor } from '../names.ts';
+import type { Manifest, ResourceOf } from '../../../shared/index.ts';
+import { withOverrides } from '../common/fields.ts';
+import { DEFAULT_IMAGE, fit, labelsFor } from '../common/names.ts';
 import { WORKSPACE_RULE, type provisioner } from './declaration.ts';
 import type { Wanted } from './wanted.ts';
 

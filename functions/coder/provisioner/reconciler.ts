@@ -1,8 +1,15 @@
-import { deployments, roleBindings, roles, serviceAccounts } from '../../../shared/kube/kinds.ts';
-import { combine, done, type Outcome } from '../../../shared/queue/outcome.ts';
-import { defineOperator, type PassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, outcomeOf, together } from '../../../shared/runtime/stop.ts';
-import { readinessOf } from '../fields.ts';
+import {
+  attempt,
+  combine,
+  defineOperator,
+  done,
+  kinds,
+  outcomeOf,
+  together,
+  type Outcome,
+  type PassOf,
+} from '../../../shared/index.ts';
+import { readinessOf } from '../common/fields.ts';
 import { checkEntitlement, findControlPlane, signIn } from './access.ts';
 import { provisioner } from './declaration.ts';
 import { readKeySecret, type StoredKey } from './key-secret.ts';
@@ -15,7 +22,7 @@ type Pass = PassOf<typeof provisioner>;
 
 async function reconcile(pass: Pass): Promise<Outcome> {
   const wanted = wantedBy(pass.object);
-  // The pool to run. It starts as the one that we have, so that trouble with Coder does not freeze it.
+  // The Deployment's inputs. They start as the current ones, so that spec edits still apply while Coder is failing.
   let pool: PoolInputs | undefined;
   let cleanUp = async (): Promise<void> => {};
 
@@ -47,10 +54,10 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   return combine(keyOutcome, await runPool(pass, pool), await attempt(cleanUp));
 }
 
-/** We wrote it, or the pods already run with it. Working pods are never rolled onto anything else unchecked. */
+/** A key is trusted if we wrote it, or the pods already run with it. Working pods never get an unchecked key. */
 async function isKnown({ kube, object: { metadata } }: Pass, key: StoredKey): Promise<boolean> {
   if (key.origin) return true;
-  const live = await kube.get(deployments, poolName(metadata.name), metadata.namespace);
+  const live = await kube.get(kinds.deployments, poolName(metadata.name), metadata.namespace);
   return live?.spec?.template.metadata?.annotations?.[KEY_CHECKSUM] === key.checksum;
 }
 
@@ -60,7 +67,7 @@ async function runPool(pass: Pass, pool: PoolInputs | undefined): Promise<Outcom
   try {
     const deployment = pool
       ? await applyChildren(pass, pool)
-      : await pass.kube.get(deployments, poolName(name), namespace);
+      : await pass.kube.get(kinds.deployments, poolName(name), namespace);
     const readiness = readinessOf(deployment);
     pass.status.set(readiness);
     const ready = readiness.phase === 'Ready';
@@ -83,11 +90,13 @@ async function runPool(pass: Pass, pool: PoolInputs | undefined): Promise<Outcom
 async function applyChildren({ object, children }: Pass, pool: PoolInputs) {
   const manifests = manifestsFor(object, pool);
   await together([
-    children.apply(serviceAccounts, manifests.serviceAccount, { unowned: 'share' }),
+    children.apply(kinds.serviceAccounts, manifests.serviceAccount, { unowned: 'share' }),
     // The API server refuses a binding to a Role that it cannot find.
-    children.apply(roles, manifests.role).then(() => children.apply(roleBindings, manifests.roleBinding)),
+    children
+      .apply(kinds.roles, manifests.role)
+      .then(() => children.apply(kinds.roleBindings, manifests.roleBinding)),
   ]);
-  return children.apply(deployments, manifests.deployment);
+  return children.apply(kinds.deployments, manifests.deployment);
 }
 
 export const provisionerOperator = defineOperator(provisioner, {

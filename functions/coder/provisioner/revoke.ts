@@ -1,9 +1,7 @@
-import { messageOf } from '../../../shared/errors.ts';
-import { failed } from '../../../shared/queue/outcome.ts';
-import type { LoosePassOf } from '../../../shared/runtime/operator.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
-import { ABANDON, reasonToAbandon } from '../abandon.ts';
-import { planes, type Plane } from '../plane.ts';
+import { failed, Stop, together, type LoosePassOf } from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import { ABANDON, reasonToAbandon } from '../common/abandon.ts';
+import { planes, type Plane } from '../common/plane.ts';
 import { clientFor, type TokenRef } from './access.ts';
 import { claimsOf, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
 import { provisioner } from './declaration.ts';
@@ -12,7 +10,7 @@ import type { SettledKey } from './key.ts';
 
 type Pass = LoosePassOf<typeof provisioner>;
 
-/** On deletion: every key that was recorded, and no other. */
+/** On deletion, revokes every key that was recorded, and no other. */
 export async function revokeAll(pass: Pass): Promise<void> {
   await together(
     claimsOf(pass.object, pass.object.spec?.controlPlaneRef.name).map((claim) => revoke(pass, claim)),
@@ -43,8 +41,8 @@ async function revoke(pass: Pass, claim: Claim, current?: SettledKey): Promise<v
       ? `CoderControlPlane ${claim.plane} is being deleted`
       : await reasonToAbandon(pass);
     if (why) return abandon(why);
-    const cure = `to leave key ${claim.name} in Coder, annotate this object ${ABANDON}=true`;
-    throw new Stop(failed('KeyRevocationFailed', `${messageOf(error)}; ${cure}`));
+    const fix = `to leave key ${claim.name} in Coder, annotate this object ${ABANDON}=true`;
+    throw new Stop(failed('KeyRevocationFailed', `${messageOf(error)}; ${fix}`));
   }
 }
 
@@ -63,12 +61,12 @@ async function revokeIn(pass: Pass, plane: Plane, claim: Claim, current?: Settle
   const organizationID = claim.organizationID ?? (await findOrganization(coder, claim.organization));
   if (!organizationID) return;
   // Two control planes may share a database, and then the old name is the new key.
-  const namesake = current?.claim.organizationID === organizationID && current.claim.name === claim.name;
-  if (namesake && (await describeKey(coder, current.key.value))) return;
+  const sameName = current?.claim.organizationID === organizationID && current.claim.name === claim.name;
+  if (sameName && (await describeKey(coder, current.key.value))) return;
   await deleteKey(coder, { organizationID, name: claim.name });
 }
 
-/** The spec's token is for the spec's control plane, and never goes to another. */
+/** The spec's token is sent only to the spec's control plane. */
 function tokenFor({ object: { spec } }: Pass, plane: Plane, claim: Claim): TokenRef | undefined {
   if (spec?.controlPlaneRef.name === claim.plane) return spec.bootstrap?.credentialsSecretRef;
   return plane.status?.operatorAccessReady ? undefined : claim.token;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { conditions, int64, resources, stringMap } from '../../../shared/runtime/fields.ts';
-import { optionalText, secretKeyRef, workloadFields, workloadStatus } from '../fields.ts';
+import { fields } from '../../../shared/index.ts';
+import { optionalText, secretKeyRef, workloadFields, workloadStatus } from '../common/fields.ts';
 
 export const spec = z
   .object({
@@ -34,11 +34,13 @@ export const spec = z
       })
       .optional()
       .describe('The provisioner key that the daemons sign in with.'),
-    tags: stringMap.optional().describe('Tags of the key, which route jobs. Changing them issues a new key.'),
+    tags: fields.stringMap
+      .optional()
+      .describe('Tags of the key, which route jobs. Changing them issues a new key.'),
     image: optionalText("Container image. The default is the control plane's."),
     ...workloadFields,
-    resources: resources.optional().describe('Requests and limits of the container.'),
-    terminationGracePeriodSeconds: int64
+    resources: fields.resources.optional().describe('Requests and limits of the container.'),
+    terminationGracePeriodSeconds: fields.int64
       .min(0)
       .optional()
       .describe('Time to finish a running job. The default is 600.'),
@@ -49,7 +51,7 @@ export type Spec = z.infer<typeof spec>;
 export const status = z
   .object({
     ...workloadStatus,
-    conditions,
+    conditions: fields.conditions,
     secretRef: secretKeyRef.optional().describe('Where the key is kept.'),
     organizationID: optionalText("ID of the key's organization."),
     provisionerKeyID: optionalText('ID of the key in Coder.'),

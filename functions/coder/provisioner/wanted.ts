@@ -1,8 +1,5 @@
-import { isAddressable } from '../../../shared/kube/request.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { ResourceOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import { fit, h32 } from '../names.ts';
+import { isAddressable, stalled, Stop, type ResourceOf } from '../../../shared/index.ts';
+import { fit, h32 } from '../common/names.ts';
 import type { provisioner } from './declaration.ts';
 
 const RESERVED_KEY_NAMES = ['built-in', 'user-auth', 'psk'];

@@ -1,8 +1,7 @@
-import type { ClusterSettings } from '../../../shared/config/schema.ts';
-import { stalled, type Unfinished } from '../../../shared/queue/outcome.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import type { CoderAddress, DirectAddress } from '../client.ts';
-import { routeTo } from '../reach.ts';
+import { stalled, Stop, type ClusterSettings, type Unfinished } from '../../../shared/index.ts';
+import type { DirectAddress } from '../api/client.ts';
+import type { CoderAddress } from '../common/plane.ts';
+import { routeTo } from '../common/reach.ts';
 
 export type Address = CoderAddress | DirectAddress;
 

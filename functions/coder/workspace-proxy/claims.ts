@@ -1,10 +1,13 @@
 import * as z from 'zod';
-import type { ClusterSettings } from '../../../shared/config/schema.ts';
-import { parseJson } from '../../../shared/json.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { withParsedSpec, type Resource } from '../../../shared/runtime/declaration.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import {
+  stalled,
+  Stop,
+  withParsedSpec,
+  type ClusterSettings,
+  type Context,
+  type Resource,
+} from '../../../shared/index.ts';
+import { parseJson } from '../../../shared/util/json.ts';
 import { coderAt, findAddress } from './address.ts';
 import { workspaceProxy } from './declaration.ts';
 import type { Status } from './schema.ts';
@@ -44,7 +47,7 @@ export function claimsOf(object: Owner): Claim[] {
   throw new Stop(stalled('InvalidAnnotation', message));
 }
 
-/** Names a registration alike for all who may reach it. Undefined for an object that may not. */
+/** An ID of a registration that is the same for every object that can reach it. Undefined if this object may not. */
 export function keyOf(
   settings: ClusterSettings,
   { metadata }: Owner,
@@ -62,7 +65,7 @@ function placesOf(object: Owner): Place[] {
   return [{ coderURL: bootstrap.coderURL, name: proxyNameOf(object.metadata.name, bootstrap).toLowerCase() }];
 }
 
-/** Another object, in any namespace, with the better right to a registration. Of two that hold it the older wins. */
+/** Another object, in any namespace, that has priority for a registration. If both hold it, the older one wins. */
 export async function rivalFor(
   { kube, settings }: Context,
   self: Owner,

@@ -1,9 +1,6 @@
-import { deployments, secrets, services } from '../../../shared/kube/kinds.ts';
-import { namespacedKind } from '../../../shared/kube/types.ts';
-import { declareKind, watch } from '../../../shared/runtime/declaration.ts';
-import { isTrue } from '../../../shared/runtime/status.ts';
-import { workloadColumns } from '../fields.ts';
-import { planes } from '../plane.ts';
+import { declareKind, isTrue, kinds, namespacedKind, watch } from '../../../shared/index.ts';
+import { workloadColumns } from '../common/fields.ts';
+import { planes } from '../common/plane.ts';
 import { spec, status } from './schema.ts';
 import { generatedRefOf } from './wanted.ts';
 
@@ -20,13 +17,13 @@ export const workspaceProxy = declareKind({
   finalizer: 'outboard.dev/proxy-registration',
   needsFinalizer: ({ spec }) => !!spec.bootstrap,
   children: [
-    watch(deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
-    watch(services),
-    watch(secrets),
+    watch(kinds.deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
+    watch(kinds.services),
+    watch(kinds.secrets),
   ],
   references: [
     {
-      kind: secrets,
+      kind: kinds.secrets,
       usedBy: ({ metadata, spec: { bootstrap, proxySessionTokenSecretRef } }, { name }) =>
         (bootstrap
           ? [bootstrap.credentialsSecretRef, generatedRefOf(metadata.name, bootstrap)]
@@ -34,7 +31,7 @@ export const workspaceProxy = declareKind({
         ).some((ref) => ref?.name.trim() === name),
     },
     {
-      // A proxy that waits for a neighbouring Coder to start, or to get its licence, need not wait for its timer.
+      // A proxy that waits for a Coder in this cluster to start, or to get its licence, is woken as soon as it does.
       ...watch(planes, { view: ({ status }) => [status?.phase, status?.licenseTier] }),
       usedBy: (proxy) => !!proxy.spec.bootstrap && !isTrue(proxy, REGISTERED),
     },

@@ -1,12 +1,9 @@
-import { messageOf } from '../../../shared/errors.ts';
-import { services } from '../../../shared/kube/kinds.ts';
-import { failed } from '../../../shared/queue/outcome.ts';
-import type { LoosePassOf } from '../../../shared/runtime/operator.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
-import { ABANDON, reasonToAbandon } from '../abandon.ts';
-import { CoderClient } from '../client.ts';
-import { entryRef, readEntry, valueOf } from '../entries.ts';
-import { planes } from '../plane.ts';
+import { failed, kinds, Stop, together, type LoosePassOf } from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import { CoderClient } from '../api/client.ts';
+import { ABANDON, reasonToAbandon } from '../common/abandon.ts';
+import { entryRef, readEntry, valueOf } from '../common/entries.ts';
+import { planes } from '../common/plane.ts';
 import { findAddress, requireAddress } from './address.ts';
 import { claimsOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
 import type { workspaceProxy } from './declaration.ts';
@@ -48,8 +45,8 @@ async function deregister(pass: Pass, claim: Claim, currentID?: string): Promise
   } catch (error) {
     const why = (await whyCoderIsGone(pass, claim)) ?? (await reasonToAbandon(pass));
     if (why) return abandon(why);
-    const cure = `to leave proxy ${claim.name} in Coder, annotate this object ${ABANDON}=true`;
-    throw new Stop(failed('DeregistrationFailed', `${messageOf(error)}; ${cure}`));
+    const fix = `to leave proxy ${claim.name} in Coder, annotate this object ${ABANDON}=true`;
+    throw new Stop(failed('DeregistrationFailed', `${messageOf(error)}; ${fix}`));
   }
 }
 
@@ -76,7 +73,7 @@ async function whyCoderIsGone({ object, kube, settings }: Pass, claim: Claim): P
   if (!('service' in address)) return undefined;
   const { namespace, service: name } = address;
   const [service, plane] = await together([
-    kube.get(services, name, namespace),
+    kube.get(kinds.services, name, namespace),
     kube.get(planes, name, namespace),
   ]);
   if (plane?.metadata.deletionTimestamp) return `CoderControlPlane ${name} is being deleted`;

@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../../shared/aws/lambda.ts';
+import { lambdaHandler } from '../../../lambda.ts';
 import { workspaceProxyOperator } from './reconciler.ts';
 
 export const handler = lambdaHandler(workspaceProxyOperator);

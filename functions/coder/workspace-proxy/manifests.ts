@@ -1,8 +1,7 @@
-import type { Manifest } from '../../../shared/kube/types.ts';
-import type { EntryRef } from '../entries.ts';
-import { withOverrides } from '../fields.ts';
-import { DEFAULT_IMAGE, labelsFor } from '../names.ts';
-import type { Deployment } from '../workload.ts';
+import type { EntryRef } from '../common/entries.ts';
+import { withOverrides } from '../common/fields.ts';
+import { DEFAULT_IMAGE, labelsFor } from '../common/names.ts';
+import type { Deployment } from '../common/workload.ts';
 import type { StoredToken } from './token.ts';
 import { workloadNameOf, type Proxy } from './wanted.ts';
 
@@ -13,7 +12,7 @@ const CHECKSUM = 'checksum/proxy-token';
 export interface PodInputs {
   primaryURL: string;
   tokenRef: EntryRef;
-  /** Unset in direct mode, where the token is the user's affair. */
+  /** Unset in direct mode, where the user manages the token. */
   token?: StoredToken;
   /** Coder has not confirmed the token, so running pods keep their URL: the token may be for the old one. */
   provisional?: boolean;
@@ -25,7 +24,7 @@ export const labelsOf = (name: string): Record<string, string> => labelsFor('cod
  * The Go operator's pod template, with a command and a checksum added. Inherited pods are not restarted
  * for either: they get the command once they stop working or change image, and the checksum with a new token.
  */
-export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live?: Deployment): Manifest {
+export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live?: Deployment) {
   const { primaryURL, tokenRef, token, provisional } = inputs;
   const labels = labelsOf(metadata.name);
   const image = spec.image || DEFAULT_IMAGE;
@@ -73,7 +72,7 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
   };
 }
 
-export function serviceFor({ metadata, spec: { service } }: Proxy): Manifest {
+export function serviceFor({ metadata, spec: { service } }: Proxy) {
   const labels = labelsOf(metadata.name);
   return {
     metadata: { name: workloadNameOf(metadata.name), labels, annotations: service?.annotations },

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { Secret } from '../../../shared/secret.ts';
-import { coderSaid, type CoderClient, type CoderRequest } from '../client.ts';
+import { Secret } from '../../../shared/index.ts';
+import { coderSaid, type CoderClient, type CoderRequest } from '../api/client.ts';
 
 const registrationSchema = z.object({
   id: z.string(),

@@ -1,12 +1,20 @@
-import { sameJson } from '../../../shared/json.ts';
-import { deployments, secrets, services } from '../../../shared/kube/kinds.ts';
-import { combine, done, stalled, type Outcome } from '../../../shared/queue/outcome.ts';
-import { defineOperator, type PassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, Stop, together } from '../../../shared/runtime/stop.ts';
-import { CoderClient } from '../client.ts';
-import { entryRef, readEntry, valueOf } from '../entries.ts';
-import { pingCoder, probeEach } from '../probe.ts';
-import { awaitsAnEdit, refuseServiceName, runWorkload } from '../workload.ts';
+import {
+  attempt,
+  combine,
+  defineOperator,
+  done,
+  kinds,
+  stalled,
+  Stop,
+  together,
+  type Outcome,
+  type PassOf,
+} from '../../../shared/index.ts';
+import { sameJson } from '../../../shared/util/json.ts';
+import { CoderClient } from '../api/client.ts';
+import { pingCoder, probeEach } from '../api/probe.ts';
+import { entryRef, readEntry, valueOf } from '../common/entries.ts';
+import { awaitsAnEdit, refuseServiceName, runWorkload } from '../common/workload.ts';
 import { requireAddress } from './address.ts';
 import { REGISTERED, workspaceProxy } from './declaration.ts';
 import { deregisterAll, deregisterSuperseded } from './deregister.ts';
@@ -61,7 +69,7 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
         throw new Stop(stalled('InvalidSpec', message));
       }
       const stored = await readEntry(pass, metadata.namespace, tokenRef);
-      // Trouble with Coder must not freeze the pods, so they start from the token that we have.
+      // The inputs start from the stored token, so that spec edits still apply while Coder is failing.
       const held = describeToken(pass, stored);
       if (held) pods = { primaryURL, tokenRef, token: held, provisional: true };
       registered = await register(pass, bootstrap, stored);
@@ -69,14 +77,14 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
       pass.status.set({ registered: true });
     }),
   );
-  // The token in a Secret that is not ours to write may be another's, and no pod of ours should use it.
+  // A Secret that we may not write may hold another object's token, which our pods must not use.
   const foreign = registration.type === 'stalled' && registration.reason === 'ChildConflict';
   const workload = await runPods(pass, foreign ? undefined : pods);
 
   const cleanUp = await attempt(async () => {
     if (!registered || workload !== done) return;
     const old = before?.proxyTokenSecretRef?.name;
-    if (old && old !== tokenRef.name) await pass.children.remove(secrets, old);
+    if (old && old !== tokenRef.name) await pass.children.remove(kinds.secrets, old);
     pass.status.set({ proxyTokenSecretRef: tokenRef });
     await deregisterSuperseded(pass, registered);
   });
@@ -91,8 +99,8 @@ function runPods(pass: Pass, inputs: PodInputs | undefined): Promise<Outcome> {
     const [deployment] = await together([
       untouched
         ? live
-        : children.apply(deployments, deploymentFor(object, inputs, live), { live: live ?? null }),
-      children.apply(services, serviceFor(object)),
+        : children.apply(kinds.deployments, deploymentFor(object, inputs, live), { live: live ?? null }),
+      children.apply(kinds.services, serviceFor(object)),
     ]);
     return deployment;
   });

@@ -1,14 +1,18 @@
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { messageOf, OutboardError } from '../../../shared/errors.ts';
-import { sameJson } from '../../../shared/json.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { controls } from '../../../shared/kube/types.ts';
-import { stalled, wait } from '../../../shared/queue/outcome.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import { CoderClient, coderSaid } from '../client.ts';
-import { entryRef, readEntry, refuseUnwritable, valueOf, writeEntry, type Entry } from '../entries.ts';
+import {
+  controls,
+  kinds,
+  MINUTE,
+  SECOND,
+  stalled,
+  Stop,
+  wait,
+  type PassOf,
+  type Secret,
+} from '../../../shared/index.ts';
+import { messageOf, OutboardError } from '../../../shared/util/errors.ts';
+import { sameJson } from '../../../shared/util/json.ts';
+import { CoderClient, coderSaid } from '../api/client.ts';
+import { entryRef, readEntry, refuseUnwritable, valueOf, writeEntry, type Entry } from '../common/entries.ts';
 import { requireAddress } from './address.ts';
 import { claimsOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
 import type { workspaceProxy } from './declaration.ts';
@@ -64,7 +68,7 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
 
   pass.status.set({ registered: undefined });
   await refuseUnwritable(pass, stored);
-  // Always a change, so that of two overlapping passes only one gets through.
+  // This write always changes the object, so that only one of two overlapping passes succeeds.
   const issuing = { ...claim, issuedAt: Math.max(pass.now(), (recorded?.issuedAt ?? 0) + 1) };
   await pass.annotate(writeClaims([...superseded, issuing]), `record that proxy ${name} is getting a token`);
   const issued = await (
@@ -85,8 +89,8 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
 }
 
 /**
- * If another pass wrote the Secret meanwhile, its token may be the one that ours has just ended. So ours is
- * written over it all the same: its origin then disagrees with the claim, and the next pass issues afresh.
+ * If another pass wrote the Secret meanwhile, our call may have revoked its token. So ours is written anyway. Its
+ * origin then differs from the claim, and the next pass issues a new token.
  */
 async function store(pass: Pass, stored: Entry, value: Secret, origin: Origin): Promise<void> {
   const { name, namespace } = pass.object.metadata;
@@ -109,16 +113,21 @@ async function refuseRival(pass: Pass, claim: Claim): Promise<void> {
   throw new Stop(wait(2 * SECOND, 'ProxyNameConflict', message, 10 * MINUTE));
 }
 
-/** Notes whose token this is, so that a later change to it, or to Coder, is noticed. Only on our own Secret. */
+/**
+ * Records which registration the token is for, so that a later change to either is noticed. Only our own Secret is
+ * annotated.
+ */
 async function adopt({ object, kube }: Pass, { secret }: Entry, origin: Origin): Promise<void> {
   if (!secret || !controls(object, secret)) return;
-  await kube.patch(secrets, secret, { metadata: { annotations: { [ORIGIN]: JSON.stringify(origin) } } });
+  await kube.patch(kinds.secrets, secret, {
+    metadata: { annotations: { [ORIGIN]: JSON.stringify(origin) } },
+  });
 }
 
 const looksDiffer = (proxy: Registration, { displayName, icon }: Bootstrap): boolean =>
   (!!displayName && displayName !== proxy.display_name) || (!!icon && icon !== proxy.icon_url);
 
-/** Most of these pass by themselves while an installation comes up, so we look again soon and slow down. */
+/** Most of these errors end by themselves while an installation starts, so we retry soon and then slow down. */
 function explain(error: unknown): never {
   const message = messageOf(error);
   if (coderSaid(error, 400)) throw new Stop(stalled('ProxyRefused', message));

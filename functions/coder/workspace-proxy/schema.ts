@@ -1,6 +1,12 @@
 import * as z from 'zod';
-import { conditions } from '../../../shared/runtime/fields.ts';
-import { optionalText, secretKeyRef, serviceField, workloadFields, workloadStatus } from '../fields.ts';
+import { fields } from '../../../shared/index.ts';
+import {
+  optionalText,
+  secretKeyRef,
+  serviceField,
+  workloadFields,
+  workloadStatus,
+} from '../common/fields.ts';
 
 const bootstrap = z.object({
   coderURL: z.string().describe('Where Coder is called to register the proxy.'),
@@ -34,7 +40,7 @@ export type Spec = z.infer<typeof spec>;
 export const status = z
   .object({
     ...workloadStatus,
-    conditions,
+    conditions: fields.conditions,
     registered: z.boolean().optional().describe('Whether Outboard has registered the proxy in Coder.'),
     proxyTokenSecretRef: secretKeyRef.optional().describe("Where the proxy's token is kept."),
   })

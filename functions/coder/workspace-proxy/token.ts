@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { parseJson } from '../../../shared/json.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import type { Entry } from '../entries.ts';
-import { h32 } from '../names.ts';
+import type { Context, Secret } from '../../../shared/index.ts';
+import { parseJson } from '../../../shared/util/json.ts';
+import type { Entry } from '../common/entries.ts';
+import { h32 } from '../common/names.ts';
 import type { Claim } from './claims.ts';
 import type { Registration } from './proxy-api.ts';
 
@@ -34,8 +33,8 @@ export const describeToken = (context: Context, { value, secret }: Entry): Store
   };
 
 /**
- * Coder has no way to test a proxy's token, so this goes by our records. A token without any is the Go
- * operator's or the user's, and is believed unless we have asked Coder for another since.
+ * Coder cannot test a proxy's token, so this relies on our records. A token with no record is the Go operator's or
+ * the user's, and is trusted unless we have asked Coder for another since.
  */
 export function isLive(
   token: StoredToken | undefined,

@@ -1,5 +1,5 @@
-import type { Resource } from '../../../shared/runtime/declaration.ts';
-import { fit } from '../names.ts';
+import type { Resource } from '../../../shared/index.ts';
+import { fit } from '../common/names.ts';
 import type { Bootstrap, Spec, Status } from './schema.ts';
 
 export type Proxy = Resource<Spec, Status>;

@@ -1,7 +1,4 @@
-import type { SecretReference } from '../../../shared/config/fields.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import { stalled, Stop, type Context, type SecretReference } from '../../../shared/index.ts';
 
 const PUBLIC_ENDPOINT = 'https://api.hetzner.cloud/v1';
 

@@ -1,16 +1,12 @@
 import * as z from 'zod';
-import { HOUR, MINUTE, SECOND } from '../../../shared/duration.ts';
-import { wait } from '../../../shared/queue/outcome.ts';
-import type { CacheEntry } from '../../../shared/runtime/cache.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import { HOUR, MINUTE, SECOND, Stop, wait, type CacheEntry, type Context } from '../../../shared/index.ts';
 
 /** `routine` work can be put off: sweeps and class checks. Launches and deletions are `urgent`. */
 export type Urgency = 'routine' | 'urgent';
 
-/** What must be left before a call. Even urgent ones spare a few for the cloud controller manager. */
+/** How many requests must remain before a call. Even urgent calls leave a few for the cloud controller manager. */
 const FLOOR: Record<Urgency, number> = { routine: 360, urgent: 10 };
-/** Above this nobody has to hold back, so nothing is written down. */
+/** Above this no call is delayed, so the count is not stored. */
 const PLENTY = 720;
 
 const reading = z.object({ remaining: z.number(), atMs: z.number() });
@@ -40,7 +36,7 @@ export class Budget {
     if (remaining >= PLENTY && (await this.#remaining()) >= PLENTY) return;
     const latest = { remaining, atMs: this.#context.now() };
     this.#last = Promise.resolve(latest);
-    // This must not lose the reply that it came with, which may be that of a purchase.
+    // A cache error is ignored, because the caller must still get the reply, which may be that of a purchase.
     await this.#context.cache.set(this.#entry, latest).catch(() => {});
   }
 

@@ -1,9 +1,7 @@
 import * as z from 'zod';
-import { describeIssues, OutboardError } from '../../../shared/errors.ts';
-import { sendHttp, succeeded, type Reply } from '../../../shared/http.ts';
-import { isFields, type Fields } from '../../../shared/json.ts';
-import { expose } from '../../../shared/runtime/conceal.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
+import { expose, sendHttp, succeeded, type Context, type Reply } from '../../../shared/index.ts';
+import { describeIssues, OutboardError } from '../../../shared/util/errors.ts';
+import { isJsonObject, type JsonObject } from '../../../shared/util/json.ts';
 import { accountOf, type Account } from './account.ts';
 import { Budget, type Urgency } from './budget.ts';
 import { HetznerError, means } from './errors.ts';
@@ -15,7 +13,7 @@ export interface Request {
   method?: 'POST' | 'DELETE';
   path: string;
   query?: Record<string, string | number | number[] | undefined>;
-  body?: Fields;
+  body?: JsonObject;
   words: string;
   /** The body that `plan` goes on with: see `Operation.assume`. */
   assume?: unknown;
@@ -72,7 +70,7 @@ export class Hetzner {
       items.push(...(body[collection] ?? []));
       const next = body.meta.pagination.next_page;
       if (next === null) return items;
-      if (next <= page) throw new OutboardError(`could not ${words}: the pages go round in a circle`);
+      if (next <= page) throw new OutboardError(`could not ${words}: the page numbers do not advance`);
       page = next;
     }
   }
@@ -105,7 +103,7 @@ export class Hetzner {
             body: body && JSON.stringify(expose(body, io)),
             signal: io.signal,
           });
-          if (isFields(reply.body)) delete reply.body.root_password;
+          if (isJsonObject(reply.body)) delete reply.body.root_password;
           const remaining = Number.parseInt(String(headers['ratelimit-remaining']), 10);
           return Number.isNaN(remaining) ? reply : { ...reply, remaining };
         },

@@ -1,11 +1,8 @@
 import * as z from 'zod';
-import { MINUTE } from '../../../shared/duration.ts';
-import { OutboardError } from '../../../shared/errors.ts';
-import type { Reply } from '../../../shared/http.ts';
-import { wait, type Unfinished } from '../../../shared/queue/outcome.ts';
-import { outcomeOf } from '../../../shared/runtime/stop.ts';
+import type { Reply } from '../../../shared/index.ts';
+import { OutboardError } from '../../../shared/util/errors.ts';
 
-/** What an error asks of us. Whatever is not recognised is `other`, which never counts as gone. */
+/** How to react to an error. An unknown one is `other`, which is never taken to mean that a resource is gone. */
 export type Meaning =
   'no-capacity' | 'quota' | 'group-full' | 'name-taken' | 'gone' | 'needs-person' | 'other';
 
@@ -18,10 +15,10 @@ const MEANINGS = new Map<string, Meaning>([
   ['not_found', 'gone'],
 ]);
 
-const CURES = new Map([
+const FIXES = new Map([
   ['unauthorized', 'check the token that hetzner.token names'],
   ['token_readonly', 'give hetzner.token a read and write token'],
-  ['forbidden', "check the token's rights in the Hetzner Console"],
+  ['forbidden', "check the token's permissions in the Hetzner Console"],
   ['protected', "turn off the server's delete protection"],
   ['resource_locked', 'ask Hetzner to unlock it'],
 ]);
@@ -30,7 +27,7 @@ export function meaningOf({ code, message }: { code: string; message: string }):
   if (code === 'invalid_input' && /unsupported location|location for server type/i.test(message))
     return 'no-capacity';
   if (code === 'service_error' && /contains already 10 servers/i.test(message)) return 'group-full';
-  return CURES.has(code) ? 'needs-person' : (MEANINGS.get(code) ?? 'other');
+  return FIXES.has(code) ? 'needs-person' : (MEANINGS.get(code) ?? 'other');
 }
 
 const named = z.array(z.object({ name: z.string() })).optional();
@@ -50,8 +47,8 @@ export class HetznerError extends OutboardError {
     const said = errorBody.safeParse(body).data?.error;
     const names = (said?.details?.limits ?? said?.details?.fields ?? []).map(({ name }) => name).join(', ');
     const what = said ? `${said.code}: ${said.message}${names && ` (${names})`}` : 'without an error code';
-    const cure = said && CURES.get(said.code);
-    super(`could not ${words}: Hetzner answered ${status} ${what}${cure ? `; ${cure}` : ''}`);
+    const fix = said && FIXES.get(said.code);
+    super(`could not ${words}: Hetzner answered ${status} ${what}${fix ? `; ${fix}` : ''}`);
     const meaning = said ? meaningOf(said) : 'other';
     this.meaning = meaning === 'gone' && status !== 404 ? 'other' : meaning;
   }
@@ -59,9 +56,3 @@ export class HetznerError extends OutboardError {
 
 export const means = (error: unknown, ...meanings: Meaning[]): error is HetznerError =>
   error instanceof HetznerError && meanings.includes(error.meaning);
-
-export const REFUSED = 'HetznerRefused';
-
-/** As `outcomeOf`, but what only a person can mend is retried slowly. */
-export const outcomeOfCall = (error: unknown, reason: string): Unfinished =>
-  means(error, 'needs-person') ? wait(5 * MINUTE, REFUSED, error.message) : outcomeOf(error, reason);

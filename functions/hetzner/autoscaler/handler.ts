@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../../shared/aws/lambda.ts';
-import { autoscalerOperator } from './reconciler.ts';
+import { lambdaHandler } from '../../../lambda.ts';
+import { autoscalerOperator } from './operator.ts';
 
 export const handler = lambdaHandler(autoscalerOperator);

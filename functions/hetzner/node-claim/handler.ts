@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../../shared/aws/lambda.ts';
-import { nodeClaimOperator } from './reconciler.ts';
+import { lambdaHandler } from '../../../lambda.ts';
+import { nodeClaimOperator } from './operator.ts';
 
 export const handler = lambdaHandler(nodeClaimOperator);

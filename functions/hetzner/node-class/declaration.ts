@@ -1,8 +1,5 @@
-import { MINUTE } from '../../../shared/duration.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { declareKind } from '../../../shared/runtime/declaration.ts';
-import { nodeClasses } from '../kinds.ts';
-import { spec, status } from './schema.ts';
+import { declareKind, kinds, MINUTE } from '../../../shared/index.ts';
+import { nodeClasses, spec, status } from '../api/node-class.ts';
 
 export const nodeClass = declareKind({
   name: 'hetzner-node-class',
@@ -19,7 +16,7 @@ export const nodeClass = declareKind({
   ],
   references: [
     {
-      kind: secrets,
+      kind: kinds.secrets,
       usedBy: ({ spec: { userDataSecretRef: used } }, { name, namespace }) =>
         used?.name === name && used.namespace === namespace,
     },

@@ -1,7 +1,7 @@
 import type { Hetzner } from '../api/client.ts';
+import type { Spec, Status } from '../api/node-class.ts';
 import { image as imageSchema, type Image } from '../api/schemas.ts';
-import { selectorOf } from '../server-labels.ts';
-import type { Spec, Status } from './schema.ts';
+import { selectorOf } from '../provider/server-labels.ts';
 
 const ARCHITECTURES = ['x86', 'arm'];
 

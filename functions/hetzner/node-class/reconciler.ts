@@ -1,26 +1,38 @@
 import * as z from 'zod';
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import { combine, done, stalled, wait, type Outcome } from '../../../shared/queue/outcome.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { defineOperator, type Check, type PassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import {
+  combine,
+  defineOperator,
+  done,
+  MINUTE,
+  SECOND,
+  stalled,
+  Stop,
+  wait,
+  type Check,
+  type Context,
+  type Outcome,
+  type PassOf,
+} from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import { concludeReady, setTrue } from '../../karpenter/apis/conditions.ts';
+import { outcomeOfCall, refusedReason } from '../../karpenter/cloud/errors.ts';
 import { Hetzner } from '../api/client.ts';
-import { outcomeOfCall, REFUSED } from '../api/errors.ts';
-import { serverTypesOf } from '../catalogue.ts';
-import { affirm, concludeReady } from '../conditions.ts';
-import { malformedLabel, serverLabelProblem } from '../server-labels.ts';
-import { listServers } from '../servers.ts';
+import { firewallsOf } from '../api/node-class.ts';
+import { serverTypesOf } from '../provider/catalogue.ts';
+import { translateError } from '../provider/errors.ts';
+import { HETZNER } from '../provider/profile.ts';
+import { malformedLabel, serverLabelProblem } from '../provider/server-labels.ts';
+import { listServers } from '../provider/servers.ts';
+import { userDataOf } from '../provider/user-data.ts';
 import { nodeClass } from './declaration.ts';
 import { resolveImages } from './images.ts';
-import { firewallsOf } from './schema.ts';
-import { userDataOf } from './user-data.ts';
 
 type Pass = PassOf<typeof nodeClass>;
 
 /** `failsAs` is the reason if the lookup itself fails. `run` throws a `fault` for what it finds wrong. */
 type Lookup = { failsAs: string; run(): Promise<unknown> };
 
+const REFUSED = refusedReason(HETZNER);
 const CHECKS = ['NetworkReady', 'ResourcesReady', 'UserDataReady', 'ImagesReady'];
 
 const fault = (reason: string, message: string): Stop => new Stop(stalled(reason, message));
@@ -28,7 +40,7 @@ const fault = (reason: string, message: string): Stop => new Stop(stalled(reason
 async function reconcile(pass: Pass): Promise<Outcome> {
   const { spec, metadata } = pass.object;
   const ready = pass.status.find('Ready');
-  // Launches wait for a class that has no verdict, so only a repeated check can be put off.
+  // Launches wait for a class's first check, so only a repeated check may be delayed.
   const routine = ready?.status !== 'Unknown' && ready?.observedGeneration === metadata.generation;
   const hetzner = new Hetzner(pass, routine ? 'routine' : 'urgent');
   if (!routine) warnOfIdleFirewalls(pass);
@@ -53,7 +65,7 @@ async function check(pass: Pass, type: string, ...lookups: Lookup[]): Promise<Ou
     try {
       await run();
     } catch (error) {
-      const outcome = outcomeOfCall(error, failsAs);
+      const outcome = outcomeOfCall(translateError(error), failsAs);
       if (outcome.reason === 'RateLimited' && isCurrent(pass, type)) return outcome;
       const { message } = outcome;
       const isFault = outcome.type === 'stalled';
@@ -66,7 +78,7 @@ async function check(pass: Pass, type: string, ...lookups: Lookup[]): Promise<Ou
       return outcome.type === 'failed' ? wait(5 * SECOND, reason, message, 5 * MINUTE) : outcome;
     }
   }
-  affirm(pass.status, type);
+  setTrue(pass.status, type);
   return done;
 }
 

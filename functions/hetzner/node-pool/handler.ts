@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../../shared/aws/lambda.ts';
-import { nodePoolOperator } from './reconciler.ts';
+import { lambdaHandler } from '../../../lambda.ts';
+import { nodePoolOperator } from './operator.ts';
 
 export const handler = lambdaHandler(nodePoolOperator);

@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../../shared/aws/lambda.ts';
-import { sweepOperator } from './reconciler.ts';
+import { lambdaHandler } from '../../../lambda.ts';
+import { sweepOperator } from './operator.ts';
 
 export const handler = lambdaHandler(sweepOperator);

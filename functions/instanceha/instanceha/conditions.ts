@@ -4,7 +4,7 @@ const made = (kind: string) => [`${kind} not created`, `${kind} created`, `${kin
 const staged = (what: string) =>
   [`${what} not started`, `${what} completed`, `${what} error occurred`] as const;
 
-/** The messages for Unknown and True, and the start of an error's. Alerts match on them, typo included. */
+/** The messages for Unknown and True, and the prefix of an error message. Alerts match on them, typo included. */
 const WORDING = {
   CreateServiceReady: staged('Create service'),
   DeploymentReady: staged('Deployment'),

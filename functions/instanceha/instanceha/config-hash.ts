@@ -1,8 +1,6 @@
 import * as z from 'zod';
-import { parseJson } from '../../../shared/json.ts';
-import type { SecretObject } from '../../../shared/kube/kinds.ts';
-import { controls } from '../../../shared/kube/types.ts';
-import type { Secrets } from '../../../shared/runtime/secrets.ts';
+import { controls, kinds, type Secrets } from '../../../shared/index.ts';
+import { parseJson } from '../../../shared/util/json.ts';
 import type { Pass } from './declaration.ts';
 import { variableOf, type Deployment } from './deployment.ts';
 import { CA_KEYS, CERTIFICATE_KEYS, type ConfigMap, type Inputs } from './inputs.ts';
@@ -15,11 +13,15 @@ type Inherited = z.infer<typeof inheritedSchema>;
 /** The Go operator's hashes have an alphabet of their own, and ours are hex. */
 const GO_HASH = /^n[4-9bcdfh]+q$/;
 
-/** Filed by role, so that a Secret cannot hide a ConfigMap of the same name. Any change here restarts every agent. */
+/**
+ * Inputs are keyed by role, so that a Secret cannot hide a ConfigMap of the same name. Any change here restarts
+ * every agent.
+ */
 export function digestOf(secrets: Secrets, inputs: Inputs): string {
   const files = (map?: ConfigMap) => map && { data: map.data, binaryData: map.binaryData };
-  const whole = (secret?: SecretObject) => secret && { type: secret.type, data: secret.data };
-  const only = (keys: string[], secret?: SecretObject) => secret && keys.map((key) => secret.data?.[key]);
+  const whole = (secret?: kinds.SecretObject) => secret && { type: secret.type, data: secret.data };
+  const only = (keys: string[], secret?: kinds.SecretObject) =>
+    secret && keys.map((key) => secret.data?.[key]);
   return secrets.digest({
     clouds: files(inputs.clouds),
     config: files(inputs.config),
@@ -34,8 +36,8 @@ export function digestOf(secrets: Secrets, inputs: Inputs): string {
 }
 
 /**
- * Notes what a pod that the Go operator started has mounted. It comes before we write to any input,
- * or a stop in between would pass a new agent or key off as the one that is running.
+ * Records the inputs of a pod that the Go operator started. It runs before we write any input. Otherwise, after a
+ * stop in between, a new agent or key would be taken for the running one.
  */
 export async function inheritHash(pass: Pass, deployment: Deployment | undefined, found: Inputs) {
   const noted = inheritedSchema.safeParse(parseJson(pass.object.metadata.annotations?.[INHERITED_HASH])).data;

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { SecretObject } from '../../../shared/kube/kinds.ts';
-import type { Secrets } from '../../../shared/runtime/secrets.ts';
+import { kinds, type Secrets } from '../../../shared/index.ts';
 
 const DIGITS = '456789bcdf';
 
 /** A Secret's hash as the data plane operator writes it into a NodeSet's status. It must match to the letter. */
 export function dataPlaneHash(
   secrets: Secrets,
-  { data = {}, type }: Pick<SecretObject, 'data' | 'type'>,
+  { data = {}, type }: Pick<kinds.SecretObject, 'data' | 'type'>,
 ): string {
   const entries = Object.entries(data).sort(([a], [b]) => (a < b ? -1 : 1));
   const handles = entries.map(([, value]) => value);

@@ -1,18 +1,13 @@
 import {
-  configMaps,
-  deployments,
-  pods,
-  roleBindings,
-  roles,
-  secrets,
-  serviceAccounts,
-  services,
-} from '../../../shared/kube/kinds.ts';
-import { namespacedKind } from '../../../shared/kube/types.ts';
-import { declareKind, watch, type Resource } from '../../../shared/runtime/declaration.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { isTrue } from '../../../shared/runtime/status.ts';
-import { NETWORK_STATUS, networkDefinitions, nodeSets, topologies } from '../companions.ts';
+  declareKind,
+  isTrue,
+  kinds,
+  namespacedKind,
+  watch,
+  type PassOf,
+  type Resource,
+} from '../../../shared/index.ts';
+import { NETWORK_STATUS, networkDefinitions, nodeSets, topologies } from './companions.ts';
 import { DEFAULT_METRICS_SECRET, HMAC_SUFFIX, IMAGE_CONFIG_MAP, namesFor } from './names.ts';
 import { spec, status, type Spec, type Status } from './schema.ts';
 
@@ -20,7 +15,7 @@ export type InstanceHa = Resource<Spec, Status>;
 
 const kind = namespacedKind('instanceha.openstack.org/v1beta1', 'InstanceHa');
 
-/** What the agent may do. We must hold these rights to grant them. */
+/** What the agent may do. We must hold these permissions to grant them. */
 export const AGENT_RULES = [
   {
     apiGroups: ['security.openshift.io'],
@@ -45,13 +40,13 @@ export const instanceHa = declareKind({
   ],
   finalizer: 'openstack.org/instanceha',
   children: [
-    watch(serviceAccounts),
-    watch(roles),
-    watch(roleBindings),
-    watch(configMaps),
-    watch(secrets),
-    watch(services),
-    watch(deployments, {
+    watch(kinds.serviceAccounts),
+    watch(kinds.roles),
+    watch(kinds.roleBindings),
+    watch(kinds.configMaps),
+    watch(kinds.secrets),
+    watch(kinds.services),
+    watch(kinds.deployments, {
       view: ({ status }) => [
         status?.observedGeneration,
         status?.replicas,
@@ -62,7 +57,7 @@ export const instanceHa = declareKind({
   ],
   references: [
     {
-      kind: configMaps,
+      kind: kinds.configMaps,
       usedBy: ({ metadata, spec }, { name }, settings) =>
         [
           spec.openStackConfigMap,
@@ -73,7 +68,7 @@ export const instanceHa = declareKind({
         ].includes(name),
     },
     {
-      kind: secrets,
+      kind: kinds.secrets,
       usedBy: ({ metadata, spec }, { name }) =>
         [
           spec.openStackConfigSecret,
@@ -97,11 +92,12 @@ export const instanceHa = declareKind({
         view: ({ status }) =>
           Object.entries(status?.secretHashes ?? {}).filter(([name]) => name.endsWith(HMAC_SUFFIX)),
       }),
-      // Not only those that say they are waiting: one may be about to save that.
+      // Objects that do not yet say that they are waiting are woken too, because one may be about to save that
+      // status.
       usedBy: () => true,
     },
     {
-      ...watch(pods, {
+      ...watch(kinds.pods, {
         labelSelector: 'service',
         view: ({ metadata }) => metadata.annotations?.[NETWORK_STATUS],
       }),
@@ -109,7 +105,7 @@ export const instanceHa = declareKind({
         !!spec.networkAttachments?.length && name.startsWith(`${metadata.name}-`),
     },
     {
-      // Another InstanceHa may have let go of the cloud that this one is waiting for.
+      // Another InstanceHa may have released the cloud that this one is waiting for.
       kind,
       usedBy: (object, { name, deleted }) =>
         name !== object.metadata.name && (!!deleted || !isTrue(object, 'InputReady')),

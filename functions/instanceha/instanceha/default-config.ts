@@ -1,6 +1,5 @@
-import { sameJson } from '../../../shared/json.ts';
-import { configMaps } from '../../../shared/kube/kinds.ts';
-import { sameKind, type KubeObject, type OwnerReference } from '../../../shared/kube/types.ts';
+import { kinds, sameKind, type KubeObject, type OwnerReference } from '../../../shared/index.ts';
+import { sameJson } from '../../../shared/util/json.ts';
 import type { Pass } from './declaration.ts';
 import { ownerLabels, UID_LABEL } from './names.ts';
 
@@ -53,23 +52,26 @@ const plain = ({ apiVersion, kind, name, uid }: OwnerReference): OwnerReference 
   uid,
 });
 
-/** Every InstanceHa that uses a generated config owns it and none controls it, so it goes with the last of them. */
+/**
+ * Every InstanceHa that uses a generated config is an owner, and none is its controller, so it is deleted with the
+ * last one.
+ */
 function ownersWith(user: KubeObject, owners: readonly OwnerReference[]): OwnerReference[] {
   const shared = owners.map((owner) => (sameKind(owner, user) ? plain(owner) : owner));
   const listed = owners.some(({ uid }) => uid === user.metadata.uid);
   return listed ? shared : [...shared, plain({ ...user, ...user.metadata })];
 }
 
-/** Its content is never written again. Undefined if it came and went during the pass. */
+/** Its content is never written again. Undefined if it was created and deleted during the pass. */
 export async function createAgentConfig(pass: Pass) {
   const { kube, object } = pass;
   const [name, { namespace }] = [object.spec.instanceHaConfigMap, object.metadata];
-  const created = await kube.create(configMaps, {
+  const created = await kube.create(kinds.configMaps, {
     metadata: { name, namespace, labels: ownerLabels(object), ownerReferences: ownersWith(object, []) },
     data: { 'config.yaml': DEFAULT_CONFIG },
   });
   if (created) return created;
-  const winner = await kube.get(configMaps, name, namespace);
+  const winner = await kube.get(kinds.configMaps, name, namespace);
   await shareAgentConfig(pass, winner);
   return winner;
 }
@@ -85,5 +87,5 @@ export async function shareAgentConfig(
   if (!generated || sameJson(owners, ownerReferences)) return;
   const { name, namespace } = config.metadata;
   const words = `share ConfigMap ${namespace}/${name} with every InstanceHa that uses it`;
-  await kube.patch(configMaps, config, { metadata: { ownerReferences } }, { words });
+  await kube.patch(kinds.configMaps, config, { metadata: { ownerReferences } }, { words });
 }

@@ -1,14 +1,11 @@
-import { SECOND } from '../../../shared/duration.ts';
-import { configMaps, deployments, pods } from '../../../shared/kube/kinds.ts';
-import { controllerOf, controls } from '../../../shared/kube/types.ts';
-import { wait } from '../../../shared/queue/outcome.ts';
+import { controllerOf, controls, kinds, SECOND, wait } from '../../../shared/index.ts';
 import type { Problem } from './conditions.ts';
 import type { Pass } from './declaration.ts';
 import { IMAGE_CONFIG_MAP, namesFor } from './names.ts';
 import { podTemplateFor, type PodInputs } from './pod.ts';
 import { Blocked, unlessVanished } from './report.ts';
 
-export type Deployment = NonNullable<typeof deployments.shape>;
+export type Deployment = NonNullable<typeof kinds.deployments.shape>;
 
 export const BUILT_IN_IMAGE = 'quay.io/podified-antelope-centos9/openstack-openstackclient:current-podified';
 const IN_PROGRESS = 'Deployment in progress';
@@ -21,7 +18,7 @@ export function variableOf(deployment: Deployment, name: string): string | undef
 
 export async function chooseImage({ kube, object, settings }: Pass): Promise<string> {
   if (object.spec.containerImage) return object.spec.containerImage;
-  const images = await kube.get(configMaps, IMAGE_CONFIG_MAP, object.metadata.namespace);
+  const images = await kube.get(kinds.configMaps, IMAGE_CONFIG_MAP, object.metadata.namespace);
   return images?.data?.['instanceha-image'] || settings.instanceha.defaultImage || BUILT_IN_IMAGE;
 }
 
@@ -45,7 +42,7 @@ export async function applyDeployment(pass: Pass, live: Deployment | undefined, 
     ? `restart the agent in Deployment ${namespace}/${name}, since an input has changed`
     : undefined;
   return unlessVanished(
-    pass.children.apply(deployments, manifest, { live: live ?? null, words }),
+    pass.children.apply(kinds.deployments, manifest, { live: live ?? null, words }),
     IN_PROGRESS,
   );
 }
@@ -56,13 +53,13 @@ async function makeWay({ kube, object }: Pass, live: Deployment | undefined): Pr
   if (!live) {
     const labelSelector = `service,service!=${name}`;
     const fieldSelector = `spec.serviceAccountName=${namesFor(name).serviceAccount},status.phase=Running`;
-    const left = await kube.list(pods, { namespace, labelSelector, fieldSelector, metadataOnly: true });
+    const left = await kube.list(kinds.pods, { namespace, labelSelector, fieldSelector, metadataOnly: true });
     return left.some((pod) => controllerOf(pod)?.name.startsWith(`${name}-`));
   }
   if (!controls(object, live)) return false;
   if (live.metadata.deletionTimestamp) return true;
   if (live.spec?.selector.matchLabels?.service === name) return false;
-  await kube.delete(deployments, live, {
+  await kube.delete(kinds.deployments, live, {
     words: `delete Deployment ${namespace}/${name}, whose selector is outdated`,
   });
   return true;

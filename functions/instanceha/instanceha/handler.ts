@@ -1,4 +1,4 @@
-import { lambdaHandler } from '../../../shared/aws/lambda.ts';
+import { lambdaHandler } from '../../../lambda.ts';
 import { instanceHaOperator } from './reconciler.ts';
 
 export const handler = lambdaHandler(instanceHaOperator);

@@ -1,19 +1,26 @@
 import { randomBytes } from 'node:crypto';
-import { SECOND } from '../../../shared/duration.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import type { Fields } from '../../../shared/json.ts';
-import { secrets, type SecretObject } from '../../../shared/kube/kinds.ts';
-import { controllerReference } from '../../../shared/kube/types.ts';
-import { done, wait, type Outcome } from '../../../shared/queue/outcome.ts';
-import { createOrRead } from '../../../shared/runtime/ensure.ts';
-import { nodeSets } from '../companions.ts';
+import {
+  controllerReference,
+  createOrRead,
+  done,
+  kinds,
+  SECOND,
+  wait,
+  type Outcome,
+} from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
+import type { JsonObject } from '../../../shared/util/json.ts';
+import { nodeSets } from './companions.ts';
 import { dataPlaneHash } from './data-plane-hash.ts';
 import type { Pass } from './declaration.ts';
 import { namesFor, ownerLabels } from './names.ts';
 
 /** On the InstanceHa: any value asks for a new key. */
 export const ROTATE = 'instanceha.openstack.org/rotate-hmac-key';
-/** On the Secret, in the same write as the new key: the request that is still on the InstanceHa has been served. */
+/**
+ * On the Secret, in the same write as the new key. It says that the rotation request on the InstanceHa has been
+ * served.
+ */
 const ROTATED = 'outboard.dev/rotated';
 
 const KEY = 'hmac-key';
@@ -25,25 +32,26 @@ const BACKUP_LABELS = {
 };
 
 export interface Keys {
-  secret: SecretObject;
-  /** What the keys ask of the queue. The pass goes on either way. */
+  secret: kinds.SecretObject;
+  /** The outcome that the keys contribute. The pass continues in any case. */
   outcome: Outcome;
 }
 
 const newKey = (pass: Pass) => pass.secrets.generate('heartbeat key', () => randomBytes(32).toString('hex'));
-const holds = (pass: Pass, secret: SecretObject, key: string): boolean =>
+const holds = (pass: Pass, secret: kinds.SecretObject, key: string): boolean =>
   !!pass.secrets.usable(secret.data?.[key]);
 
 /** Conditional on the copy that the decision was made from. */
-const update = (pass: Pass, secret: SecretObject, patch: Fields, action: string) =>
-  pass.kube.patch(secrets, secret, patch, { words: `${action} in Secret ${secret.metadata.name}` });
+const update = (pass: Pass, secret: kinds.SecretObject, patch: JsonObject, action: string) =>
+  pass.kube.patch(kinds.secrets, secret, patch, { words: `${action} in Secret ${secret.metadata.name}` });
 
-export async function settleKeys(pass: Pass, found: SecretObject | undefined): Promise<Keys> {
+export async function settleKeys(pass: Pass, found: kinds.SecretObject | undefined): Promise<Keys> {
   let secret = found ?? (await createSecret(pass));
   pass.children.refuseIfForeign(secret);
   pass.status.set({ heartbeatHMACSecret: secret.metadata.name });
 
-  // First, since the Go operator's sign of a served request is a version that any write would replace.
+  // This comes first, because the Go operator marks a served request by a resource version, which any write would
+  // replace.
   const request = pass.object.metadata.annotations?.[ROTATE];
   const served = !!secret.metadata.annotations?.[ROTATED] || request === secret.metadata.resourceVersion;
   if (served) secret = await closeRequest(pass, secret);
@@ -60,9 +68,9 @@ export async function settleKeys(pass: Pass, found: SecretObject | undefined): P
   return retirePrevious(pass, await closeRequest(pass, await rotate(pass, keys.secret, request)));
 }
 
-function createSecret(pass: Pass): Promise<SecretObject> {
+function createSecret(pass: Pass): Promise<kinds.SecretObject> {
   const { object } = pass;
-  return createOrRead(pass.kube, secrets, {
+  return createOrRead(pass.kube, kinds.secrets, {
     metadata: {
       name: namesFor(object.metadata.name).hmacSecret,
       namespace: object.metadata.namespace,
@@ -74,7 +82,7 @@ function createSecret(pass: Pass): Promise<SecretObject> {
   });
 }
 
-async function rotate(pass: Pass, secret: SecretObject, request: string): Promise<SecretObject> {
+async function rotate(pass: Pass, secret: kinds.SecretObject, request: string): Promise<kinds.SecretObject> {
   // It changes nothing, but fails if an overlapping pass has served the request since we read it.
   await pass.annotate({ [ROTATE]: request }, 'confirm that the rotation is still asked for');
   const patch = {
@@ -86,15 +94,18 @@ async function rotate(pass: Pass, secret: SecretObject, request: string): Promis
   return rotated;
 }
 
-/** The mark may go only once the request has. The first write proves that, also where our copy shows no request. */
-async function closeRequest(pass: Pass, secret: SecretObject): Promise<SecretObject> {
+/**
+ * The mark may be removed only after the request is. The first write proves that, even if our copy shows no
+ * request.
+ */
+async function closeRequest(pass: Pass, secret: kinds.SecretObject): Promise<kinds.SecretObject> {
   await pass.annotate({ [ROTATE]: null }, 'remove the served rotation request');
   if (!secret.metadata.annotations?.[ROTATED]) return secret;
   return update(pass, secret, { metadata: { annotations: { [ROTATED]: null } } }, 'clear the rotation mark');
 }
 
 /** Empties the previous key once every NodeSet that uses the Secret has been deployed with its present content. */
-async function retirePrevious(pass: Pass, secret: SecretObject): Promise<Keys> {
+async function retirePrevious(pass: Pass, secret: kinds.SecretObject): Promise<Keys> {
   if (!holds(pass, secret, PREVIOUS)) {
     pass.status.set({ hmacKeyRotationSynced: undefined });
     return { secret, outcome: done };
@@ -123,7 +134,7 @@ async function retirePrevious(pass: Pass, secret: SecretObject): Promise<Keys> {
 
 async function deployedHashes(
   { kube }: Pass,
-  { metadata: { name, namespace } }: SecretObject,
+  { metadata: { name, namespace } }: kinds.SecretObject,
 ): Promise<string[]> {
   const listed = await kube.listIfServed(nodeSets, {
     namespace,

@@ -1,13 +1,10 @@
-import { configMaps, secrets, type SecretObject } from '../../../shared/kube/kinds.ts';
-import type { KubeObject } from '../../../shared/kube/types.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
+import { kinds, stalled, Stop, together, type KubeObject } from '../../../shared/index.ts';
 import type { Pass } from './declaration.ts';
 import { createAgentConfig, shareAgentConfig } from './default-config.ts';
 import { AGENT_FILE, DEFAULT_METRICS_SECRET, namesFor } from './names.ts';
 import { Blocked, missing } from './report.ts';
 
-export type ConfigMap = NonNullable<typeof configMaps.shape>;
+export type ConfigMap = NonNullable<typeof kinds.configMaps.shape>;
 
 /** The agent's file, under the field that the source keeps it in. */
 export type Agent = Pick<ConfigMap, 'data' | 'binaryData'>;
@@ -18,23 +15,23 @@ export const CERTIFICATE_KEYS = ['tls.crt', 'tls.key'];
 /** Everything that the pod mounts, by role. Whatever is absent, or not asked for, is undefined. */
 export interface Inputs {
   clouds?: ConfigMap;
-  secure?: SecretObject;
-  fencing?: SecretObject;
+  secure?: kinds.SecretObject;
+  fencing?: kinds.SecretObject;
   config?: ConfigMap;
-  credential?: SecretObject;
+  credential?: kinds.SecretObject;
   script?: ConfigMap;
-  hmac?: SecretObject;
-  caBundle?: SecretObject;
-  certificate?: SecretObject;
+  hmac?: kinds.SecretObject;
+  caBundle?: kinds.SecretObject;
+  certificate?: kinds.SecretObject;
 }
 
 const secretNamed = async ({ kube, object }: Pass, name: string | undefined) =>
-  name ? kube.get(secrets, name, object.metadata.namespace) : undefined;
+  name ? kube.get(kinds.secrets, name, object.metadata.namespace) : undefined;
 
 export async function readInputs(pass: Pass): Promise<Inputs> {
   const { spec, metadata } = pass.object;
   const names = namesFor(metadata.name);
-  const configMapNamed = (name: string) => pass.kube.get(configMaps, name, metadata.namespace);
+  const configMapNamed = (name: string) => pass.kube.get(kinds.configMaps, name, metadata.namespace);
   const [clouds, secure, fencing, config, credential, script, hmac, caBundle, certificate] = await together([
     configMapNamed(spec.openStackConfigMap),
     secretNamed(pass, spec.openStackConfigSecret),
@@ -62,7 +59,8 @@ function requireKeys(
 /** Stops at the first input that is missing or lacks a key. Returns the agent's config, made now if need be. */
 export async function checkInputs(pass: Pass, inputs: Inputs): Promise<ConfigMap> {
   const { clouds, secure, fencing, credential } = inputs;
-  // First, so that it outlives its maker also while another input is missing.
+  // We become an owner first, so that the config survives its creator's deletion even while another input is
+  // missing.
   await shareAgentConfig(pass, inputs.config);
   if (!clouds) throw missing('Info', 'Instance HA waiting for OpenStack ConfigMap');
   requireKeys(clouds, ['clouds.yaml']);
@@ -81,7 +79,7 @@ export async function checkInputs(pass: Pass, inputs: Inputs): Promise<ConfigMap
 
 export async function readAgent({ kube, object, settings }: Pass): Promise<Agent> {
   const name = settings.instanceha.agentConfigMap;
-  const source = await kube.get(configMaps, name, object.metadata.namespace);
+  const source = await kube.get(kinds.configMaps, name, object.metadata.namespace);
   for (const field of ['data', 'binaryData'] as const) {
     const file = source?.[field]?.[AGENT_FILE];
     if (file) return { [field]: { [AGENT_FILE]: file } };

@@ -1,4 +1,4 @@
-import type { Manifest } from '../../../shared/kube/types.ts';
+import type { Manifest } from '../../../shared/index.ts';
 import { AGENT_RULES, type InstanceHa } from './declaration.ts';
 import { namesFor, ownerLabels } from './names.ts';
 import { METRICS_PORT } from './pod.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../../shared/kube/types.ts';
+import type { KubeObject } from '../../../shared/index.ts';
 
 export const DEFAULT_METRICS_SECRET = 'cert-instanceha-metrics';
 export const IMAGE_CONFIG_MAP = 'infra-instanceha-config';

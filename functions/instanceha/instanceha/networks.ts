@@ -1,16 +1,13 @@
 import * as z from 'zod';
-import { parseJson } from '../../../shared/json.ts';
-import { pods } from '../../../shared/kube/kinds.ts';
-import type { KubeObject } from '../../../shared/kube/types.ts';
-import { failed, stalled } from '../../../shared/queue/outcome.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
-import { NETWORK_STATUS, networkDefinitions, type NetworkDefinition } from '../companions.ts';
+import { failed, kinds, stalled, Stop, together, type KubeObject } from '../../../shared/index.ts';
+import { parseJson } from '../../../shared/util/json.ts';
+import { NETWORK_STATUS, networkDefinitions, type NetworkDefinition } from './companions.ts';
 import type { Problem } from './conditions.ts';
 import type { Pass } from './declaration.ts';
 import { missing } from './report.ts';
 
 /** Linux allows no more. */
-const LONGEST_INTERFACE_NAME = 15;
+const MAX_INTERFACE_NAME = 15;
 
 const withGateway = z.object({ ipam: z.object({ gateway: z.string().min(1) }) });
 const networkStatus = z.array(z.object({ name: z.string(), ips: z.array(z.string()).nullish() }));
@@ -26,7 +23,7 @@ export function selectionFor({ metadata: { name, namespace }, spec }: NetworkDef
   return {
     name,
     namespace,
-    interface: name.slice(0, LONGEST_INTERFACE_NAME),
+    interface: name.slice(0, MAX_INTERFACE_NAME),
     'default-route': gateway && [gateway],
   };
 }
@@ -64,7 +61,7 @@ export async function checkPodNetworks(
   const wanted = object.spec.networkAttachments ?? [];
   const agents =
     wanted.length > 0
-      ? await kube.list(pods, { namespace, labelSelector: `service=${name}`, metadataOnly: true })
+      ? await kube.list(kinds.pods, { namespace, labelSelector: `service=${name}`, metadataOnly: true })
       : [];
   const addresses = addressesOf(agents);
   status.set({ networkAttachments: addresses.size > 0 ? Object.fromEntries(addresses) : undefined });

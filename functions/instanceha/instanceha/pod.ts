@@ -1,5 +1,5 @@
-import type { Fields } from '../../../shared/json.ts';
-import { NETWORKS, type Topology } from '../companions.ts';
+import type { JsonObject } from '../../../shared/util/json.ts';
+import { NETWORKS, type Topology } from './companions.ts';
 import type { InstanceHa } from './declaration.ts';
 import { AGENT_FILE, namesFor } from './names.ts';
 
@@ -22,8 +22,8 @@ export interface PodInputs {
 
 interface Volume {
   name: string;
-  source: Fields;
-  mounts: Fields[];
+  source: JsonObject;
+  mounts: JsonObject[];
 }
 
 const fromSecret = (secretName: string, defaultMode = 0o440) => ({ secret: { secretName, defaultMode } });
@@ -33,7 +33,11 @@ const file = (mountPath: string, subPath = mountPath.split('/').at(-1)) => ({
   ...folder(mountPath),
   subPath,
 });
-const volume = (name: string, source: Fields, ...mounts: Fields[]): Volume => ({ name, source, mounts });
+const volume = (name: string, source: JsonObject, ...mounts: JsonObject[]): Volume => ({
+  name,
+  source,
+  mounts,
+});
 
 function volumesFor({ metadata, spec }: InstanceHa, { metricsSecret }: PodInputs): Volume[] {
   const names = namesFor(metadata.name);

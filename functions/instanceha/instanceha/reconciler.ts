@@ -1,8 +1,14 @@
-import { timestamp } from '../../../shared/duration.ts';
-import { deployments, roleBindings, roles, serviceAccounts, services } from '../../../shared/kube/kinds.ts';
-import { combine, done, type Outcome } from '../../../shared/queue/outcome.ts';
-import { defineOperator, type LoosePassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, together } from '../../../shared/runtime/stop.ts';
+import {
+  attempt,
+  combine,
+  defineOperator,
+  done,
+  kinds,
+  together,
+  type LoosePassOf,
+  type Outcome,
+} from '../../../shared/index.ts';
+import { timestamp } from '../../../shared/util/duration.ts';
 import { buildConditions, errorMessage, type Findings } from './conditions.ts';
 import { configHashFor, inheritHash } from './config-hash.ts';
 import { instanceHa, type Pass } from './declaration.ts';
@@ -23,7 +29,9 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   const { name, namespace } = pass.object.metadata;
   const report = new Report();
   try {
-    const live = await report.part('DeploymentReady', () => pass.kube.get(deployments, name, namespace));
+    const live = await report.part('DeploymentReady', () =>
+      pass.kube.get(kinds.deployments, name, namespace),
+    );
     await report.part('InputReady', () => validate(pass, live));
     await grantRights(pass, report);
     const { mounted, keysOutcome } = await prepareInputs(pass, report, live);
@@ -35,9 +43,9 @@ async function reconcile(pass: Pass): Promise<Outcome> {
 
 async function grantRights({ children, object }: Pass, report: Report): Promise<void> {
   const { serviceAccount, role, roleBinding } = manifestsFor(object);
-  await report.step('ServiceAccountReady', () => children.apply(serviceAccounts, serviceAccount));
-  await report.step('RoleReady', () => children.apply(roles, role));
-  await report.step('RoleBindingReady', () => children.apply(roleBindings, roleBinding));
+  await report.step('ServiceAccountReady', () => children.apply(kinds.serviceAccounts, serviceAccount));
+  await report.step('RoleReady', () => children.apply(kinds.roles, role));
+  await report.step('RoleBindingReady', () => children.apply(kinds.roleBindings, roleBinding));
 }
 
 /** Checks what the user supplies, and writes the agent's copy and its keys. */
@@ -71,11 +79,11 @@ async function runAgent(
   const topology = await report.step('TopologyReady', () => holdTopology(pass));
   await report.step('CreateServiceReady', () =>
     unlessVanished(
-      pass.children.apply(services, manifestsFor(pass.object).service),
+      pass.children.apply(kinds.services, manifestsFor(pass.object).service),
       'Create service in progress',
     ),
   );
-  // A twin that was applied together with this one may not have existed when the pass began.
+  // A second InstanceHa for this cloud may have been created after the pass began.
   if (!live) await report.part('InputReady', () => validate(pass, live));
   const deployment = await report.part('DeploymentReady', () =>
     applyDeployment(pass, live, { ...mounted, networks, image, topology }),
@@ -101,7 +109,7 @@ export const instanceHaOperator = defineOperator(instanceHa, {
   async finalize(pass) {
     await releaseTopologies(pass);
     if (!pass.status.current.hmacKeyRotationSynced) return;
-    // Another finalizer may keep the object in view, and no status is saved once ours is off.
+    // Another finalizer may keep the object, and the status cannot be saved after ours is removed.
     pass.status.set({ hmacKeyRotationSynced: undefined });
     await pass.saveStatus();
   },

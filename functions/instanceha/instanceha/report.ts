@@ -1,11 +1,17 @@
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import { hasStatus } from '../../../shared/kube/request.ts';
-import { failed, stalled, wait, type Unfinished } from '../../../shared/queue/outcome.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import {
+  failed,
+  hasStatus,
+  MINUTE,
+  SECOND,
+  stalled,
+  Stop,
+  wait,
+  type Unfinished,
+} from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
 import { errorMessage, type ConditionType, type Findings, type Problem } from './conditions.ts';
 
-/** A stop whose condition has a wording and a severity of its own. Any other error is a Warning. */
+/** A `Stop` that sets its condition's message and severity. Any other error is a Warning. */
 export class Blocked extends Stop {
   readonly severity: Problem['severity'];
 
@@ -15,7 +21,7 @@ export class Blocked extends Stop {
   }
 }
 
-/** Its arrival brings a pass too, so the timer may slow down. */
+/** The input's creation also causes a pass, so the timer may slow down. */
 export const missing = (severity: Problem['severity'], message: string): Blocked =>
   new Blocked(severity, wait(10 * SECOND, 'InputMissing', message, 5 * MINUTE));
 
@@ -37,12 +43,13 @@ export async function unlessVanished<T>(write: Promise<T>, message: string): Pro
 export class Report {
   readonly findings: Findings = {};
 
-  /** Runs a part of what a condition stands for. Only a failure is noted, and it ends the pass. */
+  /** Runs one of a condition's steps. Only a failure is recorded, and it ends the pass. */
   async part<T>(type: ConditionType, run: () => T | Promise<T>): Promise<T> {
     try {
       return await run();
     } catch (error) {
-      // Also what the API server finds invalid is retried: while we wait for an edit, no host is watched.
+      // An object that the API server finds invalid is retried too, because no host is monitored until the agent
+      // runs.
       const outcome = error instanceof Stop ? error.outcome : failed('ReconcileFailed', messageOf(error));
       this.findings[type] =
         error instanceof Blocked
@@ -52,7 +59,7 @@ export class Report {
     }
   }
 
-  /** Runs all, or the last part, of what a condition stands for. */
+  /** Runs a condition's last step, and records success or failure. */
   async step<T>(type: ConditionType, run: () => T | Promise<T>): Promise<T> {
     const result = await this.part(type, run);
     this.findings[type] = true;

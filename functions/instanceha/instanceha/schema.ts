@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { int32, observedGeneration, stringMap, time } from '../../../shared/runtime/fields.ts';
+import { fields } from '../../../shared/index.ts';
 
 const optionalText = (description: string) => z.string().optional().describe(description);
 
@@ -12,7 +12,7 @@ const defaulted = (fallback: string, description: string) =>
     .describe(description);
 
 const port = (fallback: number, description: string) =>
-  int32
+  fields.int32
     .overwrite((number) => number || fallback)
     .min(1)
     .max(65_535)
@@ -57,7 +57,7 @@ export const spec = z
       .prefault({})
       .describe('TLS for the metrics and health port.'),
     caBundleSecretName: optionalText('A Secret with the CAs to trust, under tls-ca-bundle.pem.'),
-    nodeSelector: stringMap.optional().describe('Labels of the nodes that the pod may run on.'),
+    nodeSelector: fields.stringMap.optional().describe('Labels of the nodes that the pod may run on.'),
     networkAttachments: z
       .array(z.string())
       .optional()
@@ -74,14 +74,14 @@ const condition = z.object({
   reason: optionalText('Ready, Init, Requested or Error.'),
   severity: optionalText('Only when False: Error, Warning or Info.'),
   message: optionalText('Why, for people.'),
-  lastTransitionTime: time.describe('When anything else in the condition last changed.'),
+  lastTransitionTime: fields.time.describe('When anything else in the condition last changed.'),
 });
 export type Condition = z.infer<typeof condition>;
 
 export const status = z
   .object({
     conditions: z.array(condition).optional().describe('Ready first, then the rest by type.'),
-    observedGeneration,
+    observedGeneration: fields.observedGeneration,
     heartbeatHMACSecret: optionalText('The Secret with the key that signs heartbeats.'),
     hmacKeyRotationSynced: z
       .enum(['', 'WaitingForDeployment'])

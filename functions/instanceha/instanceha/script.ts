@@ -1,4 +1,4 @@
-import { configMaps } from '../../../shared/kube/kinds.ts';
+import { kinds } from '../../../shared/index.ts';
 import type { Pass } from './declaration.ts';
 import type { Agent, ConfigMap } from './inputs.ts';
 import { AGENT_FILE, namesFor, ownerLabels } from './names.ts';
@@ -10,11 +10,11 @@ export async function copyAgent(
   live: ConfigMap | undefined,
 ): Promise<ConfigMap> {
   const metadata = { name: namesFor(object.metadata.name).script, labels: ownerLabels(object) };
-  const script = await children.apply(configMaps, { metadata, ...agent }, { live: live ?? null });
+  const script = await children.apply(kinds.configMaps, { metadata, ...agent }, { live: live ?? null });
 
   // An apply leaves the keys that others have added.
   const strays = Object.keys({ ...script.data, ...script.binaryData }).filter((key) => key !== AGENT_FILE);
   if (strays.length === 0) return script;
   const removed = Object.fromEntries(strays.map((key) => [key, null]));
-  return kube.patch(configMaps, script, { data: removed, binaryData: removed });
+  return kube.patch(kinds.configMaps, script, { data: removed, binaryData: removed });
 }

@@ -1,13 +1,11 @@
-import { failed } from '../../../shared/queue/outcome.ts';
-import type { LoosePassOf } from '../../../shared/runtime/operator.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import { topologies, type Topology } from '../companions.ts';
+import { failed, Stop, type LoosePassOf } from '../../../shared/index.ts';
+import { topologies, type Topology } from './companions.ts';
 import type { instanceHa, Pass } from './declaration.ts';
 import { namesFor } from './names.ts';
 
 /**
- * Takes our finalizer off every Topology but the named one, and returns that one.
- * It goes by the finalizers themselves, since a stop can leave the status behind.
+ * Removes our finalizer from every Topology except the named one, and returns that one. It reads the finalizers,
+ * because the status can be out of date after a stop.
  */
 export async function releaseTopologies({ kube, object }: LoosePassOf<typeof instanceHa>, except?: string) {
   const { name, namespace } = object.metadata;

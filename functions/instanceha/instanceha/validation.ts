@@ -1,7 +1,4 @@
-import { deployments } from '../../../shared/kube/kinds.ts';
-import { controls, type KubeObject } from '../../../shared/kube/types.ts';
-import { withParsedSpec } from '../../../shared/runtime/declaration.ts';
-import { together } from '../../../shared/runtime/stop.ts';
+import { controls, kinds, together, withParsedSpec, type KubeObject } from '../../../shared/index.ts';
 import { instanceHa, type InstanceHa, type Pass } from './declaration.ts';
 import { variableOf, type Deployment } from './deployment.ts';
 import { invalid } from './report.ts';
@@ -32,7 +29,10 @@ export function problemWith({ metadata, spec }: InstanceHa): string | undefined 
   return weak && `spec.metricsTLS.cipherSuites: ${weak} allows weak ciphers; remove it`;
 }
 
-/** Two agents on one cloud would fence the same hosts. One that runs keeps its cloud; else the oldest gets it. */
+/**
+ * Two agents on one cloud would fence the same hosts. A running agent keeps its cloud. Otherwise the oldest object
+ * gets it.
+ */
 export function cloudProblem(own: Claimant, others: readonly Claimant[]): string | undefined {
   const cloud = own.object.spec.openStackCloud;
   if (own.running !== undefined && own.running !== cloud)
@@ -63,7 +63,7 @@ export async function validate({ kube, object }: Pass, deployment: Deployment | 
   const others = await together(
     siblings.map(async (other) => ({
       object: other,
-      running: cloudOf(other, await kube.get(deployments, other.metadata.name, namespace)),
+      running: cloudOf(other, await kube.get(kinds.deployments, other.metadata.name, namespace)),
     })),
   );
   const clash = cloudProblem({ object, running: cloudOf(object, deployment) }, others);

@@ -1,11 +1,7 @@
-import { OutboardError } from '../../../shared/errors.ts';
-import { sameJson } from '../../../shared/json.ts';
-import { clusterRoles, roleBindings, secrets, serviceAccounts } from '../../../shared/kube/kinds.ts';
-import { hasStatus } from '../../../shared/kube/request.ts';
-import { ensure } from '../../../shared/runtime/ensure.ts';
-import { together } from '../../../shared/runtime/stop.ts';
-import type { Secret } from '../../../shared/secret.ts';
-import { clusterBindings, type ClusterBinding, type SecretKeyRef } from '../companions.ts';
+import { ensure, hasStatus, kinds, together, type Secret } from '../../../shared/index.ts';
+import { OutboardError } from '../../../shared/util/errors.ts';
+import { sameJson } from '../../../shared/util/json.ts';
+import { clusterBindings, type ClusterBinding, type SecretKeyRef } from './companions.ts';
 import { CONSUMER_RULES, type Pass } from './declaration.ts';
 import { AUTHOR, BINDER, BINDING, IDENTITY, KUBECONFIG, PRETTY_NAME } from './names.ts';
 
@@ -56,8 +52,8 @@ async function ensureBinding({ kube, object, settings }: Pass, identity: string,
 
 async function issueToken(pass: Pass, namespace: string): Promise<Consumer['issued']> {
   // In this order: the token controller deletes a token Secret whose account does not exist.
-  await ensure(pass.kube, serviceAccounts, { metadata: { name: BINDER, namespace } });
-  const { type, metadata, data } = await ensure(pass.kube, secrets, {
+  await ensure(pass.kube, kinds.serviceAccounts, { metadata: { name: BINDER, namespace } });
+  const { type, metadata, data } = await ensure(pass.kube, kinds.secrets, {
     metadata: { name: BINDER, namespace, annotations: { [TOKEN_ACCOUNT]: BINDER } },
     type: TOKEN_TYPE,
   });
@@ -76,18 +72,18 @@ const normalised = (rules: readonly { verbs: string[] }[]) =>
 /** A RoleBinding and never a ClusterRoleBinding, which would show the consumer every Secret in the cluster. */
 async function grantRights({ kube }: Pass, namespace: string): Promise<void> {
   const rules = CONSUMER_RULES;
-  const role = await ensure(kube, clusterRoles, { metadata: { name: BINDER }, rules });
+  const role = await ensure(kube, kinds.clusterRoles, { metadata: { name: BINDER }, rules });
   if (!sameJson(normalised(role.rules ?? []), normalised(rules)))
-    await kube.patch(clusterRoles, role, { rules });
+    await kube.patch(kinds.clusterRoles, role, { rules });
 
   const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: BINDER };
   const subjects = [{ kind: 'ServiceAccount', name: BINDER, namespace }];
-  const binding = await ensure(kube, roleBindings, {
+  const binding = await ensure(kube, kinds.roleBindings, {
     metadata: { name: BINDER, namespace },
     roleRef,
     subjects,
   });
   if (!sameJson(binding.roleRef, roleRef))
     throw new OutboardError(`RoleBinding ${namespace}/${BINDER} binds another role; delete it`);
-  if (!sameJson(binding.subjects, subjects)) await kube.patch(roleBindings, binding, { subjects });
+  if (!sameJson(binding.subjects, subjects)) await kube.patch(kinds.roleBindings, binding, { subjects });
 }

@@ -1,9 +1,14 @@
-import { MINUTE } from '../../../shared/duration.ts';
-import { namespaces, secrets } from '../../../shared/kube/kinds.ts';
-import { namespacedKind } from '../../../shared/kube/types.ts';
-import { declareKind, watch, type Resource, type Right } from '../../../shared/runtime/declaration.ts';
-import type { PassOf } from '../../../shared/runtime/operator.ts';
-import { API_VERSION } from '../companions.ts';
+import {
+  declareKind,
+  kinds,
+  MINUTE,
+  namespacedKind,
+  watch,
+  type PassOf,
+  type PolicyRule,
+  type Resource,
+} from '../../../shared/index.ts';
+import { API_VERSION } from './companions.ts';
 import { expiryOf } from './expiry.ts';
 import { BINDER, CLAIM, IDENTITY, KUBECONFIG } from './names.ts';
 import { isFinal, spec, status, type Spec, type Status } from './schema.ts';
@@ -14,13 +19,13 @@ const GROUP = 'kube-bind.io';
 const RBAC = 'rbac.authorization.k8s.io';
 const SWEEP_MS = 5 * MINUTE;
 
-const rule = (group: string, resource: string, verbs: string): Right => ({
+const rule = (group: string, resource: string, verbs: string): PolicyRule => ({
   apiGroups: [group],
   resources: [resource],
   verbs: verbs.split(' '),
 });
 
-/** What a consumer may do in its own namespace. We must hold these rights to grant them. */
+/** What a consumer may do in its own namespace. We must hold these permissions to grant them. */
 export const CONSUMER_RULES = [
   rule(GROUP, 'apiserviceexportrequests', 'create delete patch update get list watch'),
   rule('', 'namespaces', 'get'),
@@ -36,7 +41,7 @@ export const CONSUMER_RULES = [
 
 const isCredential = ({ name }: { name: string }): boolean => name === BINDER || name === KUBECONFIG.name;
 
-/** A request that is under way may not have saved its consumer namespace yet. */
+/** A request that is in progress may not have saved its consumer namespace yet. */
 const mayUse = ({ status }: Request, consumer: string | undefined): boolean =>
   status?.namespace ? status.namespace === consumer : !isFinal(status);
 
@@ -52,10 +57,10 @@ export const request = declareKind({
     { name: 'Template', type: 'string', jsonPath: '.spec.templateRef.name' },
     { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
   ],
-  children: [watch(secrets)],
+  children: [watch(kinds.secrets)],
   references: [
     {
-      kind: secrets,
+      kind: kinds.secrets,
       usedAcrossNamespaces: isCredential,
       usedBy: (object, change) =>
         (isCredential(change) && mayUse(object, change.namespace)) ||
@@ -64,7 +69,7 @@ export const request = declareKind({
           change.name === object.status?.kubeconfigSecretRef?.name),
     },
     {
-      ...watch(namespaces, {
+      ...watch(kinds.namespaces, {
         view: ({ metadata: { annotations, deletionTimestamp } }) =>
           annotations?.[IDENTITY] && [annotations[CLAIM], deletionTimestamp],
       }),
@@ -75,7 +80,8 @@ export const request = declareKind({
     {
       name: 'request-expiry',
       everyMs: SWEEP_MS,
-      // Also those due before the next sweep: their pass sets a timer, so that a lost one costs no delay.
+      // Requests that expire before the next sweep are woken too. Their pass sets a timer, in case the earlier one
+      // was lost.
       wakes: ({ spec, status }, nowMs) => (expiryOf(spec, status) ?? Infinity) <= nowMs + SWEEP_MS,
     },
   ],

@@ -1,4 +1,4 @@
-import { parseDuration } from '../../../shared/duration.ts';
+import { parseDuration } from '../../../shared/util/duration.ts';
 import { isFinal, type Spec, type Status } from './schema.ts';
 
 /** When the request is to be deleted, in epoch milliseconds. Undefined is never, as for a TTL that does not parse. */

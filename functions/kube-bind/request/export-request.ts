@@ -1,6 +1,6 @@
-import { sameJson } from '../../../shared/json.ts';
-import { ensure } from '../../../shared/runtime/ensure.ts';
-import { exportRequests, templates, type Exportable } from '../companions.ts';
+import { ensure } from '../../../shared/index.ts';
+import { sameJson } from '../../../shared/util/json.ts';
+import { exportRequests, templates, type Exportable } from './companions.ts';
 import type { Pass } from './declaration.ts';
 import { Refusal } from './stops.ts';
 

@@ -1,7 +1,7 @@
 import { parse, stringify } from 'yaml';
 import * as z from 'zod';
-import { parseJson, sameJson, type Fields } from '../../../shared/json.ts';
-import { API_VERSION } from '../companions.ts';
+import { parseJson, sameJson, type JsonObject } from '../../../shared/util/json.ts';
+import { API_VERSION } from './companions.ts';
 
 // What consumers read. These work on plain values, so they run only inside `secrets.derive`, and never throw.
 // They are imported on use: most cold starts are for a sweep, which needs no YAML.
@@ -30,7 +30,7 @@ function parseQuietly(text: string): unknown {
   }
 }
 
-/** `stored` itself if it already says the same, however it is laid out: konnectors follow every change to it. */
+/** Returns `stored` if it has the same content in any layout, because konnectors react to every change. */
 export function kubeconfigFor({ server, ca, serverName, namespace, token }: Access, stored = ''): string {
   const name = 'default';
   const cluster = {
@@ -46,7 +46,10 @@ export function kubeconfigFor({ server, ca, serverName, namespace, token }: Acce
     kind: 'Config',
     users: [{ name, user: { token } }],
   };
-  const same = sameJson({ ...(parseQuietly(stored) as Fields | undefined), preferences: undefined }, config);
+  const same = sameJson(
+    { ...(parseQuietly(stored) as JsonObject | undefined), preferences: undefined },
+    config,
+  );
   // Kubernetes reads YAML 1.1, where a bare `no` or `0123` is not text.
   return same ? stored : stringify(config, { version: '1.1', indentSeq: false, lineWidth: 0 });
 }

@@ -1,8 +1,5 @@
-import { OutboardError } from '../../../shared/errors.ts';
-import { secrets } from '../../../shared/kube/kinds.ts';
-import { createOrRead } from '../../../shared/runtime/ensure.ts';
-import type { Context } from '../../../shared/runtime/context.ts';
-import { Secret } from '../../../shared/secret.ts';
+import { createOrRead, kinds, Secret, type Context } from '../../../shared/index.ts';
+import { OutboardError } from '../../../shared/util/errors.ts';
 import type { Consumer } from './consumer.ts';
 
 interface Address {
@@ -66,8 +63,8 @@ export async function storeKubeconfig(
     );
 
   const secret =
-    (await kube.get(secrets, name, namespace)) ??
-    (await createOrRead(kube, secrets, {
+    (await kube.get(kinds.secrets, name, namespace)) ??
+    (await createOrRead(kube, kinds.secrets, {
       metadata: { name, namespace },
       type: 'Opaque',
       data: { [key]: render(undefined) },
@@ -75,6 +72,6 @@ export async function storeKubeconfig(
   const stored = secret.data?.[key];
   const kubeconfig = render(stored);
   if (!context.secrets.equal(stored, kubeconfig))
-    await kube.patch(secrets, secret, { data: { [key]: kubeconfig } });
+    await kube.patch(kinds.secrets, secret, { data: { [key]: kubeconfig } });
   return kubeconfig;
 }

@@ -1,4 +1,4 @@
-import type { SecretKeyRef } from '../companions.ts';
+import type { SecretKeyRef } from './companions.ts';
 
 /** Of a consumer's ServiceAccount, token Secret and RoleBinding, and of the ClusterRole that all share. */
 export const BINDER = 'kube-binder';

@@ -1,10 +1,5 @@
 import { createHash } from 'node:crypto';
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { namespaces } from '../../../shared/kube/kinds.ts';
-import type { KubeObject } from '../../../shared/kube/types.ts';
-import { wait } from '../../../shared/queue/outcome.ts';
-import { createOrRead } from '../../../shared/runtime/ensure.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import { createOrRead, kinds, MINUTE, SECOND, Stop, wait, type KubeObject } from '../../../shared/index.ts';
 import type { Pass } from './declaration.ts';
 import { AUTHOR, CLAIM, IDENTITY, OLD_IDENTITY } from './names.ts';
 import { Refusal } from './stops.ts';
@@ -15,7 +10,7 @@ export interface ConsumerNamespace {
   existing?: KubeObject;
 }
 
-/** The same for every cause, so that it tells the requester nothing about the consumer. */
+/** The message is the same for every cause, so that it tells the requester nothing about the consumer. */
 const CONFLICT =
   'This identity is not available to requests in this namespace. Use another identity, or ask an administrator ' +
   `to check the annotation ${CLAIM} of the consumer's namespace; then create the request again`;
@@ -36,7 +31,7 @@ export const isClaimedBy = (request: KubeObject, consumer: KubeObject): boolean 
 /** The namespaces that bear this identity, else the one that has its name, else none. */
 export async function candidatesFor({ kube, settings }: Pass, identity: string) {
   const name = settings['kube-bind'].namespacePrefix + identityHash(identity);
-  const all = await kube.list(namespaces, { metadataOnly: true });
+  const all = await kube.list(kinds.namespaces, { metadataOnly: true });
   const bearers = all.filter(({ metadata }) => metadata.annotations?.[IDENTITY] === identity);
   return {
     name,
@@ -46,7 +41,8 @@ export async function candidatesFor({ kube, settings }: Pass, identity: string) 
 
 /** Stops the pass unless these are at most one namespace, which is this identity's and this request's to use. */
 function checkUsable({ object, log }: Pass, identity: string, candidates: readonly KubeObject[]): void {
-  // A stranger that waited would learn of the deletion, and take the identity the moment that it is free.
+  // Another namespace's request must not wait here. It would learn of the deletion, and take the identity as soon as
+  // it is free.
   const foreign = candidates.some((each) => each.metadata.annotations?.[CLAIM] && !isClaimedBy(object, each));
   if (!foreign && candidates.some(({ metadata }) => metadata.deletionTimestamp))
     throw new Stop(
@@ -83,10 +79,10 @@ export async function claimNamespace(
   const { metadata, spec } = pass.object;
   const annotations = { [IDENTITY]: identity, [AUTHOR]: spec.author, [CLAIM]: metadata.namespace ?? '' };
   const namespace =
-    existing ?? (await createOrRead(pass.kube, namespaces, { metadata: { name, annotations } }));
+    existing ?? (await createOrRead(pass.kube, kinds.namespaces, { metadata: { name, annotations } }));
   checkUsable(pass, identity, [namespace]);
   if (namespace.metadata.annotations?.[IDENTITY] === identity) return;
   const renamed = { [IDENTITY]: identity, [OLD_IDENTITY]: null };
   const words = `bring the identity annotation of Namespace ${name} up to date`;
-  await pass.kube.patch(namespaces, namespace, { metadata: { annotations: renamed } }, { words });
+  await pass.kube.patch(kinds.namespaces, namespace, { metadata: { annotations: renamed } }, { words });
 }

@@ -1,8 +1,19 @@
-import { MINUTE, SECOND, timestamp } from '../../../shared/duration.ts';
-import { combine, done, wait, type Outcome, type Unfinished } from '../../../shared/queue/outcome.ts';
-import { defineOperator, type LoosePassOf } from '../../../shared/runtime/operator.ts';
-import { attempt, outcomeOf, Stop } from '../../../shared/runtime/stop.ts';
-import type { SecretKeyRef } from '../companions.ts';
+import {
+  attempt,
+  combine,
+  defineOperator,
+  done,
+  MINUTE,
+  outcomeOf,
+  SECOND,
+  Stop,
+  wait,
+  type LoosePassOf,
+  type Outcome,
+  type Unfinished,
+} from '../../../shared/index.ts';
+import { timestamp } from '../../../shared/util/duration.ts';
+import type { SecretKeyRef } from './companions.ts';
 import { provision } from './consumer.ts';
 import { request, type Pass } from './declaration.ts';
 import { expiryOf } from './expiry.ts';
@@ -72,7 +83,7 @@ async function respond(pass: Pass, location: SecretKeyRef): Promise<void> {
   );
 }
 
-/** A final request goes by its status: edits to the spec no longer count, except to the TTL. */
+/** A finished request is handled by its status. Edits to the spec are ignored, except for the TTL. */
 async function maintain(pass: Pass): Promise<Outcome> {
   const { phase, kubeconfigSecretRef: location } = pass.status.current;
   if (phase !== 'Succeeded' || !location) return done;

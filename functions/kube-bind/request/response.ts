@@ -1,11 +1,17 @@
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { secrets, type SecretObject } from '../../../shared/kube/kinds.ts';
-import { controllerOf, controllerReference, controls, sameKind } from '../../../shared/kube/types.ts';
-import { wait } from '../../../shared/queue/outcome.ts';
-import { createOrRead } from '../../../shared/runtime/ensure.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
-import { Secret } from '../../../shared/secret.ts';
-import type { SecretKeyRef } from '../companions.ts';
+import {
+  controllerOf,
+  controllerReference,
+  controls,
+  createOrRead,
+  kinds,
+  MINUTE,
+  sameKind,
+  SECOND,
+  Secret,
+  Stop,
+  wait,
+} from '../../../shared/index.ts';
+import type { SecretKeyRef } from './companions.ts';
 import type { Pass } from './declaration.ts';
 import { Refusal } from './stops.ts';
 
@@ -13,7 +19,7 @@ import { Refusal } from './stops.ts';
 export interface Slot extends SecretKeyRef {
   /** The namespace that the response is for. */
   consumer: string;
-  secret?: SecretObject;
+  secret?: kinds.SecretObject;
 }
 
 export const readSlot = async (
@@ -23,7 +29,7 @@ export const readSlot = async (
 ): Promise<Slot> => ({
   ...location,
   consumer,
-  secret: await kube.get(secrets, location.name, object.metadata.namespace),
+  secret: await kube.get(kinds.secrets, location.name, object.metadata.namespace),
 });
 
 export async function responseOf(pass: Pass, kubeconfig: Secret): Promise<Secret> {
@@ -58,8 +64,8 @@ export async function checkWritable(pass: Pass, { name, key, consumer, secret }:
     (secret.immutable && 'is immutable') ||
     (occupied && `already holds something else under ${key}`);
   if (obstacle) {
-    const cure = 'name another Secret or key in spec.kubeconfigSecretRef of a new request';
-    throw new Refusal('SecretConflict', `Secret ${name} ${obstacle}; ${cure}`);
+    const fix = 'name another Secret or key in spec.kubeconfigSecretRef of a new request';
+    throw new Refusal('SecretConflict', `Secret ${name} ${obstacle}; ${fix}`);
   }
 }
 
@@ -70,13 +76,13 @@ export async function writeResponse(pass: Pass, slot: Slot, response: Secret): P
   const owner = { ...controllerReference(object), blockOwnerDeletion: undefined };
   const data = { [key]: response };
   const metadata = { name, namespace: object.metadata.namespace, ownerReferences: [owner] };
-  const secret = slot.secret ?? (await createOrRead(kube, secrets, { metadata, type: 'Opaque', data }));
+  const secret = slot.secret ?? (await createOrRead(kube, kinds.secrets, { metadata, type: 'Opaque', data }));
   await checkWritable(pass, { ...slot, secret });
 
   const adopt = !controls(object, secret) && Object.keys(secret.data ?? {}).every((each) => each === key);
   if (!adopt && pass.secrets.equal(secret.data?.[key], response)) return;
   const others = secret.metadata.ownerReferences?.filter(({ uid }) => uid !== owner.uid) ?? [];
-  await kube.patch(secrets, secret, {
+  await kube.patch(kinds.secrets, secret, {
     metadata: { ownerReferences: adopt ? [...others, owner] : undefined },
     data,
   });

@@ -1,8 +1,5 @@
-import { namespaces, secrets } from '../../../shared/kube/kinds.ts';
-import type { KubeObject } from '../../../shared/kube/types.ts';
-import { stalled } from '../../../shared/queue/outcome.ts';
-import { Stop, together } from '../../../shared/runtime/stop.ts';
-import { clusterBindings, type SecretKeyRef } from '../companions.ts';
+import { kinds, stalled, Stop, together, type KubeObject } from '../../../shared/index.ts';
+import { clusterBindings, type SecretKeyRef } from './companions.ts';
 import { kubeconfigRefOf } from './consumer.ts';
 import type { Pass } from './declaration.ts';
 import { BINDING, CLAIM } from './names.ts';
@@ -32,7 +29,7 @@ async function consumerOf(pass: Pass): Promise<KubeObject> {
   const { spec, status } = pass.object;
   // Older releases of the Go controller did not record the namespace.
   const [consumer] = status?.namespace
-    ? [await pass.kube.get(namespaces, status.namespace)]
+    ? [await pass.kube.get(kinds.namespaces, status.namespace)]
     : (await candidatesFor(pass, spec.clusterIdentity.identity ?? '')).candidates;
   if (!consumer || consumer.metadata.deletionTimestamp) throw revoked('the consumer namespace is gone');
   return consumer;
@@ -40,7 +37,7 @@ async function consumerOf(pass: Pass): Promise<KubeObject> {
 
 async function readKubeconfig(pass: Pass, namespace: string) {
   const { name, key } = kubeconfigRefOf(await pass.kube.get(clusterBindings, BINDING, namespace));
-  const kubeconfig = pass.secrets.usable((await pass.kube.get(secrets, name, namespace))?.data?.[key]);
+  const kubeconfig = pass.secrets.usable((await pass.kube.get(kinds.secrets, name, namespace))?.data?.[key]);
   if (!kubeconfig) throw revoked("the consumer's kubeconfig Secret is gone");
   return kubeconfig;
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { conditions, time } from '../../../shared/runtime/fields.ts';
+import { fields } from '../../../shared/index.ts';
 
 const secretKeyRef = z.object({
   name: z.string().min(1).describe("Name of a Secret in the request's namespace."),
@@ -43,8 +43,8 @@ export const status = z
     phase: z.enum(['Pending', 'Failed', 'Succeeded']).optional().describe('Failed and Succeeded are final.'),
     kubeconfigSecretRef: secretKeyRef.optional().describe('Where the response is.'),
     namespace: z.string().optional().describe("The consumer's namespace."),
-    completionTime: time.optional().describe('When the phase became final.'),
-    conditions,
+    completionTime: fields.time.optional().describe('When the phase became final.'),
+    conditions: fields.conditions,
   })
   .describe('How the request stands.');
 export type Status = z.infer<typeof status>;

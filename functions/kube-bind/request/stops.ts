@@ -1,8 +1,7 @@
-import { messageOf } from '../../../shared/errors.ts';
-import { failed, stalled } from '../../../shared/queue/outcome.ts';
-import { Stop } from '../../../shared/runtime/stop.ts';
+import { failed, stalled, Stop } from '../../../shared/index.ts';
+import { messageOf } from '../../../shared/util/errors.ts';
 
-/** What no retry can cure. It ends a request as `Failed`. */
+/** An error that no retry can fix. It ends a request as `Failed`. */
 export class Refusal extends Stop {
   constructor(
     reason: 'InvalidSpec' | 'TemplateNotFound' | 'IdentityConflict' | 'SecretConflict',
@@ -17,13 +16,14 @@ const PREFIXES = {
   SecretCreationFailed: 'Failed to create/update secret',
 };
 
-/** Runs a step, and words whatever stops it as upstream does. A refusal keeps its own words. */
+/** Runs a step, and reports its error in upstream's words. A refusal keeps its own message. */
 export async function during<T>(reason: keyof typeof PREFIXES, step: () => Promise<T>): Promise<T> {
   try {
     return await step();
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    // Also what the API server finds invalid is retried: the cure may be in a template or a policy, which wake nothing.
+    // An object that the API server finds invalid is retried too, because the fix may be in a template or a policy,
+    // which are not watched.
     const outcome = error instanceof Stop ? error.outcome : failed(reason, messageOf(error));
     throw new Stop({ ...outcome, reason, message: `${PREFIXES[reason]}: ${outcome.message}` });
   }

@@ -1,5 +1,5 @@
-import { parseDuration } from '../../../shared/duration.ts';
-import type { SecretKeyRef } from '../companions.ts';
+import { parseDuration } from '../../../shared/util/duration.ts';
+import type { SecretKeyRef } from './companions.ts';
 import type { Request } from './declaration.ts';
 import { Refusal } from './stops.ts';
 

@@ -40,8 +40,8 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A Coder server, with its workspace rights, an operator token and a
-            licence.
+          description: A Coder server, with its workspace permissions, an operator token
+            and a licence.
           properties:
             apiVersion:
               type: string
@@ -255,7 +255,7 @@ spec:
                       additionalProperties:
                         type: string
                 rbac:
-                  description: That account's rights to run workspaces.
+                  description: That account's permissions to run workspaces.
                   type: object
                   properties:
                     workspacePerms:
@@ -266,7 +266,7 @@ spec:
                         by default.
                       type: boolean
                     extraRules:
-                      description: More RBAC rules. Outboard can grant only rights that it holds.
+                      description: More RBAC rules. Outboard can grant only permissions that it holds.
                       type: array
                       items:
                         type: object

@@ -290,11 +290,11 @@ spec:
                     group:
                       type: string
                       minLength: 1
-                      description: "`karpenter.hetzner.cloud`."
+                      description: API group of the class.
                     kind:
                       type: string
                       minLength: 1
-                      description: "`HCloudNodeClass`."
+                      description: Kind of the class.
                     name:
                       type: string
                       minLength: 1
@@ -456,7 +456,7 @@ spec:
                         type: integer
                         format: int64
                 providerID:
-                  description: hcloud:// and the ID of the server.
+                  description: The cloud's ID of the server, as on its Node.
                   type: string
                 imageID:
                   description: The image that the server was made from.
@@ -595,11 +595,11 @@ spec:
                             group:
                               type: string
                               minLength: 1
-                              description: "`karpenter.hetzner.cloud`."
+                              description: API group of the class.
                             kind:
                               type: string
                               minLength: 1
-                              description: "`HCloudNodeClass`."
+                              description: Kind of the class.
                             name:
                               type: string
                               minLength: 1
@@ -705,7 +705,7 @@ spec:
                           type: string
                           pattern: ^([0-9]+(s|m|h))+$
                 disruption:
-                  description: When nodes are removed or replaced by choice.
+                  description: When nodes are disrupted voluntarily.
                   default:
                     consolidateAfter: 0s
                   type: object

@@ -41,7 +41,7 @@ labels:
 {{ required "set cluster to this cluster's name in outboard.yaml" .Values.cluster }}
 {{- end }}
 
-{{/* The outboard.yaml of mode run. Operators without rights here are off. */}}
+{{/* The outboard.yaml of mode run. Operators without permissions here are off. */}}
 {{- define "outboard.settings" -}}
 {{- $modes := dict }}
 {{- $given := .Values.run.settings.operators }}

@@ -1,10 +1,10 @@
 import pLimit from 'p-limit';
-import { autoscaler } from '../../../functions/hetzner/autoscaler/declaration.ts';
-import { nodeClaims } from '../../../functions/hetzner/kinds.ts';
-import { timestamp } from '../../../shared/duration.ts';
+import { autoscalerOperator } from '../../../functions/hetzner/autoscaler/operator.ts';
+import { nodeClaims } from '../../../functions/karpenter/apis/kinds.ts';
 import { nodes, pods } from '../../../shared/kube/kinds.ts';
-import { startAutoscaling } from '../../support/autoscaling.ts';
-import { machineOf, podSpecOf, spread, ZONE, ZONES } from '../../support/planning.ts';
+import { timestamp } from '../../../shared/util/duration.ts';
+import { startAutoscaling } from '../../support/operators/autoscaling.ts';
+import { machineOf, podSpecOf, spread, ZONE, ZONES } from '../../support/operators/planning.ts';
 import { runScript } from '../child.ts';
 import type { Section } from '../figure.ts';
 
@@ -51,14 +51,14 @@ const section: Section = async ({ profileFolder }) => {
       const given = JSON.stringify({ kubeconfig, settings: rig.settings, credentials: rig.credentials });
       const { ms, mib, outcome } = await runScript('pass-once.ts', [given], profileFolder);
       if (outcome.type !== 'done') throw new Error(`the pass ended with ${JSON.stringify(outcome)}`);
-      const [seconds, most] = [ms / 1000, autoscaler.timeoutSeconds / 3];
+      const [seconds, most] = [ms / 1000, autoscalerOperator.declaration.timeoutSeconds / 3];
       return [
         { name, value: `${seconds.toFixed(1)} s`, target: `at most ${most} s`, met: seconds <= most },
         {
           name: 'its peak memory',
           value: `${Math.round(mib)} MiB`,
-          target: `at most ${autoscaler.memoryMb}`,
-          met: mib <= autoscaler.memoryMb,
+          target: `at most ${autoscalerOperator.declaration.memoryMb}`,
+          met: mib <= autoscalerOperator.declaration.memoryMb,
         },
       ];
     };

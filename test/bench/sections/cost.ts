@@ -1,22 +1,22 @@
 import { HEARTBEAT_MS } from '../../../forwarder/forwarder.ts';
 import { provisionerOperator } from '../../../functions/coder/provisioner/reconciler.ts';
-import { declarations } from '../../../functions/declarations.ts';
+import { descriptors } from '../../../functions/descriptors.ts';
+import { configSchema } from '../../../functions/settings.ts';
 import { deployedFunctions } from '../../../infra/stack/functions.ts';
 import { stackOf } from '../../../infra/stack/stack.ts';
-import { planeCrd } from '../../../sandbox/coder/plane-crd.ts';
-import { eventually } from '../../../sandbox/daemon.ts';
-import { saveHeartbeat } from '../../../shared/aws/heartbeats.ts';
-import { namesOf } from '../../../shared/aws/names.ts';
-import { configSchema } from '../../../shared/config/schema.ts';
-import { HOUR, MINUTE } from '../../../shared/duration.ts';
+import { eventually } from '../../../sandbox/control-plane/daemon.ts';
+import { planeCrd } from '../../../sandbox/stand-ins/coder/plane-crd.ts';
+import { saveHeartbeat } from '../../../shared/platform/aws/stage/heartbeats.ts';
+import { namesOf } from '../../../shared/platform/aws/stage/names.ts';
+import { HOUR, MINUTE } from '../../../shared/util/duration.ts';
 import { resourcesOf } from '../../support/aws/project.ts';
-import { kind, provisionerCase } from '../../support/provisioner.ts';
+import { kind, provisionerCase } from '../../support/operators/provisioner.ts';
 import { conditionsIn, startWorld } from '../../support/world.ts';
 import { forComparison } from '../figure.ts';
 
 const [CLUSTERS, PROVISIONERS] = [10, 20];
 const MONTH_MS = 730 * HOUR;
-const MOST_DOLLARS = 10;
+const MAX_DOLLARS = 10;
 
 // What no emulator can count. docs/cost.md gives the reasons.
 const INVOCATION_SECONDS = 0.2;
@@ -51,7 +51,7 @@ export default async function () {
   const config = configSchema.parse({
     clusters: Object.fromEntries(Array.from({ length: CLUSTERS }, (_, index) => [`c${index}`, cluster])),
   });
-  const functions = deployedFunctions(config, declarations);
+  const functions = deployedFunctions(config, descriptors);
   const month = monthOf(functions, counted);
 
   const operators = functions.filter(({ declaration }) => declaration);
@@ -93,8 +93,8 @@ export default async function () {
     {
       name: `${CLUSTERS} idle clusters of ${PROVISIONERS} provisioners, CloudWatch aside`,
       value: `$${total.toFixed(2)} a month`,
-      target: `under $${MOST_DOLLARS}`,
-      met: total < MOST_DOLLARS,
+      target: `under $${MAX_DOLLARS}`,
+      met: total < MAX_DOLLARS,
     },
     ...cloudWatch.map(figure),
   ];

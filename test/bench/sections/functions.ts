@@ -1,13 +1,13 @@
 import { readdirSync, statSync } from 'node:fs';
 import { build } from 'esbuild';
-import { lambdaOptions } from '../../../infra/bundle.ts';
+import { lambdaOptions } from '../../../infra/build/bundle.ts';
 import { Project } from '../../support/aws/project.ts';
 import { startProgram } from '../../support/cli.ts';
 import { forComparison, median } from '../figure.ts';
 
 const ROUNDS = 25;
-const MOST_ZIP_BYTES = 1_000_000;
-const MOST_IMPORT_RATIO = 1.5;
+const MAX_ZIP_BYTES = 1_000_000;
+const MAX_IMPORT_RATIO = 1.5;
 
 /** The least that any such function would load: only the three AWS clients that every pass needs. */
 const BASELINE = `
@@ -53,8 +53,8 @@ export default async function () {
       return {
         name: `${name}: zip, cold import`,
         value: `${Math.round(bytes / 1000)} kB, ${functionMs[index].toFixed(0)} ms (${ratio.toFixed(2)} times)`,
-        target: `under 1 MB, at most ${MOST_IMPORT_RATIO} times`,
-        met: bytes < MOST_ZIP_BYTES && ratio <= MOST_IMPORT_RATIO,
+        target: `under 1 MB, at most ${MAX_IMPORT_RATIO} times`,
+        met: bytes < MAX_ZIP_BYTES && ratio <= MAX_IMPORT_RATIO,
       };
     });
     return [

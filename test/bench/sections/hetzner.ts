@@ -1,7 +1,7 @@
-import { nodeClaims } from '../../../functions/hetzner/kinds.ts';
-import { FIREWALL_ID, SSH_KEY_ID } from '../../../sandbox/hetzner/project.ts';
-import { MINUTE, SECOND } from '../../../shared/duration.ts';
-import { Fleet, hetznerOperators, isReadyNow } from '../../support/hetzner.ts';
+import { nodeClaims } from '../../../functions/karpenter/apis/kinds.ts';
+import { FIREWALL_ID, SSH_KEY_ID } from '../../../sandbox/stand-ins/hetzner/project.ts';
+import { MINUTE, SECOND } from '../../../shared/util/duration.ts';
+import { Fleet, hetznerOperators, isReadyNow } from '../../support/operators/hetzner.ts';
 import { startWorld } from '../../support/world.ts';
 
 /**

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { operators } from '../../../functions/coder/operators.ts';
-import { StandInImages } from '../../../sandbox/coder/images.ts';
-import { eventually } from '../../../sandbox/daemon.ts';
-import { isTrue } from '../../../shared/runtime/status.ts';
+import { eventually } from '../../../sandbox/control-plane/daemon.ts';
+import { StandInImages } from '../../../sandbox/fixtures/coder-images.ts';
+import { isTrue } from '../../../shared/operator/status.ts';
 import { startWorld } from '../../support/world.ts';
 import { forComparison } from '../figure.ts';
 

@@ -1,7 +1,7 @@
-import { clusterBindings } from '../../../functions/kube-bind/companions.ts';
+import { clusterBindings } from '../../../functions/kube-bind/request/companions.ts';
 import { requestOperator } from '../../../functions/kube-bind/request/reconciler.ts';
-import { companionCrd } from '../../../sandbox/companion-crd.ts';
-import { eventually } from '../../../sandbox/daemon.ts';
+import { eventually } from '../../../sandbox/control-plane/daemon.ts';
+import { companionCrd } from '../../../sandbox/stand-ins/companion-crd.ts';
 import { startWorld } from '../../support/world.ts';
 import { forComparison } from '../figure.ts';
 

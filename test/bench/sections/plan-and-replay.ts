@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { provisionerOperator } from '../../../functions/coder/provisioner/reconciler.ts';
-import { planeCrd } from '../../../sandbox/coder/plane-crd.ts';
+import { planeCrd } from '../../../sandbox/stand-ins/coder/plane-crd.ts';
+import { runPass } from '../../../shared/controller/pass.ts';
 import { recordingText } from '../../../shared/recording/format.ts';
 import { recordPass } from '../../../shared/recording/recorder.ts';
-import { runPass } from '../../../shared/runtime/pass.ts';
 import { runCli } from '../../support/cli.ts';
-import { provisionerCase } from '../../support/provisioner.ts';
+import { provisionerCase } from '../../support/operators/provisioner.ts';
 import { startWorld } from '../../support/world.ts';
 import { median } from '../figure.ts';
 

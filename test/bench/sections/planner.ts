@@ -1,6 +1,6 @@
+import { planFor, priceOf, TYPES } from '../../support/operators/planning.ts';
+import { deploymentsFor, lowerBound, podsIn } from '../../support/operators/workloads.ts';
 import { runScript } from '../child.ts';
-import { planFor, priceOf, TYPES } from '../../support/planning.ts';
-import { deploymentsFor, lowerBound, podsIn } from '../../support/workloads.ts';
 import { forComparison, median, type Section } from '../figure.ts';
 
 // Speed: Karpenter's own benchmark (`fifths`, 400 types), from snapshot to plan, in a fresh process each time.

@@ -12,7 +12,7 @@ const CODER_LATENCY_MS = 25;
 /**
  * Each contender gets a fresh API server, with no controller manager, and 50 provisioners to warm up on. Then come
  * the medians of 21 single provisioners and of three bursts of 200, each burst in a new namespace. Outboard is the built `outboard run`, as a
- * process of its own, under the rights that we generate. Calls are counted in the API server's audit log.
+ * process of its own, under the permissions that we generate. Calls are counted in the API server's audit log.
  */
 export default async function ({ peer, profileFolder }) {
   const startBare = ({ connection }, workload) => (workload.onCreated = bareScript(connection));

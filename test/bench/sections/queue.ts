@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { MemoryTable } from '../../../shared/local/table.ts';
-import { keyMessage } from '../../../shared/queue/message.ts';
-import { done } from '../../../shared/queue/outcome.ts';
-import { work } from '../../../shared/queue/work.ts';
+import { MemoryTable } from '../../../shared/effects/memory-table.ts';
+import { done } from '../../../shared/operator/outcome.ts';
+import { keyMessage } from '../../../shared/workqueue/message.ts';
+import { work } from '../../../shared/workqueue/work.ts';
 import { forComparison } from '../figure.ts';
 
 const PASSES = 20_000;

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import dynalite from 'dynalite';
-import { Daemon, freePort, listenOnLoopback } from '../../../sandbox/daemon.ts';
-import { ensurePrograms } from '../../../sandbox/programs.ts';
+import { Daemon, freePort, listenOnLoopback } from '../../../sandbox/control-plane/daemon.ts';
+import { ensurePrograms } from '../../../sandbox/control-plane/programs.ts';
 import { startProgram } from '../cli.ts';
 
 export const AWS_EMULATOR = {

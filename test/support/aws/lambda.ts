@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DeleteMessageCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { StandInServer } from '../../../sandbox/http.ts';
-import { parseJson } from '../../../shared/json.ts';
+import { StandInServer } from '../../../sandbox/stand-ins/http.ts';
+import { parseJson } from '../../../shared/util/json.ts';
 import { python } from './emulators.ts';
 import { resourcesOf } from './project.ts';
 

@@ -11,7 +11,7 @@ export class Project {
   env = { NO_COLOR: '1' };
 
   constructor(settings) {
-    for (const name of ['events', 'functions', 'infra', 'shared'])
+    for (const name of ['events', 'functions', 'infra', 'shared', 'lambda.ts'])
       symlinkSync(resolve(name), this.path(name));
     copyFileSync('serverless.yml', this.path('serverless.yml'));
     if (settings) this.configure(settings);

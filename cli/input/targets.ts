@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { isAddressable } from '../../shared/kube/request.ts';
+import { groupOf } from '../../shared/kube/types.ts';
+import type { Declaration } from '../../shared/operator/declaration.ts';
+import { InputError } from '../../shared/util/errors.ts';
+import { withConfig, withKubeconfig, withOutput } from './command.ts';
+
+export interface ClusterOptions extends KubeconfigChoice {
+  config?: string;
+  cluster?: string;
+  namespace?: string;
+  output: string;
+}
+
+/** The flags of a command that looks at one cluster and prints a result. */
+export const withCluster = (command: Command): Command =>
+  withOutput(withConfig(withKubeconfig(command)), 'text', 'json').option(
+    '--cluster <name>',
+    "the cluster's section of the settings",
+  );
+
+/** From `-n`, else the kubeconfig's context, as kubectl has it. */
+export function namespaceOf(options: ClusterOptions): string {
+  const kubeconfig = options.namespace ? undefined : loadKubeconfig(options);
+  const namespace =
+    options.namespace || kubeconfig?.getContextObject(kubeconfig.getCurrentContext())?.namespace || 'default';
+  if (!isAddressable(namespace)) throw new InputError(`"${namespace}" cannot be a namespace`);
+  return namespace;
+}
+
+/** Every way to name it: kubectl's for a kind, and its function's name. */
+function spellings(declaration: Declaration): string[] {
+  if (declaration.keyedBy === 'cluster') return [declaration.name];
+  const { kind, shortNames = [] } = declaration;
+  const [group, version] = [groupOf(kind), kind.apiVersion.split('/').at(-1)];
+  const names = [kind.kind.toLowerCase(), kind.plural, ...shortNames];
+  return [
+    declaration.name,
+    ...names.flatMap((each) => [each, `${each}.${group}`, `${each}.${version}.${group}`]),
+  ];
+}
+
+/** Reads `KIND/NAME`, `KIND NAME` or `KIND`. */
+export function parseTarget(
+  words: readonly string[],
+  declarations: readonly Declaration[],
+): { declaration: Declaration; name?: string } {
+  const [kind = '', name, ...extra] = words.flatMap((word) => word.split('/'));
+  const declaration = declarations.find((each) => spellings(each).includes(kind.toLowerCase()));
+  if (!declaration) {
+    const known = declarations.map((each) => (each.keyedBy === 'object' ? each.kind.kind : each.name));
+    throw new InputError(`Outboard has no operator for "${kind}"; choose from ${known.join(', ')}`);
+  }
+  if (extra.length > 0 || (name !== undefined && !isAddressable(name)))
+    throw new InputError(`"${words.join(' ')}" is not KIND/NAME; name one object, and its namespace with -n`);
+  if (declaration.keyedBy === 'cluster' && name !== undefined)
+    throw new InputError(`${declaration.name} works on the whole cluster; leave out "${name}"`);
+  return { declaration, name };
+}

@@ -1,0 +1,80 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { homedir, hostname } from 'node:os';
+import { dirname, join } from 'node:path';
+import { descriptors } from '../../functions/descriptors.ts';
+import { sectionOf } from '../../shared/config/lookup.ts';
+import type { Connection } from '../../shared/kube/connection.ts';
+import { describeDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
+import {
+  claim,
+  digestOf,
+  driverHold,
+  readRecord,
+  takeOver,
+  type Driver,
+} from '../../shared/safety/driver.ts';
+import { memoryPins, pinHold, type Pins } from '../../shared/safety/pin.ts';
+import { messageOf, OutboardError } from '../../shared/util/errors.ts';
+import type { Log } from '../../shared/util/telemetry.ts';
+import type { LocalConfig } from '../input/local-config.ts';
+
+/** The same after a restart, and for all replicas of the chart. */
+export function runDriver(cluster: string): Driver {
+  const namespace = process.env.POD_NAMESPACE;
+  const identity: DriverIdentity = namespace ? { type: 'run', namespace } : { type: 'run', host: hostname() };
+  return { identity, cluster, takeOverCommand: 'outboard run --take-over' };
+}
+
+/**
+ * A pin protects the outside resources that an operator claims for the cluster, or else a section of the settings.
+ * With neither, the next `run` may choose another cluster.
+ */
+export function runPins({ cluster, settings, file }: LocalConfig, log: Log): Pins {
+  const claimed = descriptors.map((each) =>
+    each.settings?.claimedResources?.(sectionOf(settings, each.name)),
+  );
+  const subject = claimed.find(Boolean) ?? (file && ['file', file, cluster]);
+  const inMemory = memoryPins();
+  if (!subject || process.env.KUBERNETES_SERVICE_HOST) return inMemory;
+
+  const home = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
+  const path = join(home, 'outboard', 'pins-v1', digestOf(JSON.stringify(subject)));
+  let stored: string | undefined;
+  return {
+    async pin(name, uid) {
+      try {
+        stored ??= pinInFile(path, uid);
+      } catch (error) {
+        log.warn(`cannot keep the cluster's pin: ${messageOf(error)}; set clusterUid in outboard.yaml`);
+        stored = uid;
+      }
+      return inMemory.pin(name, stored);
+    },
+    fix: () => `delete ${path} and start again`,
+  };
+}
+
+function pinInFile(path: string, uid: string): string {
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(path, `${uid}\n`, { flag: 'wx' });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+  return readFileSync(path, 'utf8').trim();
+}
+
+export async function requirePinned(connection: Connection, { cluster, settings }: LocalConfig, pins: Pins) {
+  const hold = await pinHold(connection, { ...settings, cluster }, pins);
+  if (hold) throw new OutboardError(hold.message);
+}
+
+/** Fails at start-up, where the user sees it, if another driver would hold back every pass. */
+export async function becomeDriver(connection: Connection, us: Driver, force: boolean, log: Log) {
+  const record = await readRecord(connection);
+  const hold = driverHold(record.driver === undefined ? await claim(connection, us) : record, us);
+  if (!hold) return;
+  if (!force) throw new OutboardError(hold.message);
+  if (record.driver) log.info(`taking over from ${describeDriver(record.driver)}`);
+  await takeOver(connection, us);
+}

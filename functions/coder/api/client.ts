@@ -1,0 +1,140 @@
+import * as z from 'zod';
+import {
+  expose,
+  isAddressable,
+  isKubeStatus,
+  kinds,
+  KubeError,
+  objectPath,
+  Secret,
+  sendHttp,
+  type Context,
+  type Io,
+  type KubeRequest,
+  type Reply,
+} from '../../../shared/index.ts';
+import { describeIssues, OutboardError } from '../../../shared/util/errors.ts';
+import { isJsonObject } from '../../../shared/util/json.ts';
+import type { CoderAddress } from '../common/plane.ts';
+
+/** A Coder at a host that the installer allows, which is dialled directly. */
+export interface DirectAddress {
+  origin: string;
+}
+
+export interface CoderRequest {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  /** The segments after `/api/v2`. */
+  path: string[];
+  words: string;
+  body?: unknown;
+  /** Instead of the session token. */
+  credentials?: Record<string, Secret>;
+  bypassRateLimit?: boolean;
+  /** The field of the reply that holds a secret. */
+  reveals?: string;
+  /** What `plan` goes on with: see `Operation.assume`. */
+  assume?: Reply;
+}
+
+const errorSchema = z.object({
+  message: z.string(),
+  detail: z.string().optional(),
+  validations: z.array(z.object({ field: z.string(), detail: z.string() })).optional(),
+});
+
+/** Coder itself answered with an error. */
+export class CoderError extends OutboardError {
+  readonly status: number;
+  /** This build of Coder has no such route, as opposed to no such object. */
+  readonly noRoute: boolean;
+
+  constructor(words: string, { status, body }: Reply) {
+    const said = errorSchema.safeParse(body).data;
+    const parts = [
+      said?.message,
+      said?.detail,
+      ...(said?.validations ?? []).map((each) => `${each.field}: ${each.detail}`),
+    ];
+    super([`could not ${words}: Coder answered ${status}`, ...parts].filter(Boolean).join(': '));
+    this.status = status;
+    this.noRoute = status === 404 && said?.message === 'Route not found.';
+  }
+}
+
+export const coderSaid = (error: unknown, ...statuses: number[]): error is CoderError =>
+  error instanceof CoderError && statuses.includes(error.status);
+
+export class CoderClient {
+  readonly #context: Context;
+  readonly #address: CoderAddress | DirectAddress;
+  readonly #token: Secret | undefined;
+
+  constructor(context: Context, address: CoderAddress | DirectAddress, token?: Secret) {
+    this.#context = context;
+    this.#address = address;
+    this.#token = token;
+  }
+
+  /** Only `status` is success. A failure of the API server is never a `CoderError`: Coder was not reached. */
+  async request<T>(request: CoderRequest, status: number, schema: z.ZodType<T>): Promise<T> {
+    let reply = await this.#send(request);
+    if (reply.status === 428 && request.bypassRateLimit)
+      reply = await this.#send({ ...request, bypassRateLimit: false });
+    if (isKubeStatus(reply.body)) {
+      throw new OutboardError(
+        `could not ${request.words}: Coder was not reached: ${new KubeError(reply).message}`,
+      );
+    }
+    if (reply.status !== status) throw new CoderError(request.words, reply);
+    const parsed = schema.safeParse(reply.body);
+    if (parsed.success) return parsed.data;
+    throw new OutboardError(
+      `could not ${request.words}: Coder's reply is malformed: ${describeIssues(parsed.error)}`,
+    );
+  }
+
+  #send(request: CoderRequest): Promise<Reply> {
+    const { method, body, words, reveals, assume } = request;
+    const address = this.#address;
+    // The proxy decodes the path once more, so such a name could reach another route.
+    const unsafe = request.path.find((segment) => !isAddressable(segment));
+    if (unsafe !== undefined)
+      throw new OutboardError(`could not ${words}: "${unsafe}" cannot be a name in Coder`);
+    const route = `/api/v2/${request.path.map(encodeURIComponent).join('/')}`;
+    const place = 'origin' in address ? address.origin : `${address.namespace}/${address.service}`;
+    const session = this.#token && { 'coder-session-token': this.#token };
+    const credentials = Object.entries(request.credentials ?? session ?? {});
+
+    return this.#context.call<Reply>({
+      system: 'coder',
+      target: `${method} ${place}${route}`,
+      input: { body, credentials: Object.fromEntries(credentials) },
+      writes: method !== 'GET',
+      words,
+      http: true,
+      assume: assume && (() => assume),
+      async run(io) {
+        const headers = Object.fromEntries(credentials.map(([name, value]) => [name, io.reveal(value)]));
+        if (request.bypassRateLimit) headers['x-coder-bypass-ratelimit'] = 'true';
+        const reply = await deliver(io, address, { method, path: route, headers, body: expose(body, io) });
+        if (reveals && isJsonObject(reply.body) && typeof reply.body[reveals] === 'string') {
+          reply.body[reveals] = new Secret(reply.body[reveals]);
+        }
+        return reply;
+      },
+    });
+  }
+}
+
+async function deliver(io: Io, address: CoderAddress | DirectAddress, request: KubeRequest): Promise<Reply> {
+  if ('origin' in address) {
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers = { ...request.headers, ...(body && { 'content-type': 'application/json' }) };
+    const url = new URL(request.path, address.origin);
+    return (await sendHttp(url, { method: request.method, headers, body, signal: io.signal })).reply;
+  }
+  const { namespace, service, port, scheme = 'http' } = address;
+  const proxy = objectPath(kinds.services, { namespace, name: `${scheme}:${service}:${port}` });
+  return io.connection.send({ ...request, path: `${proxy}/proxy${request.path}` }, io.signal);
+}

@@ -1,0 +1,147 @@
+import {
+  combine,
+  done,
+  emitEvent,
+  isTrue,
+  MINUTE,
+  PAUSED,
+  wait,
+  type Context,
+  type Outcome,
+} from '../../../shared/index.ts';
+import { inParallel } from '../../../shared/util/concurrency.ts';
+import { isNodeReady, nodeClaims, type NodeClaim } from '../apis/kinds.ts';
+import { DISRUPTED_TAINT, NODE_POOL, sameTaint } from '../apis/labels.ts';
+import { DO_NOT_DISRUPT, type Pod } from '../apis/pods.ts';
+import { isHeld, podCost } from '../disruption/candidates.ts';
+import { Evictions } from '../disruption/evictions.ts';
+import type { Cluster } from '../scheduling/cluster.ts';
+import type { Snapshot } from '../scheduling/snapshot.ts';
+import type { StateNode } from '../scheduling/state-node.ts';
+import type { CommandRecord, IntentLog } from './intent-log.ts';
+
+const COMMAND_TIMEOUT_MS = 10 * MINUTE;
+
+export type Progress =
+  { step: 'wait' } | { step: 'remove' } | { step: 'finished' } | { step: 'roll back'; why: string };
+
+const survivorsOf = (names: readonly string[], { claims }: Snapshot): NodeClaim[] =>
+  claims.filter(({ metadata }) => names.includes(metadata.name) && !metadata.deletionTimestamp);
+
+/**
+ * Anything that has come to block a disruption since it was decided. A PodDisruptionBudget that is only used up for
+ * now is left to the drain.
+ */
+function objectionTo(
+  { reason }: CommandRecord,
+  candidates: readonly NodeClaim[],
+  snapshot: Snapshot,
+): string | undefined {
+  const evictions = new Evictions(snapshot);
+  for (const claim of candidates) {
+    const node = snapshot.nodes.find(({ spec }) => spec?.providerID === claim.status?.providerID);
+    if (isHeld(node, claim)) return `${claim.metadata.name} has the annotation ${DO_NOT_DISRUPT}`;
+    if (!node || (reason === 'Drifted' && claim.spec.terminationGracePeriod)) continue;
+    const [obstacle] = snapshot.pods
+      .filter((pod) => pod.spec?.nodeName === node.metadata.name && evictions.isStuck(pod))
+      .flatMap((pod) => evictions.obstacleTo(pod) ?? []);
+    if (obstacle) return obstacle;
+  }
+  return undefined;
+}
+
+/** Replacement nodes may be empty until the old nodes drain. Removing one would start its command again. */
+export const replacementsIn = (commands: readonly CommandRecord[], { stateNodes }: Cluster): StateNode[] =>
+  stateNodes.filter(
+    ({ claim }) => claim && commands.some(({ replacements }) => replacements.includes(claim.metadata.name)),
+  );
+
+export function progressOf(command: CommandRecord, snapshot: Snapshot, paused: boolean): Progress {
+  const [candidates, replacements] = [
+    survivorsOf(command.claims, snapshot),
+    survivorsOf(command.replacements, snapshot),
+  ];
+  if (candidates.length === 0) return { step: 'finished' };
+  const pools = snapshot.pools
+    .map(({ pool }) => pool)
+    .filter((pool) => candidates.some(({ metadata }) => metadata.labels?.[NODE_POOL] === pool.metadata.name));
+  if (paused || [...pools, ...candidates].some(({ metadata }) => metadata.annotations?.[PAUSED] === 'true'))
+    return { step: 'roll back', why: 'disruption is paused' };
+  const objection = objectionTo(command, candidates, snapshot);
+  if (objection) return { step: 'roll back', why: objection };
+  if (replacements.length < command.replacements.length)
+    return { step: 'roll back', why: 'a replacement is gone' };
+  if (snapshot.nowMs - command.startedMs >= COMMAND_TIMEOUT_MS)
+    return { step: 'roll back', why: 'it was not finished within 10 minutes' };
+  const isUp = (claim: NodeClaim): boolean =>
+    isTrue(claim, 'Initialized') &&
+    snapshot.nodes.some((node) => node.spec?.providerID === claim.status?.providerID && isNodeReady(node));
+  return { step: replacements.every(isUp) ? 'remove' : 'wait' };
+}
+
+/** Removes finished and rolled-back commands from the intent log. `mark` then removes their taints and conditions. */
+export async function closeCommands(
+  context: Context,
+  intentLog: IntentLog,
+  snapshot: Snapshot,
+): Promise<void> {
+  const { commands } = intentLog.entries;
+  const over = commands
+    .map((command) => ({ command, ...progressOf(command, snapshot, !!context.settings.disruptionPaused) }))
+    .filter(({ step }) => step === 'finished' || step === 'roll back');
+  if (over.length === 0) return;
+  const open = commands.filter((each) => !over.some(({ command }) => command === each));
+  const words = over.map(({ step, command }) => `${step === 'finished' ? 'close' : step}: ${command.words}`);
+  await intentLog.write({ commands: open }, words.join('; '));
+  for (const ending of over) {
+    if (ending.step !== 'roll back') continue;
+    const message = `will not ${ending.command.words}: ${ending.why}`;
+    for (const claim of survivorsOf(ending.command.claims, snapshot))
+      await emitEvent(context, claim, { type: 'Warning', reason: 'DisruptionRolledBack', message });
+  }
+}
+
+/**
+ * Whether the nodes were tainted before their pods were listed, and each of those pods fits on an initialized node.
+ * Pods may have been added, or capacity lost, since the command was decided.
+ */
+export function isClear(
+  { reason, claims }: CommandRecord,
+  { stateNodes }: Cluster,
+  unschedulable: ReadonlySet<Pod>,
+): boolean {
+  return stateNodes
+    .filter(({ claim }) => claim && claims.includes(claim.metadata.name))
+    .every(
+      ({ node, pods }) =>
+        (!node || node.spec?.taints?.some((taint) => sameTaint(taint, DISRUPTED_TAINT))) &&
+        // On an empty node, pods that cost nothing to move are not waited for.
+        !pods.some((pod) => unschedulable.has(pod) && (reason !== 'Empty' || podCost(pod) > 0)),
+    );
+}
+
+/** Deletes the claims whose replacements are up. Their own finalizer drains them. */
+export async function advanceCommands(
+  context: Context,
+  commands: readonly CommandRecord[],
+  snapshot: Snapshot,
+  mayRemove: (command: CommandRecord) => boolean,
+): Promise<Outcome> {
+  const outcomes: Outcome[] = [];
+  for (const command of commands) {
+    const { reason, words, claims, startedMs } = command;
+    if (progressOf(command, snapshot, false).step !== 'remove' || !mayRemove(command)) {
+      outcomes.push(wait(startedMs + COMMAND_TIMEOUT_MS - snapshot.nowMs, 'Replacing', words));
+      continue;
+    }
+    await inParallel(survivorsOf(claims, snapshot), async (claim) => {
+      await emitEvent(context, claim, { type: 'Normal', reason: 'DisruptionTerminating', message: words });
+      await context.kube.delete(nodeClaims, claim, {
+        words: `delete NodeClaim ${claim.metadata.name} (${reason})`,
+      });
+      context.metrics.count('karpenter_nodeclaims_disrupted_total', { reason });
+    });
+    outcomes.push(wait(0, 'Removing', words));
+  }
+  return combine(done, ...outcomes);
+}

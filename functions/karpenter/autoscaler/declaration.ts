@@ -1,0 +1,60 @@
+import { conditionOf, declareClusterLoop, isTrue, kinds, watch } from '../../../shared/index.ts';
+import { isNodeReady, nodeClaims } from '../apis/kinds.ts';
+import { RESERVED_WITH } from '../apis/labels.ts';
+import { nodePools } from '../apis/nodepool.ts';
+import { isPending, ownTolerations } from '../apis/pods.ts';
+import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
+import { nodeClassRules, type CloudProfile } from '../cloud/profile.ts';
+
+export const INTENT_LOG_CONFIG_MAP = { name: 'outboard-autoscaler', namespace: 'kube-system' };
+
+export const declareAutoscaler = (cloud: CloudProfile) =>
+  declareClusterLoop({
+    name: `${cloud.id}-autoscaler`,
+    family: cloud.id,
+    description: 'Buys the cheapest nodes for pending pods, and removes or replaces idle and drifted ones.',
+    kind: nodePools,
+    timeoutSeconds: 120,
+    memoryMb: 1024,
+    watches: [
+      // Running pods come and go without an event. The sweep finds the nodes that they have left idle.
+      watch(kinds.pods, { view: (pod) => (isPending(pod) ? ownTolerations(pod) : undefined) }),
+      watch(kinds.nodes, {
+        view: (node) => [node.metadata.deletionTimestamp, node.spec?.unschedulable, isNodeReady(node)],
+      }),
+      watch(nodeClaims, {
+        view: (claim) => [
+          claim.metadata.deletionTimestamp,
+          isTrue(claim, 'Initialized'),
+          isTrue(claim, 'Drifted'),
+          claim.metadata.annotations?.[RESERVED_WITH] && [
+            isTrue(claim, 'Launched'),
+            isTrue(claim, 'Registered'),
+          ],
+        ],
+      }),
+      watch(nodePools, { view: (pool) => [conditionOf(pool, 'Ready'), pool.metadata.annotations] }),
+    ],
+    sweeps: [AUTOSCALER_SWEEP],
+    rights: [
+      { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['create', 'patch', 'delete'] },
+      { apiGroups: ['karpenter.sh'], resources: ['nodeclaims/status'], verbs: ['patch'] },
+      { apiGroups: ['karpenter.sh'], resources: ['nodepools/finalizers'], verbs: ['update'] },
+      ...nodeClassRules(cloud, 'list'),
+      { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['patch'] },
+      {
+        apiGroups: [''],
+        resources: ['configmaps'],
+        resourceNames: [INTENT_LOG_CONFIG_MAP.name],
+        verbs: ['get', 'create', 'patch'],
+      },
+      {
+        apiGroups: [''],
+        resources: ['namespaces', 'persistentvolumeclaims', 'persistentvolumes'],
+        verbs: ['list'],
+      },
+      { apiGroups: ['apps'], resources: ['daemonsets'], verbs: ['list'] },
+      { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: ['list'] },
+      { apiGroups: ['storage.k8s.io'], resources: ['storageclasses', 'csinodes'], verbs: ['list'] },
+    ],
+  });

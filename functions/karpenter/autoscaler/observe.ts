@@ -1,0 +1,133 @@
+import {
+  attempt,
+  conditionOf,
+  done,
+  kinds,
+  PAUSED,
+  together,
+  type Context,
+  type Outcome,
+} from '../../../shared/index.ts';
+import { nodeClaims } from '../apis/kinds.ts';
+import { POOL_HASH, poolHash } from '../apis/nodepool-hash.ts';
+import { nodePools, spec, type NodePool } from '../apis/nodepool.ts';
+import type { Pod } from '../apis/pods.ts';
+import { listNodeClasses } from '../cloud/node-class.ts';
+import { instanceTypesFor } from '../cloud/observations.ts';
+import { classKey, classKeyOf, supports, type CloudProfile } from '../cloud/profile.ts';
+import type { InstanceType, WithCloud } from '../cloud/provider.ts';
+import { backoffUntilMs, registrationsOf } from '../nodepool/registrations.ts';
+import type { PoolState, Snapshot } from '../scheduling/snapshot.ts';
+import { claimNamesOf } from '../scheduling/volumes.ts';
+import { trimDaemonSet, trimNode, trimPod, trimStorageClass, trimVolume } from './trim.ts';
+
+export async function listPools({ kube, cloud }: WithCloud): Promise<NodePool[]> {
+  return ((await kube.listIfServed(nodePools)) ?? []).flatMap((pool) => {
+    const { data } = spec.safeParse(pool.spec);
+    return data && supports(cloud, data.template.spec.nodeClassRef) ? [{ ...pool, spec: data }] : [];
+  });
+}
+
+/** Reads the cluster. Without the cloud's instance types nothing is bought, but what has been begun goes on. */
+export async function observe(
+  context: WithCloud,
+  pools: readonly NodePool[],
+): Promise<{ snapshot: Snapshot; supply: Outcome }> {
+  const { kube, cloud } = context;
+  const [claims, nodes, pods, daemonSets, disruptionBudgets, supply] = await together([
+    kube.list(nodeClaims),
+    kube.list(kinds.nodes, { keep: trimNode }),
+    kube.list(kinds.pods, { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed', keep: trimPod }),
+    kube.list(kinds.daemonSets, { keep: trimDaemonSet }),
+    kube.list(kinds.podDisruptionBudgets),
+    readSupply(context, pools),
+  ]);
+  const [storage, namespaces] = await together([
+    pods.some((pod) => claimNamesOf(pod).length > 0) ? listStorage(context) : undefined,
+    pods.some(selectsNamespaces) ? kube.list(kinds.namespaces, { metadataOnly: true }) : undefined,
+  ]);
+  const nowMs = context.now();
+  const snapshot = {
+    nowMs,
+    pools: pools.map((pool) =>
+      stateOf(pool, supply.byClass.get(classKey(pool.spec.template.spec.nodeClassRef)), nowMs, cloud),
+    ),
+    claims: claims.filter((claim) => supports(cloud, claim.spec.nodeClassRef)),
+    nodes,
+    pods,
+    daemonSets,
+    disruptionBudgets,
+    namespaces,
+    storage,
+    priceList: supply.priceList,
+    maxHourlyPrice: cloud.options.maxHourlyPrice,
+    cloud,
+    currency: supply.currency,
+  };
+  return { snapshot, supply: supply.outcome };
+}
+
+const selectsNamespaces = ({ spec }: Pod): boolean =>
+  !!spec?.affinity && JSON.stringify(spec.affinity).includes('"namespaceSelector"');
+
+async function listStorage({ kube }: Context): Promise<Snapshot['storage']> {
+  const [claims, volumes, classes, csiNodes] = await together([
+    kube.list(kinds.persistentVolumeClaims),
+    kube.list(kinds.persistentVolumes, { keep: trimVolume }),
+    kube.list(kinds.storageClasses, { keep: trimStorageClass }),
+    kube.list(kinds.csiNodes),
+  ]);
+  return { claims, volumes, classes, csiNodes };
+}
+
+interface Supply {
+  byClass: Map<string, InstanceType[]>;
+  priceList?: InstanceType[];
+  currency?: string;
+  outcome: Outcome;
+}
+
+async function readSupply(context: WithCloud, pools: readonly NodePool[]): Promise<Supply> {
+  const supply: Supply = { byClass: new Map(), outcome: done };
+  const used = new Set(pools.map((pool) => classKey(pool.spec.template.spec.nodeClassRef)));
+  const classes = ((await listNodeClasses(context)) ?? []).filter((each) => used.has(classKeyOf(each)));
+  if (classes.length === 0) return supply;
+  supply.outcome = await attempt(async () => {
+    supply.priceList = await context.cloud.getInstanceTypes();
+    for (const each of classes) supply.byClass.set(classKeyOf(each), await instanceTypesFor(context, each));
+    supply.currency = await context.cloud.currency();
+  }, 'ServerTypesUnknown');
+  return supply;
+}
+
+function stateOf(
+  pool: NodePool,
+  types: InstanceType[] | undefined,
+  nowMs: number,
+  cloud: CloudProfile,
+): PoolState {
+  const registrations = registrationsOf(pool);
+  const untilMs = backoffUntilMs(registrations);
+  const closed =
+    unreadiness(pool) ??
+    (untilMs > nowMs
+      ? `is backing off after ${registrations.failuresInARow} failed registrations in a row`
+      : undefined) ??
+    (types ? undefined : `cannot read ${cloud.name}'s server types`);
+  return { pool, types: types ?? [], closed, retryingAfterBackoff: untilMs > 0 };
+}
+
+function unreadiness(pool: NodePool): string | undefined {
+  const { annotations, deletionTimestamp, generation } = pool.metadata;
+  if (deletionTimestamp) return 'is being deleted';
+  if (annotations?.[PAUSED] === 'true') return 'is paused';
+  const ready = conditionOf(pool, 'Ready');
+  if (ready && ready.status !== 'True') return `is not Ready (${ready.reason})`;
+  // A claim with a newer hash than its pool's annotation would be taken for drifted.
+  const checked =
+    ready?.observedGeneration === generation && annotations?.[POOL_HASH] === poolHash(pool.spec);
+  return checked ? undefined : UNCHECKED;
+}
+
+/** The state of a pool after an edit, until the pool's own function has validated it. */
+export const UNCHECKED = 'has not been checked since its last edit';

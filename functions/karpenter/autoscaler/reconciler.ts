@@ -1,0 +1,64 @@
+import { combine, defineClusterOperator, done, type Outcome } from '../../../shared/index.ts';
+import { sumOf } from '../../../shared/util/collections.ts';
+import { nodeClaims } from '../apis/kinds.ts';
+import type { CloudProfile } from '../cloud/profile.ts';
+import { withCloud, type ConnectCloud, type WithCloud } from '../cloud/provider.ts';
+import { DisruptionCandidates } from '../disruption/candidates.ts';
+import { Cluster } from '../scheduling/cluster.ts';
+import { batchesOf } from '../scheduling/reservations.ts';
+import { advanceCommands, closeCommands, isClear, replacementsIn } from './commands.ts';
+import { declareAutoscaler } from './declaration.ts';
+import { disrupt } from './disrupt.ts';
+import { report } from './events.ts';
+import { IntentLog } from './intent-log.ts';
+import { mark } from './mark.ts';
+import { listPools, observe } from './observe.ts';
+import { placeOrders } from './orders.ts';
+import { provision } from './provision.ts';
+import { steer } from './steer.ts';
+
+async function reconcile(context: WithCloud): Promise<Outcome> {
+  // Without the CRD there is no intent log to finish, and we may lack the permission to read one.
+  if (!(await context.kube.isServed(nodeClaims))) return done;
+  // The intent log is read first, so that a successful write to it proves that no other pass has acted since the
+  // lists began.
+  const intentLog = await IntentLog.read(context.kube);
+  const leftOver = await placeOrders(context, intentLog);
+  const pools = await listPools(context);
+  if (pools.length === 0 && intentLog.entries.commands.length === 0 && !intentLog.entries.proposal)
+    return leftOver;
+
+  const { snapshot, supply } = await observe(context, pools);
+  await closeCommands(context, intentLog, snapshot);
+  const underWay = intentLog.entries.commands;
+  const cluster = new Cluster({ ...snapshot, disrupting: underWay.flatMap(({ claims }) => claims) });
+  context.metrics.gauge(
+    `karpenter_${context.cloud.id}_hourly_price`,
+    sumOf(cluster.stateNodes, ({ price = 0 }) => price),
+  );
+
+  const provisioned = await provision(context, intentLog, cluster);
+  const steered = await steer(context, batchesOf(cluster, provisioned.placed));
+  const disruptable = new DisruptionCandidates(
+    cluster,
+    new Set([...provisioned.nominated, ...replacementsIn(underWay, cluster)]),
+  );
+  const disrupted = provisioned.busy
+    ? { outcome: done, events: [] }
+    : await disrupt(context, intentLog, disruptable);
+  const marked = await mark(
+    context,
+    cluster.stateNodes,
+    intentLog.entries.commands,
+    disruptable.consolidatability,
+    snapshot.nowMs,
+  );
+  const advanced = await advanceCommands(context, underWay, snapshot, (command) =>
+    isClear(command, cluster, provisioned.unschedulable),
+  );
+  await report(context, [...provisioned.events, ...steered.events, ...(disrupted.events ?? [])]);
+  return combine(leftOver, supply, provisioned.outcome, steered.outcome, disrupted.outcome, marked, advanced);
+}
+
+export const defineAutoscaler = (cloud: CloudProfile, connect: ConnectCloud) =>
+  defineClusterOperator(declareAutoscaler(cloud), (context) => reconcile(withCloud(context, connect)));

@@ -1,0 +1,107 @@
+import type { Metadata } from '../../../shared/index.ts';
+import type { Node } from '../apis/kinds.ts';
+import { DO_NOT_DISRUPT, type Pod, type PodSpec } from '../apis/pods.ts';
+import type { DaemonSet, Storage } from '../scheduling/snapshot.ts';
+
+// Lists are cut down to what planning reads. It saves memory, and keeps commands and environments out of recordings.
+
+const ANNOTATIONS = [DO_NOT_DISRUPT, 'controller.kubernetes.io/pod-deletion-cost'];
+
+function pick<T extends object, K extends keyof T>(from: T, keys: readonly K[]): Pick<T, K> {
+  const picked = {} as Pick<T, K>;
+  for (const key of keys) if (from[key] !== undefined) picked[key] = from[key];
+  return picked;
+}
+
+const trimMetadata = ({ annotations, ...rest }: Metadata): Metadata => ({
+  ...rest,
+  annotations: annotations && pick(annotations, ANNOTATIONS),
+});
+
+const trimContainer = (container: PodSpec['containers'][number]) => ({
+  ...pick(container, ['name', 'resources', 'restartPolicy']),
+  ports: container.ports?.map((port) => pick(port, ['containerPort', 'hostPort', 'hostIP', 'protocol'])),
+});
+
+const trimSpec = (spec: PodSpec): PodSpec => ({
+  ...pick(spec, [
+    'nodeName',
+    'nodeSelector',
+    'affinity',
+    'tolerations',
+    'topologySpreadConstraints',
+    'priority',
+    'overhead',
+    'resources',
+    'resourceClaims',
+    'hostNetwork',
+  ]),
+  containers: spec.containers.map(trimContainer),
+  initContainers: spec.initContainers?.map(trimContainer),
+  volumes: spec.volumes
+    ?.filter(({ persistentVolumeClaim, ephemeral }) => persistentVolumeClaim ?? ephemeral)
+    .map(({ name, persistentVolumeClaim, ephemeral }) => ({
+      name,
+      persistentVolumeClaim,
+      ephemeral: ephemeral && {},
+    })),
+});
+
+export const trimPod = ({ apiVersion, kind, metadata, spec, status }: Pod): Pod => ({
+  apiVersion,
+  kind,
+  metadata: trimMetadata(metadata),
+  spec: spec && trimSpec(spec),
+  status: status && {
+    ...pick(status, ['phase', 'startTime', 'nominatedNodeName']),
+    conditions: status.conditions
+      ?.filter(({ type }) => type === 'PodScheduled' || type === 'Ready')
+      .map((each) => pick(each, ['type', 'status', 'reason', 'lastTransitionTime'])),
+  },
+});
+
+export const trimNode = ({ apiVersion, kind, metadata, spec, status }: Node): Node => ({
+  apiVersion,
+  kind,
+  metadata: trimMetadata(metadata),
+  spec: spec && pick(spec, ['providerID', 'taints', 'unschedulable']),
+  status: {
+    allocatable: status?.allocatable,
+    conditions: status?.conditions?.filter(({ type }) => type === 'Ready'),
+  },
+});
+
+export const trimDaemonSet = ({ apiVersion, kind, metadata, spec }: DaemonSet): DaemonSet => ({
+  apiVersion,
+  kind,
+  metadata: trimMetadata(metadata),
+  spec: spec && {
+    selector: spec.selector,
+    template: { spec: spec.template.spec && trimSpec(spec.template.spec) },
+  },
+});
+
+type Volume = Storage['volumes'][number];
+
+export const trimVolume = ({ apiVersion, kind, metadata, spec }: Volume): Volume => ({
+  apiVersion,
+  kind,
+  metadata: trimMetadata(metadata),
+  spec: spec && {
+    ...pick(spec, ['nodeAffinity', 'local', 'hostPath']),
+    csi: spec.csi && pick(spec.csi, ['driver', 'volumeHandle']),
+  },
+});
+
+type StorageClass = Storage['classes'][number];
+
+/** Its `parameters` may hold credentials. */
+export const trimStorageClass = (storageClass: StorageClass): StorageClass =>
+  pick(storageClass, [
+    'apiVersion',
+    'kind',
+    'metadata',
+    'provisioner',
+    'volumeBindingMode',
+    'allowedTopologies',
+  ]);

@@ -1,0 +1,85 @@
+import { declareKind, isTrue, kinds, MINUTE, watch, type Column } from '../../../shared/index.ts';
+import { parseDuration } from '../../../shared/util/duration.ts';
+import { nodeClaims, readyConditionOf, type Node, type NodeClaim } from '../apis/kinds.ts';
+import * as key from '../apis/labels.ts';
+import { spec, status } from '../apis/nodeclaim.ts';
+import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
+import { nodeClassRules, supports, type CloudProfile } from '../cloud/profile.ts';
+import { DRAIN_RULES } from './drain-rules.ts';
+
+/** A claim sets a timer for its expiry only once it is this near. Until then the sweep looks. */
+export const EXPIRY_HORIZON_MS = 10 * MINUTE;
+
+export const expiryMsOf = ({ metadata, spec }: NodeClaim): number =>
+  Date.parse(metadata.creationTimestamp) + (parseDuration(spec.expireAfter) ?? Infinity);
+
+/** Heartbeats, images and other labels are left out, because each invocation costs money. */
+function whatMatters(node: Node, cloud: CloudProfile): unknown {
+  const { metadata, spec, status } = node;
+  if (!spec?.providerID?.startsWith(cloud.providerIdPrefix)) return undefined;
+  const starting = !metadata.labels?.[key.INITIALIZED];
+  return [
+    spec.providerID,
+    metadata.deletionTimestamp,
+    metadata.labels?.[key.REGISTERED],
+    readyConditionOf(node)?.status,
+    status?.capacity,
+    starting && [spec.taints, status?.allocatable],
+  ];
+}
+
+const column = (name: string, jsonPath: string, priority?: number): Column => ({
+  name,
+  type: 'string',
+  jsonPath,
+  priority,
+});
+const label = (name: string): string => `.metadata.labels.${name.replaceAll('.', '\\.')}`;
+
+export const declareNodeClaim = (cloud: CloudProfile) =>
+  declareKind({
+    name: `${cloud.id}-node-claim`,
+    family: cloud.id,
+    description: `One ${cloud.name} server and its Node, from purchase to drain and deletion.`,
+    kind: nodeClaims,
+    categories: ['karpenter'],
+    spec,
+    status,
+    columns: [
+      column('Type', label(key.INSTANCE_TYPE)),
+      column('Zone', label(key.ZONE)),
+      column('Node', '.status.nodeName'),
+      column('Ready', '.status.conditions[?(@.type=="Ready")].status'),
+      column('ID', '.status.providerID', 1),
+      column('NodePool', label(key.NODE_POOL), 1),
+      column('NodeClass', '.spec.nodeClassRef.name', 1),
+      column('Drifted', '.status.conditions[?(@.type=="Drifted")].status', 1),
+    ],
+    finalizer: key.TERMINATION_FINALIZER,
+    manages: (claim) => supports(cloud, (claim as Partial<NodeClaim>).spec?.nodeClassRef),
+    references: [
+      {
+        ...watch(kinds.nodes, { view: (node) => whatMatters(node, cloud) }),
+        usedBy: ({ metadata, status }, { name }) => name === (status?.nodeName ?? metadata.name),
+      },
+    ],
+    sweeps: [
+      // With no forwarder, nothing else tells of a claim that the autoscaler has just made.
+      { ...AUTOSCALER_SWEEP, wakes: (claim) => !claim.status?.conditions?.length },
+      {
+        name: `${cloud.id}-expiry`,
+        everyMs: 5 * MINUTE,
+        wakes: (claim, nowMs) =>
+          expiryMsOf(claim) - nowMs < EXPIRY_HORIZON_MS ||
+          !isTrue(claim, 'Ready') ||
+          !!claim.metadata.deletionTimestamp,
+      },
+    ],
+    rights: [
+      ...DRAIN_RULES,
+      { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['delete'] },
+      { apiGroups: ['karpenter.sh'], resources: ['nodepools'], verbs: ['get', 'patch'] },
+      ...nodeClassRules(cloud, 'get'),
+      ...(cloud.launchRules ?? []),
+    ],
+  });

@@ -1,0 +1,48 @@
+import type * as k8s from '@kubernetes/client-node';
+import type { KubeObject, Stored } from '../../../shared/index.ts';
+import type { Node, NodeClaim } from '../apis/kinds.ts';
+import type { NodePool } from '../apis/nodepool.ts';
+import type { Pod } from '../apis/pods.ts';
+import type { CloudProfile } from '../cloud/profile.ts';
+import type { InstanceType } from '../cloud/provider.ts';
+
+export interface PoolState {
+  pool: NodePool;
+  /** Of its class. */
+  types: readonly InstanceType[];
+  /** Why it buys nothing now, as a phrase that follows its name. */
+  closed?: string;
+  /** It is trying again after failures, so it buys one node and waits for that to register. */
+  retryingAfterBackoff?: boolean;
+}
+
+export type DaemonSet = Stored<k8s.V1DaemonSet>;
+export type PodDisruptionBudget = Stored<k8s.V1PodDisruptionBudget>;
+
+export interface Storage {
+  claims: readonly Stored<k8s.V1PersistentVolumeClaim>[];
+  volumes: readonly Stored<k8s.V1PersistentVolume>[];
+  classes: readonly Stored<k8s.V1StorageClass>[];
+  csiNodes: readonly Stored<k8s.V1CSINode>[];
+}
+
+/** All that planning knows. The order of a list never matters. */
+export interface Snapshot {
+  nowMs: number;
+  cloud: CloudProfile;
+  /** Of all prices. */
+  currency?: string;
+  pools: readonly PoolState[];
+  claims: readonly NodeClaim[];
+  nodes: readonly Node[];
+  pods: readonly Pod[];
+  daemonSets?: readonly DaemonSet[];
+  disruptionBudgets?: readonly PodDisruptionBudget[];
+  namespaces?: readonly KubeObject[];
+  storage?: Storage;
+  /** Names of the claims in a disruption command. */
+  disrupting?: readonly string[];
+  maxHourlyPrice?: number;
+  /** Every type in every location, to price servers that no pool would buy again. */
+  priceList?: readonly InstanceType[];
+}

@@ -1,0 +1,177 @@
+import * as z from 'zod';
+import {
+  isTrue,
+  maxResources,
+  parseResources,
+  subtractResources,
+  sumResources,
+  type Resources,
+} from '../../../shared/index.ts';
+import { compareText, groupBy } from '../../../shared/util/collections.ts';
+import { parseJson } from '../../../shared/util/json.ts';
+import { isNodeReady, type Node, type NodeClaim } from '../apis/kinds.ts';
+import type { LabelSchema } from '../apis/label-schema.ts';
+import * as key from '../apis/labels.ts';
+import { isDaemonPod, isFinished, requestsOf, type Pod, type Taint } from '../apis/pods.ts';
+import type { Labels } from '../apis/requirements.ts';
+import { choicesFor } from '../cloud/offerings.ts';
+import { classKey, type CloudProfile } from '../cloud/profile.ts';
+import type { InstanceType } from '../cloud/provider.ts';
+import { overheadOn, ownerUidOf, type Daemon } from './daemons.ts';
+import type { NodeInfo } from './placement.ts';
+import { hostPortsOf, type HostPort } from './ports.ts';
+import type { Snapshot } from './snapshot.ts';
+import type { Attachment, Volumes } from './volumes.ts';
+
+/** On a claim: the pods that it was bought for. A later pass places them there first, and so does not buy again. */
+export const BOUGHT_FOR = 'outboard.dev/bought-for';
+const boughtFor = z.object({ version: z.literal(1), pods: z.array(z.string()) });
+
+export const boughtForAnnotation = (pods: readonly Pod[]) => ({
+  [BOUGHT_FOR]: JSON.stringify({ version: 1, pods: pods.map(({ metadata }) => metadata.uid) }),
+});
+
+/** What is free on a node. */
+export interface Space extends NodeInfo {
+  room: Resources;
+  ports: readonly HostPort[];
+  attachments: readonly Attachment[];
+  volumeLimits: Readonly<Record<string, number | undefined>>;
+}
+
+/** A Node, a claim, or both as one. */
+export interface StateNode extends Space {
+  node?: Node;
+  claim?: NodeClaim;
+  pool?: string;
+  /** Bound and not finished. */
+  pods: readonly Pod[];
+  /** UIDs of pods. */
+  boughtFor: readonly string[];
+  initialized: boolean;
+  /** Being deleted, or in a disruption command. */
+  leaving: boolean;
+  /** Before the launch, these two are upper bounds. The price of an unknown type is unset. */
+  capacity: Resources;
+  price?: number;
+}
+
+const CORDONED = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+/** Initialized ones first, then by name. */
+export function stateNodesOf(snapshot: Snapshot, daemons: readonly Daemon[], volumes: Volumes): StateNode[] {
+  const podsByNode = groupBy(
+    snapshot.pods.filter((pod) => !isFinished(pod)),
+    ({ spec }) => spec?.nodeName,
+  );
+  const typesByClass = new Map(
+    snapshot.pools.map(({ pool, types }) => [classKey(pool.spec.template.spec.nodeClassRef), types]),
+  );
+
+  function stateNodeOf(name: string, node?: Node, claim?: NodeClaim): StateNode {
+    const initialized = !claim || isTrue(claim, 'Initialized');
+    const ofClass = claim && typesByClass.get(classKey(claim.spec.nodeClassRef));
+    const types = (ofClass && !claim?.status?.providerID ? ofClass : snapshot.priceList) ?? ofClass ?? [];
+    const expected = claim && expectedOf(claim, types, snapshot.cloud.labels);
+    const place = {
+      name,
+      labels: labelsOf(node, expected?.labels, snapshot.cloud),
+      taints: taintsOf(node, claim, initialized),
+    };
+    const pods = (node && podsByNode.get(name)) ?? [];
+    const present = new Set(pods.filter(isDaemonPod).map(ownerUidOf));
+    const overhead = overheadOn(
+      place,
+      daemons.filter(({ uid }) => !present.has(uid)),
+    );
+    const reported = (list?: Record<string, string>, estimate?: Resources): Resources => ({
+      ...(!initialized && estimate),
+      ...Object.fromEntries(Object.entries(parseResources(list)).filter(([, amount]) => amount > 0)),
+    });
+    // A Node's reported size is used only after registration, when it has been learned. Any earlier, the same
+    // too-small type would be bought repeatedly.
+    const measured =
+      !claim || initialized || isTrue(claim, 'Registered') ? node?.status?.allocatable : undefined;
+    const used = sumResources([overhead.requests, ...pods.map(({ spec }) => requestsOf(spec))]);
+    return {
+      ...place,
+      node,
+      claim,
+      pool: claim?.metadata.labels?.[key.NODE_POOL],
+      pods,
+      room: subtractResources(reported(measured, expected?.allocatable), used),
+      ports: [...overhead.ports, ...pods.flatMap(({ spec }) => hostPortsOf(spec))],
+      attachments: pods.flatMap((pod) => volumes.needsOf(pod).attachments),
+      volumeLimits: volumes.limitsOf(node?.metadata.name),
+      boughtFor: boughtFor.safeParse(parseJson(claim?.metadata.annotations?.[BOUGHT_FOR])).data?.pods ?? [],
+      initialized,
+      leaving:
+        !!(node?.metadata.deletionTimestamp ?? claim?.metadata.deletionTimestamp) ||
+        !!(claim && snapshot.disrupting?.includes(claim.metadata.name)),
+      capacity: { ...expected?.capacity, nodes: 1 },
+      price: expected?.price,
+    };
+  }
+
+  const byProviderId = new Map(snapshot.nodes.map((node) => [node.spec?.providerID || node, node]));
+  const byName = new Map(snapshot.nodes.map((node) => [node.metadata.name, node]));
+  const managed = snapshot.claims.map((claim) => {
+    // A Node is named after its server, and may join before it is given its provider ID.
+    const node = byProviderId.get(claim.status?.providerID ?? '') ?? byName.get(claim.metadata.name);
+    return stateNodeOf((node ?? claim).metadata.name, node, claim);
+  });
+  const taken = new Set(managed.map(({ node }) => node));
+  const others = snapshot.nodes
+    .filter((node) => !taken.has(node))
+    .map((node) => stateNodeOf(node.metadata.name, node));
+  return [...managed, ...others].sort(
+    (a, b) => Number(b.initialized) - Number(a.initialized) || compareText(a.name, b.name),
+  );
+}
+
+type Expected = { labels: Labels; capacity: Resources; allocatable: Resources; price?: number };
+
+/** What a claim's server is, or what the provider is going to launch for it. */
+function expectedOf(claim: NodeClaim, types: readonly InstanceType[], schema: LabelSchema): Expected {
+  const { metadata, status } = claim;
+  const labels = schema.normalize(metadata.labels);
+  if (status?.providerID) {
+    const type = types.find(({ name }) => name === labels[key.INSTANCE_TYPE]);
+    return {
+      labels,
+      capacity: parseResources(status.capacity),
+      allocatable: parseResources(status.allocatable),
+      price: type?.offerings.find(({ zone }) => zone === labels[key.ZONE])?.price,
+    };
+  }
+  const options = choicesFor(claim, types, schema);
+  // If every offering has just sold out, the cheapest is assumed, because this claim may have got the last server.
+  const likely = options.find(({ offering }) => offering.available) ?? options[0];
+  return {
+    labels: { ...likely?.type.labels, ...likely?.offering.labels, ...labels },
+    capacity: options.map(({ type }) => type.capacity).reduce(maxResources, {}),
+    allocatable: likely?.type.allocatable ?? {},
+    price: options.at(-1)?.offering.price,
+  };
+}
+
+/** A cloud controller may overwrite the zone label with a name that offerings do not use. */
+function labelsOf(node: Node | undefined, ofClaim: Labels | undefined, cloud: CloudProfile): Labels {
+  const own = cloud.labels.normalize(node?.metadata.labels);
+  const zone = ofClaim?.[key.ZONE] ?? (node && cloud.zoneOf?.(node));
+  const labels = own[key.REGISTERED] ? own : { ...own, ...ofClaim };
+  return zone ? { ...labels, [key.ZONE]: zone } : labels;
+}
+
+function taintsOf(node: Node | undefined, claim: NodeClaim | undefined, initialized: boolean): Taint[] {
+  const actual = [...(node?.spec?.taints ?? []), ...(node?.spec?.unschedulable ? [CORDONED] : [])];
+  if (initialized && !(node && isNodeReady(node))) actual.push(key.NOT_READY_TAINT);
+  // A disruption taint that a rolled-back command left is about to be removed, so it is ignored.
+  if (!claim || initialized)
+    return actual.filter((taint) => !claim || !key.sameTaint(taint, key.DISRUPTED_TAINT));
+  if (!isTrue(claim, 'Registered')) return claim.spec.taints ?? [];
+  const startup = claim.spec.startupTaints ?? [];
+  return actual.filter(
+    (taint) => !key.isEphemeralTaint(taint) && !startup.some((each) => key.sameTaint(each, taint)),
+  );
+}

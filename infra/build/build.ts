@@ -1,0 +1,60 @@
+import { execFileSync } from 'node:child_process';
+import { chmod, rm } from 'node:fs/promises';
+import { createRequire, isBuiltin } from 'node:module';
+import { dirname, join } from 'node:path';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
+import { bundleOptions, REQUIRE_IN_ESM } from './bundle.ts';
+
+/** Importing a built-in runs all its lazy getters: for `node:http` that loads a whole fetch client. `require` does not. */
+const requireBuiltins: Plugin = {
+  name: 'require-builtins',
+  setup(build) {
+    build.onResolve({ filter: /^(node:)?[\w/]+$/ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
+const modules = {
+  format: 'esm',
+  target: 'node20',
+  // One lazy chunk per command: the forwarder never loads a reconciler.
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+  outbase: '.',
+} satisfies BuildOptions;
+
+const LIBRARY = ['index.ts', 'lambda.ts', 'testing.ts', 'cli/with-operators.ts'];
+const withTypes = process.argv.includes('--types');
+
+const stale = withTypes ? ['dist'] : ['dist/cli', 'dist/chunks', 'dist/lib'];
+await Promise.all(stale.map((path) => rm(path, { recursive: true, force: true })));
+await Promise.all([
+  build({
+    ...bundleOptions,
+    ...modules,
+    entryPoints: ['cli/main.ts'],
+    outdir: 'dist',
+    plugins: [requireBuiltins, ...bundleOptions.plugins],
+    banner: { js: REQUIRE_IN_ESM },
+  }),
+  // Its dependencies stay outside, so that an operator's zod and ours are the same one.
+  build({
+    ...modules,
+    entryPoints: LIBRARY,
+    outdir: 'dist/lib',
+    bundle: true,
+    platform: 'node',
+    packages: 'external',
+    logLevel: 'warning',
+  }),
+]);
+await chmod('dist/cli/main.js', 0o755);
+
+if (withTypes) {
+  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin', 'tsc');
+  execFileSync(process.execPath, [tsc, '--project', 'infra/tsconfig.types.json'], { stdio: 'inherit' });
+}

@@ -1,0 +1,53 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { stringify } from 'yaml';
+import { declarations } from '../../functions/declarations.ts';
+import type { Declaration } from '../../shared/operator/declaration.ts';
+import { crdsOf, type Document } from './crds.ts';
+import { ELECTION_RULES, forwarderRules, merged, rulesOf } from './rbac.ts';
+
+export const GENERATED = fileURLToPath(new URL('../chart/generated', import.meta.url));
+
+const HEADER = '# Generated from the declarations by `npm run chart`. Do not edit.\n';
+
+/** Deleting a CRD deletes every object of its kind, and for NodeClaims every node. */
+const NEVER_PRUNE = {
+  'helm.sh/resource-policy': 'keep',
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false,ServerSideApply=true',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+};
+
+const kept = (crd: Document): Document => ({
+  ...crd,
+  metadata: { ...crd.metadata, annotations: NEVER_PRUNE },
+});
+
+const fileOf = (...documents: unknown[]): string =>
+  HEADER +
+  documents.map((each) => stringify(each, { aliasDuplicateObjects: false, version: '1.1' })).join('---\n');
+
+/** What the chart's templates read, by path below `generated/`. */
+export function chartFiles(all: readonly Declaration[]): Record<string, string> {
+  const families = [...new Set(all.map(({ family }) => family))].map(
+    (family) => [family, all.filter((each) => each.family === family)] as const,
+  );
+  const rules = families.map(
+    ([family, own]) =>
+      [family, { functions: merged(own.flatMap(rulesOf)), forwarder: forwarderRules(own) }] as const,
+  );
+  const crds = families.map(
+    ([family, own]) => [`crds-${family}.yaml`, fileOf(...crdsOf(own).map(kept))] as const,
+  );
+  return {
+    'rules.yaml': fileOf({ election: ELECTION_RULES, operators: Object.fromEntries(rules) }),
+    ...Object.fromEntries(crds),
+  };
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  rmSync(GENERATED, { recursive: true, force: true });
+  mkdirSync(GENERATED);
+  for (const [name, text] of Object.entries(chartFiles(declarations)))
+    writeFileSync(join(GENERATED, name), text);
+}

@@ -1,0 +1,81 @@
+import { watchedBy } from '../../shared/dispatch/watches.ts';
+import { clusterRoles } from '../../shared/kube/kinds.ts';
+import { groupOf, type Kind } from '../../shared/kube/types.ts';
+import type { Declaration, PolicyRule } from '../../shared/operator/declaration.ts';
+import { SAFETY_RULES } from '../../shared/safety/rules.ts';
+import type { Document } from './crds.ts';
+
+const on = (kind: Kind, verbs: string[], subresource?: string): PolicyRule => ({
+  apiGroups: [groupOf(kind)],
+  resources: [subresource ? `${kind.plural}/${subresource}` : kind.plural],
+  verbs,
+});
+
+/** What a function needs: its own kind, its children, reading its references, and what it declares. */
+export function rulesOf(declaration: Declaration): PolicyRule[] {
+  const common = [
+    { apiGroups: [''], resources: ['events'], verbs: ['create'] },
+    ...SAFETY_RULES,
+    ...declaration.rights,
+  ];
+  if (declaration.keyedBy === 'cluster')
+    return [...watchedBy(declaration).map(({ kind }) => on(kind, ['get', 'list'])), ...common];
+  const { kind, children, references } = declaration;
+  return [
+    on(kind, ['get', 'list', 'patch']),
+    on(kind, ['patch'], 'status'),
+    // Some clusters, OpenShift among them, ask for this before a child may block its owner's deletion.
+    on(kind, ['update'], 'finalizers'),
+    ...children.map((child) => on(child.kind, ['get', 'create', 'patch', 'delete'])),
+    ...references.map((reference) => on(reference.kind, ['get'])),
+    ...common,
+  ];
+}
+
+export const forwarderRules = (declarations: readonly Declaration[]): PolicyRule[] =>
+  merged(declarations.flatMap(watchedBy).map(({ kind }) => on(kind, ['list', 'watch'])));
+
+/** For leader election, in the Lease's namespace alone. */
+export const ELECTION_RULES: PolicyRule[] = [
+  { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'create', 'update'] },
+];
+
+/** One rule per resource, in a fixed order. */
+export function merged(given: readonly PolicyRule[]): PolicyRule[] {
+  const rules = new Map<string, PolicyRule>();
+  for (const { apiGroups, resources, verbs, resourceNames } of given) {
+    for (const group of apiGroups) {
+      for (const resource of resources) {
+        const id = `${group} ${resource} ${resourceNames?.join() ?? ''}`;
+        const all = [...new Set([...(rules.get(id)?.verbs ?? []), ...verbs])].sort();
+        rules.set(id, {
+          apiGroups: [group],
+          resources: [resource],
+          ...(resourceNames && { resourceNames }),
+          verbs: all,
+        });
+      }
+    }
+  }
+  return [...rules].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, rule]) => rule);
+}
+
+/** One ClusterRole per operator, one for the forwarder's watches, and one for its Lease. */
+export function clusterRolesOf(declarations: readonly Declaration[]): Document[] {
+  const families = [...new Set(declarations.map(({ family }) => family))];
+  const rulesByName: [string, PolicyRule[]][] = [
+    ...families.map((family): [string, PolicyRule[]] => [
+      family,
+      merged(declarations.filter((each) => each.family === family).flatMap(rulesOf)),
+    ]),
+    ['forwarder', forwarderRules(declarations)],
+    ['election', ELECTION_RULES],
+  ];
+  const { apiVersion, kind } = clusterRoles;
+  return rulesByName.map(([name, rules]) => ({
+    apiVersion,
+    kind,
+    metadata: { name: `outboard-${name}` },
+    rules,
+  }));
+}

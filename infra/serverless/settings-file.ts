@@ -1,0 +1,34 @@
+import { declarations } from '../../functions/declarations.ts';
+import { descriptors } from '../../functions/descriptors.ts';
+import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { CONFIG_FILE, loadConfig } from '../../shared/config/load.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import type { Packaged } from '../../shared/platform/aws/lambda/packaged.ts';
+import { merged, rulesOf } from '../manifests/rbac.ts';
+import { settingsDigest } from '../stack/settings.ts';
+
+export interface SettingsFile {
+  name: string;
+  config: Config;
+}
+
+/** `--param config=FILE` names another file, for a stage with settings of its own. */
+export function readSettingsFile(params: readonly string[] = []): SettingsFile {
+  const named = params.find((each) => each.startsWith('config='))?.slice('config='.length);
+  return { name: named ?? CONFIG_FILE, config: loadConfig(named, descriptors) };
+}
+
+export const packagedFrom = ({ config }: SettingsFile, local: boolean): Packaged => ({
+  // The events in `events/samples` come from a cluster named `sample`.
+  config: local
+    ? { ...config, clusters: { sample: clusterSettingsSchema.parse({}), ...config.clusters } }
+    : config,
+  settingsDigest: settingsDigest(config),
+  metrics: Object.fromEntries(
+    descriptors.flatMap((each) =>
+      each.declarations.map(({ name }) => [name, each.monitoring?.metrics ?? {}]),
+    ),
+  ),
+  rules: Object.fromEntries(declarations.map((each) => [each.name, merged(rulesOf(each))])),
+  local,
+});

@@ -1,0 +1,1 @@
+export { lambdaHandler } from './shared/platform/aws/lambda/handler.ts';

@@ -1,0 +1,57 @@
+import type { ClusterSettings } from '../config/schema.ts';
+import { Cache } from '../effects/cache.ts';
+import { Kube } from '../effects/kube.ts';
+import type { Interceptor, Operation, Trace, World } from '../effects/operation.ts';
+import { EffectRunner } from '../effects/runner.ts';
+import { Secrets } from '../effects/secrets.ts';
+import type { Context } from '../operator/context.ts';
+import { noMetrics, silentLog } from '../util/telemetry.ts';
+
+export interface ContextOptions extends Partial<Pick<Context, 'now' | 'random' | 'log' | 'metrics'>> {
+  cluster: string;
+  settings: ClusterSettings;
+  world: World;
+  /** The interceptors; the first is the outermost. */
+  taps?: readonly Interceptor[];
+}
+
+export const newTrace = (): Trace => ({ echoes: [], changes: [], retryAfterMs: 0 });
+
+/** Contexts whose calls share one `EffectRunner`, and so are aborted or closed together. */
+export class ContextScope {
+  readonly runner: EffectRunner;
+  readonly #options: ContextOptions;
+  readonly #trace: Trace;
+
+  constructor(options: ContextOptions, trace = newTrace()) {
+    this.runner = new EffectRunner(options.world, options.taps ?? [], trace);
+    this.#options = options;
+    this.#trace = trace;
+  }
+
+  /** `beforeWrite` runs ahead of every write to the cluster or an outside system. */
+  context(beforeWrite?: () => Promise<void>): Context {
+    const { runner } = this;
+    const { cluster, settings, log = silentLog, metrics = noMetrics, ...given } = this.#options;
+    const now = (): number => runner.compute({ source: 'clock', purpose: 'now', run: given.now ?? Date.now });
+    const call = async <T>(operation: Operation<T>): Promise<T> => {
+      if (operation.writes) await beforeWrite?.();
+      return runner.call(operation);
+    };
+    return {
+      cluster,
+      settings,
+      kube: new Kube(call, this.#trace),
+      cache: new Cache(runner, cluster, now),
+      secrets: new Secrets(runner),
+      call,
+      now,
+      random: () => runner.compute({ source: 'random', purpose: 'number', run: given.random ?? Math.random }),
+      log,
+      metrics,
+    };
+  }
+}
+
+/** A context for work outside a pass, such as a command's. */
+export const createContext = (options: ContextOptions): Context => new ContextScope(options).context();

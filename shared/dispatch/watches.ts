@@ -1,0 +1,46 @@
+import { rulePattern, type Pattern } from '../../events/pattern.ts';
+import { configMaps, secrets } from '../kube/kinds.ts';
+import { controllerOf, sameKind } from '../kube/types.ts';
+import type { WatchSpec } from '../kube/watch.ts';
+import type { Declaration, Watch } from '../operator/declaration.ts';
+
+/** Everything that wakes a function, its own kind first. */
+export function watchedBy(declaration: Declaration): Watch[] {
+  const { kind } = declaration;
+  if (declaration.keyedBy === 'cluster') {
+    // Even when nothing about it matters, its watch tells whether the CRD is installed.
+    return [{ kind, view: () => undefined }, ...declaration.watches];
+  }
+  const children = declaration.children.map((child): Watch => {
+    const view: Watch['view'] = (object) => {
+      const owner = controllerOf(object);
+      if (!owner || !sameKind(owner, kind)) return undefined;
+      const { generation, labels, resourceVersion } = object.metadata;
+      return child.view ? [generation, labels, child.view(object)] : resourceVersion;
+    };
+    return { ...child, view };
+  });
+  return [{ kind }, ...children, ...declaration.references];
+}
+
+/** The forwarder's watches: one per kind and selector, however many functions share it. */
+export function watchesOf(declarations: readonly Declaration[]): WatchSpec[] {
+  const specs = new Map<string, WatchSpec>();
+  for (const declaration of declarations) {
+    for (const { kind, labelSelector, fieldSelector, view } of watchedBy(declaration)) {
+      const id = [kind.apiVersion, kind.kind, labelSelector, fieldSelector].join(' ');
+      const metadataOnly = sameKind(kind, secrets) || sameKind(kind, configMaps);
+      const spec = specs.get(id) ?? { kind, labelSelector, fieldSelector, metadataOnly, interests: [] };
+      const needs = sameKind(kind, declaration.kind) ? undefined : declaration.kind;
+      spec.interests.push({ name: declaration.name, needs, view });
+      specs.set(id, spec);
+    }
+  }
+  return [...specs.values()];
+}
+
+export const patternOf = (declaration: Declaration): Pattern =>
+  rulePattern(
+    declaration.name,
+    watchedBy(declaration).map(({ kind }) => kind.kind),
+  );

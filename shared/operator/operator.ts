@@ -1,0 +1,84 @@
+import type { JsonObject } from '../util/json.ts';
+import type { Children } from './children.ts';
+import type { Context } from './context.ts';
+import type { ClusterDeclaration, KindDeclaration, Resource } from './declaration.ts';
+import type { EventContent } from './events.ts';
+import type { Outcome } from './outcome.ts';
+import type { StatusDraft } from './status.ts';
+
+/** The context of a pass over one object. */
+export interface Pass<Spec, Status> extends Context {
+  /** As read at the start of the pass. */
+  object: Resource<Spec, Status>;
+  status: StatusDraft<Status>;
+  children: Children;
+  /**
+   * Records something on the object; null removes it. It fails if anyone else has written to the object
+   * since the pass began, which makes it the write to put before a purchase or a rotation.
+   */
+  annotate(annotations: Record<string, string | null>, words?: string): Promise<void>;
+  /** Any other merge patch of the object, under the same condition. */
+  patch(patch: JsonObject, words?: string): Promise<void>;
+  /** Saves the status now, where it must not wait for the end of the pass. */
+  saveStatus(): Promise<void>;
+  /** Queues a Kubernetes Event about the object. Call it on a change, not on every pass. */
+  event(type: EventContent['type'], reason: string, message: string): void;
+}
+
+/** The pass type for a declaration: `PassOf<typeof declaration>`. */
+export type PassOf<D> = D extends KindDeclaration<infer Spec, infer Status> ? Pass<Spec, Status> : never;
+
+/** The same where the spec is undefined if it does not parse, as in `finalize` and `conclude`. */
+export type LoosePassOf<D> =
+  D extends KindDeclaration<infer Spec, infer Status> ? Pass<Spec | undefined, Status> : never;
+
+export type ResourceOf<D> =
+  D extends KindDeclaration<infer Spec, infer Status> ? Resource<Spec, Status> : never;
+
+export interface Check {
+  name: string;
+  /** What is wrong, and its fix. Unset if the check passed. */
+  problem?: string;
+}
+
+/** For `outboard doctor`: whether the outside systems answer, from where the function runs. It only reads. */
+export type Probe = (context: Context) => Promise<Check[]>;
+
+/** A step ends the pass early by throwing: a `Stop` for a chosen outcome, anything else for a failure. */
+export interface Reconciler<Spec, Status> {
+  reconcile(pass: Pass<Spec, Status>): Promise<Outcome | void>;
+  /** Runs while the object is being deleted. The finalizer comes off when it ends as done. */
+  finalize?(pass: Pass<Spec | undefined, Status>): Promise<Outcome | void>;
+  /**
+   * Sets the final status on every exit, also for a spec that does not parse (stalled, `InvalidSpec`). It must make
+   * no call. The default sets `Ready` from the outcome.
+   */
+  conclude?(pass: Pass<Spec | undefined, Status>, outcome: Outcome): void;
+  probe?: Probe;
+}
+
+export interface KindOperator<Spec = unknown, Status = unknown> extends Reconciler<Spec, Status> {
+  declaration: KindDeclaration<Spec, Status>;
+}
+
+export interface ClusterOperator {
+  declaration: ClusterDeclaration;
+  reconcile(context: Context): Promise<Outcome | void>;
+  probe?: Probe;
+}
+
+export type Operator = KindOperator | ClusterOperator;
+
+/** The runtime parses with the declaration's own schema, so it can hold all operators under one type. */
+export const defineOperator = <Spec, Status>(
+  declaration: KindDeclaration<Spec, Status>,
+  reconciler: Reconciler<Spec, Status>,
+): KindOperator => ({ declaration, ...reconciler }) as unknown as KindOperator;
+
+export const defineClusterOperator = (
+  declaration: ClusterDeclaration,
+  reconcile: ClusterOperator['reconcile'],
+): ClusterOperator => ({ declaration, reconcile });
+
+export const isKindOperator = (operator: Operator): operator is KindOperator =>
+  operator.declaration.keyedBy === 'object';

@@ -1,0 +1,67 @@
+import type { Context } from 'aws-lambda';
+import { settingsOf } from '../../../config/lookup.ts';
+import { createHandler } from '../../../dispatch/handler.ts';
+import type { Middleware } from '../../../dispatch/middleware.ts';
+import type { Platform } from '../../../dispatch/platform.ts';
+import type { Connection } from '../../../kube/connection.ts';
+import type { Operator } from '../../../operator/operator.ts';
+import { connectFromAws, CredentialCache } from '../credentials/clusters.ts';
+import { probeRequestSchema, type ProbeReply } from '../stage/probe-format.ts';
+import { deployedMiddleware } from './middleware.ts';
+import { servicesOf, type Services } from './services.ts';
+
+type LambdaHandler = (event: unknown, context: Context) => Promise<unknown>;
+
+/** An operator as a Lambda function. Nothing is read or built until the first invocation. */
+export function lambdaHandler(operator: Operator): LambdaHandler {
+  let started: LambdaHandler | undefined;
+  return async (event, context) => (started ??= start(operator))(event, context);
+}
+
+function start(operator: Operator): LambdaHandler {
+  const services = servicesOf(operator.declaration.name);
+  const platform = platformOf(operator, services);
+  if (services.local) {
+    return async (event, context) =>
+      (await import('./invoke-local.ts')).invokeLocally(operator, platform, event, context);
+  }
+
+  return createHandler(operator, platform, [answerProbes(operator, services)]);
+}
+
+/** Answers `outboard doctor`. A new platform makes it test the stored credentials, not the cached ones. */
+const answerProbes = (operator: Operator, services: Services): Middleware => ({
+  async before({ event, context: { log } }): Promise<ProbeReply | undefined> {
+    const cluster = probeRequestSchema.safeParse(event).data?.probe.cluster;
+    if (cluster === undefined) return undefined;
+    const platform = platformOf(operator, { ...services, log });
+    const { probe } = await import('./probe.ts');
+    const checks = await probe({ ...services, operator, platform, cluster });
+    platform.connect(cluster).close();
+    // Middy skips the rest of the chain after an early answer.
+    services.metrics.flush();
+    return { settingsDigest: services.settingsDigest, checks };
+  },
+});
+
+function platformOf({ declaration: { family } }: Operator, services: Services): Platform {
+  const { config, queue, table, log, metrics, deployment } = services;
+  const caller = { family, region: deployment.names.region, credentials: new CredentialCache() };
+  const connections = new Map<string, Connection>();
+  return {
+    config,
+    queue,
+    table,
+    log,
+    metrics,
+    connect(cluster) {
+      const connection =
+        connections.get(cluster) ?? connectFromAws(cluster, settingsOf(config, cluster) ?? {}, caller);
+      connections.set(cluster, connection);
+      return connection;
+    },
+    credential: (reference) => caller.credentials.read(reference),
+    middleware: deployedMiddleware(deployment),
+    now: Date.now,
+  };
+}

@@ -1,0 +1,29 @@
+import type { Config } from '../../../config/schema.ts';
+import type { PolicyRule } from '../../../operator/declaration.ts';
+import type { Monitoring } from '../../../operator/descriptor.ts';
+import { OutboardError } from '../../../util/errors.ts';
+
+/** What packaging bakes into the bundles. */
+export interface Packaged {
+  /** `outboard.yaml`, checked and with its defaults. */
+  config: Config;
+  /** Tells `doctor` whether the file has changed since. */
+  settingsDigest: string;
+  /** What each function needs in a cluster, by its name. */
+  rules: Record<string, PolicyRule[]>;
+  /** The essential metrics that each function's operator adds, by the function's name. */
+  metrics: Record<string, Monitoring['metrics']>;
+  /** Bundled for `serverless invoke local`. */
+  local: boolean;
+}
+
+declare const OUTBOARD_PACKAGED: Packaged | undefined;
+
+export function readPackaged(): Packaged {
+  if (typeof OUTBOARD_PACKAGED === 'undefined') {
+    throw new OutboardError(
+      'this handler was not bundled by `serverless`; use `outboard run` outside Lambda',
+    );
+  }
+  return OUTBOARD_PACKAGED;
+}
