@@ -1,7 +1,8 @@
+import { featuresOf } from '../../infra/manifests/rbac.ts';
 import packageJson from '../../package.json' with { type: 'json' };
 import type { EksAccess } from '../../shared/config/aws.ts';
 import { secretReference, type SecretReference } from '../../shared/config/fields.ts';
-import { forwarderOf, sectionOf } from '../../shared/config/lookup.ts';
+import { forwarderOf, isEnabled, sectionOf } from '../../shared/config/lookup.ts';
 import type { ClusterSettings } from '../../shared/config/schema.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import type { OperatorDescriptor } from '../../shared/operator/descriptor.ts';
@@ -124,10 +125,14 @@ function signIn({ cluster, settings, names, kube }: Addition): string[] {
 function install({ cluster, settings, names, kube, image, operators, withoutCrds }: Addition): string[] {
   const { signIn, namespace } = forwarderOf(settings);
   const families = operators.map(({ name }) => name);
+  const features = featuresOf(operators.flatMap(({ declarations }) => declarations)).filter((each) =>
+    isEnabled(settings, each),
+  );
   const allCrds = withoutCrds.length === families.length;
   const values = [
     `cluster=${cluster},bus=${names.bus},region=${names.region}`,
     `operators={${families.join(',')}}`,
+    ...(features.length > 0 ? [`enable={${features.join(',')}}`] : []),
     ...(settings.eks ? [] : ['functions.serviceAccounts=each']),
     ...(signIn === 'keys' ? [`aws.keysSecret=${KEYS_SECRET}`] : []),
   ].flatMap((value) => ['--set-string', value]);

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { descriptors } from '../../functions/descriptors.ts';
 import { operators } from '../../functions/operators.ts';
-import { forwarderOf, modeOf } from '../../shared/config/lookup.ts';
+import { forwarderOf, functionMode } from '../../shared/config/lookup.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import { Unreachable } from '../../shared/kube/connection.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
@@ -84,7 +84,7 @@ async function reach(local: LocalConfig, deployment: Deployment, options: Remove
   // What an observer sees belongs to someone else.
   const driven = operators
     .filter(isKindOperator)
-    .filter(({ declaration }) => modeOf(settings, declaration.family) === 'active');
+    .filter(({ declaration }) => functionMode(settings, declaration) === 'active');
   const { driver } = record;
   if (driver && driven.length > 0 && !options.takeOver && !(await isOurs(driver, cluster, deployment))) {
     const stage = driver.type === 'stage' ? 'its --stage and --region, or ' : '';

@@ -1,5 +1,5 @@
 import { operators as all } from '../../functions/operators.ts';
-import { modeOf } from '../../shared/config/lookup.ts';
+import { functionMode } from '../../shared/config/lookup.ts';
 import { MemoryTable } from '../../shared/effects/memory-table.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
@@ -49,7 +49,7 @@ async function plan(words: string[], options: Options): Promise<void> {
       : undefined;
   const manifests = options.filename && (await readManifests(options.filename));
   const { cluster, settings } = localConfig(options);
-  const operators = all.filter(({ declaration }) => modeOf(settings, declaration.family) !== 'off');
+  const operators = all.filter(({ declaration }) => functionMode(settings, declaration) !== 'off');
   const chosen = operators.find(({ declaration }) => declaration === target?.declaration);
   if (target && !chosen)
     throw new InputError(

@@ -1,5 +1,5 @@
 import { operators } from '../../functions/operators.ts';
-import { modeOf } from '../../shared/config/lookup.ts';
+import { functionMode } from '../../shared/config/lookup.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
@@ -38,7 +38,7 @@ async function run(options: Options): Promise<void> {
   const [log, metrics] = [structuredLog(), new PrometheusMetrics()];
   const middleware = options.record === undefined ? [] : [recordingToFolder(options.record)];
   const [driver, pins] = [runDriver(cluster), runPins(local, log)];
-  const drives = operators.some(({ declaration }) => modeOf(settings, declaration.family) === 'active');
+  const drives = operators.some(({ declaration }) => functionMode(settings, declaration) === 'active');
   await requirePinned(connection, local, pins);
   if (drives) await becomeDriver(connection, driver, options.takeOver ?? false, log);
 

@@ -1,4 +1,4 @@
-import { modeOf, sectionOf, settingsOf } from '../../shared/config/lookup.ts';
+import { functionMode, sectionOf, settingsOf } from '../../shared/config/lookup.ts';
 import type { Item } from '../../shared/effects/table.ts';
 import { describeKey } from '../../shared/operator/key.ts';
 import { isMissing } from '../../shared/platform/aws/stage/deployment.ts';
@@ -51,7 +51,7 @@ export async function readStatus(fleet: Fleet, nowMs: number): Promise<FleetStat
     const settings = settingsOf(config, name);
     // The items of an operator that was turned off stay for a week.
     const running = functions.filter(
-      ({ declaration }) => declaration && (!settings || modeOf(settings, declaration.family) !== 'off'),
+      ({ declaration }) => declaration && (!settings || functionMode(settings, declaration) !== 'off'),
     );
     const heartbeat = heartbeats.get(name);
     return {

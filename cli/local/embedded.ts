@@ -1,6 +1,6 @@
 import type { ClusterEvent } from '../../events/schema.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
-import { modeOf, settingsOf } from '../../shared/config/lookup.ts';
+import { functionMode, settingsOf } from '../../shared/config/lookup.ts';
 import { watchesOf } from '../../shared/dispatch/watches.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import type { Operator } from '../../shared/operator/operator.ts';
@@ -28,7 +28,7 @@ export class Embedded {
     const { config, cluster, connection } = options;
     const settings = settingsOf(config, cluster);
     const operators = options.operators.filter(
-      ({ declaration }) => settings && modeOf(settings, declaration.family) !== 'off',
+      ({ declaration }) => settings && functionMode(settings, declaration) !== 'off',
     );
     this.#options = { ...options, operators };
     const send: GateOptions['send'] = async (name, message) =>

@@ -1,6 +1,6 @@
 import colors from 'picocolors';
 import { operators } from '../../functions/operators.ts';
-import { modeOf } from '../../shared/config/lookup.ts';
+import { functionMode } from '../../shared/config/lookup.ts';
 import type { PassMiddleware } from '../../shared/controller/pass.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import { describeKey, type Key } from '../../shared/operator/key.ts';
@@ -59,7 +59,7 @@ export async function replayEvents(
   const log = { ...silentLog, warn: complain, error: complain };
 
   const [driver, pins] = [runDriver(cluster), runPins(local, silentLog)];
-  const active = operators.filter(({ declaration }) => modeOf(settings, declaration.family) !== 'off');
+  const active = operators.filter(({ declaration }) => functionMode(settings, declaration) !== 'off');
   const gate = options.dryRun ? [observing] : guards({ driver: () => driver, pins, send: async () => {} });
   const platform = { config, connect: () => connection, credential: readCredential, now: Date.now, log };
   const runtime = new LocalRuntime(active, { ...platform, metrics: noMetrics, middleware: [note, ...gate] });

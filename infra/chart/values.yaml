@@ -7,6 +7,9 @@ cluster: ''
 # The operators to watch for and to grant permissions to. Empty means all.
 operators: []
 
+# Settings that need permissions of their own, such as OPERATOR.SETTING. Those true in run.settings count too.
+enable: []
+
 # The event bus, outboard-STAGE, and its region. Required for the forwarder.
 bus: ''
 region: ''

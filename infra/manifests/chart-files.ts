@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { declarations } from '../../functions/declarations.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
 import { crdsOf, type Document } from './crds.ts';
-import { ELECTION_RULES, forwarderRules, merged, rulesOf } from './rbac.ts';
+import { ELECTION_RULES, featuresOf, forwarderRules, merged, rulesOf } from './rbac.ts';
 
 export const GENERATED = fileURLToPath(new URL('../chart/generated', import.meta.url));
 
@@ -27,6 +27,9 @@ const fileOf = (...documents: unknown[]): string =>
   HEADER +
   documents.map((each) => stringify(each, { aliasDuplicateObjects: false, version: '1.1' })).join('---\n');
 
+const rulesUnder = (own: readonly Declaration[], feature?: string) =>
+  merged(own.flatMap(rulesOf).filter((rule) => rule.feature === feature));
+
 /** What the chart's templates read, by path below `generated/`. */
 export function chartFiles(all: readonly Declaration[]): Record<string, string> {
   const families = [...new Set(all.map(({ family }) => family))].map(
@@ -34,7 +37,14 @@ export function chartFiles(all: readonly Declaration[]): Record<string, string> 
   );
   const rules = families.map(
     ([family, own]) =>
-      [family, { functions: merged(own.flatMap(rulesOf)), forwarder: forwarderRules(own) }] as const,
+      [
+        family,
+        {
+          functions: rulesUnder(own),
+          features: Object.fromEntries(featuresOf(own).map((feature) => [feature, rulesUnder(own, feature)])),
+          forwarder: forwarderRules(own),
+        },
+      ] as const,
   );
   const crds = families.map(
     ([family, own]) => [`crds-${family}.yaml`, fileOf(...crdsOf(own).map(kept))] as const,

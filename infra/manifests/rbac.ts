@@ -1,7 +1,7 @@
 import { watchedBy } from '../../shared/dispatch/watches.ts';
 import { clusterRoles } from '../../shared/kube/kinds.ts';
 import { groupOf, type Kind } from '../../shared/kube/types.ts';
-import type { Declaration, PolicyRule } from '../../shared/operator/declaration.ts';
+import type { Declaration, DeclaredRule, PolicyRule } from '../../shared/operator/declaration.ts';
 import { SAFETY_RULES } from '../../shared/safety/rules.ts';
 import type { Document } from './crds.ts';
 
@@ -12,7 +12,14 @@ const on = (kind: Kind, verbs: string[], subresource?: string): PolicyRule => ({
 });
 
 /** What a function needs: its own kind, its children, reading its references, and what it declares. */
-export function rulesOf(declaration: Declaration): PolicyRule[] {
+export const rulesOf = (declaration: Declaration): DeclaredRule[] =>
+  impliedRules(declaration).map((rule) => ({ ...rule, feature: rule.feature ?? declaration.feature }));
+
+/** The settings on which some of these functions' permissions depend. */
+export const featuresOf = (declarations: readonly Declaration[]): string[] =>
+  [...new Set(declarations.flatMap(rulesOf).flatMap(({ feature }) => feature ?? []))].sort();
+
+function impliedRules(declaration: Declaration): DeclaredRule[] {
   const common = [
     { apiGroups: [''], resources: ['events'], verbs: ['create'] },
     ...SAFETY_RULES,
@@ -61,12 +68,20 @@ export function merged(given: readonly PolicyRule[]): PolicyRule[] {
 }
 
 /** One ClusterRole per operator, one for the forwarder's watches, and one for its Lease. */
-export function clusterRolesOf(declarations: readonly Declaration[]): Document[] {
+export function clusterRolesOf(
+  declarations: readonly Declaration[],
+  features: readonly string[] = [],
+): Document[] {
   const families = [...new Set(declarations.map(({ family }) => family))];
   const rulesByName: [string, PolicyRule[]][] = [
     ...families.map((family): [string, PolicyRule[]] => [
       family,
-      merged(declarations.filter((each) => each.family === family).flatMap(rulesOf)),
+      merged(
+        declarations
+          .filter((each) => each.family === family)
+          .flatMap(rulesOf)
+          .filter(({ feature }) => !feature || features.includes(feature)),
+      ),
     ]),
     ['forwarder', forwarderRules(declarations)],
     ['election', ELECTION_RULES],

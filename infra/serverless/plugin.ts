@@ -121,7 +121,9 @@ export class OutboardPlugin {
 }
 
 /** A sweep's interval comes from `outboard.yaml`, else from `serverless.yml`, else from its declaration. */
-function withEntry(deployed: Deployed, entry: FunctionEntry | undefined, config: Config) {
+function withEntry(deployed: Deployed, listed: FunctionEntry | undefined, config: Config) {
+  const handler = deployed.declaration?.handler;
+  const entry: FunctionEntry | undefined = listed ?? (handler ? { handler } : undefined);
   const { name } = deployed;
   if (!entry)
     throw new InputError(`serverless.yml does not list ${name}; add it under "functions", with its handler`);

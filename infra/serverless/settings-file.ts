@@ -4,7 +4,7 @@ import { clusterSettingsSchema } from '../../functions/settings.ts';
 import { CONFIG_FILE, loadConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { Packaged } from '../../shared/platform/aws/lambda/packaged.ts';
-import { merged, rulesOf } from '../manifests/rbac.ts';
+import { rulesOf } from '../manifests/rbac.ts';
 import { settingsDigest } from '../stack/settings.ts';
 
 export interface SettingsFile {
@@ -29,6 +29,6 @@ export const packagedFrom = ({ config }: SettingsFile, local: boolean): Packaged
       each.declarations.map(({ name }) => [name, each.monitoring?.metrics ?? {}]),
     ),
   ),
-  rules: Object.fromEntries(declarations.map((each) => [each.name, merged(rulesOf(each))])),
+  rules: Object.fromEntries(declarations.map((each) => [each.name, rulesOf(each)])),
   local,
 });

@@ -1,7 +1,7 @@
 import { AssertionError } from 'node:assert';
 import { clusterSettingsSchema } from '../../functions/settings.ts';
 import { crdsOf } from '../../infra/manifests/crds.ts';
-import { clusterRolesOf } from '../../infra/manifests/rbac.ts';
+import { clusterRolesOf, featuresOf } from '../../infra/manifests/rbac.ts';
 import { passRequest, runPass, type PassRequest } from '../../shared/controller/pass.ts';
 import { MemoryTable } from '../../shared/effects/memory-table.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
@@ -34,7 +34,9 @@ export async function grantPermissions(
 ): Promise<string> {
   const account = { name, namespace: 'kube-system' };
   await sandbox.admin.apply(serviceAccounts, { metadata: account });
-  for (const { metadata } of await sandbox.admin.applyAll(clusterRolesOf(declarations))) {
+  for (const { metadata } of await sandbox.admin.applyAll(
+    clusterRolesOf(declarations, featuresOf(declarations)),
+  )) {
     await sandbox.admin.apply(clusterRoleBindings, {
       metadata: { name: `${name}-${metadata.name}` },
       roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: clusterRoles.kind, name: metadata.name },

@@ -1,4 +1,5 @@
 import { parseDuration } from '../util/duration.ts';
+import { isJsonObject } from '../util/json.ts';
 import type { Access } from './aws.ts';
 import type { ClusterSettings, Config, Mode } from './schema.ts';
 
@@ -33,3 +34,15 @@ export function forwarderOf(settings: Access) {
     serviceAccount: serviceAccount ?? 'outboard-forwarder',
   };
 }
+
+/** Whether the boolean setting at this dotted path is true. With no path there is no condition. */
+export const isEnabled = (settings: ClusterSettings, feature: string | undefined): boolean =>
+  feature === undefined ||
+  feature.split('.').reduce<unknown>((at, step) => (isJsonObject(at) ? at[step] : undefined), settings) ===
+    true;
+
+/** The mode of one function: that of its operator, unless its feature is off. */
+export const functionMode = (
+  settings: ClusterSettings,
+  { family, feature }: { family: string; feature?: string },
+): Mode => (isEnabled(settings, feature) ? modeOf(settings, family) : 'off');

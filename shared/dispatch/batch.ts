@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../../events/schema.ts';
-import { modeOf, settingsOf } from '../config/lookup.ts';
+import { functionMode, settingsOf } from '../config/lookup.ts';
 import type { ClusterSettings } from '../config/schema.ts';
 import { createContext } from '../controller/context.ts';
 import { passRequest, runWithMiddleware } from '../controller/pass.ts';
@@ -48,7 +48,7 @@ export class Batch {
 
     const settings = settingsOf(this.#platform.config, incoming.cluster);
     if (!settings) return this.#reject(body, unknownCluster(incoming.cluster));
-    if (modeOf(settings, this.#operator.declaration.family) === 'off') return;
+    if (functionMode(settings, this.#operator.declaration) === 'off') return;
     switch (incoming.type) {
       case 'key':
         return this.#work(incoming.message, settings);
@@ -65,15 +65,15 @@ export class Batch {
 
   /** One message per cluster, so that one that hangs holds up no other. */
   async #sweep(body: string, sweep: string): Promise<void> {
-    const { sweeps, family } = this.#operator.declaration;
-    if (!sweeps.some(({ name }) => name === sweep)) {
+    const { declaration } = this.#operator;
+    if (!declaration.sweeps.some(({ name }) => name === sweep)) {
       return this.#reject(body, {
         cause: 'malformed',
         reason: `this function has no sweep ${JSON.stringify(sweep)}`,
       });
     }
     const clusters = Object.entries(this.#platform.config.clusters).filter(
-      ([, each]) => modeOf(each, family) !== 'off',
+      ([, each]) => functionMode(each, declaration) !== 'off',
     );
     await this.#send(clusters.map(([cluster]) => fanOut(cluster, { sweep })));
   }

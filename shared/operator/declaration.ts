@@ -54,6 +54,11 @@ export interface PolicyRule {
   resourceNames?: string[];
 }
 
+export interface DeclaredRule extends PolicyRule {
+  /** The path of a boolean setting, such as `dns.deleteZones`. The rule is granted only where that is true. */
+  feature?: string;
+}
+
 export interface Column {
   name: string;
   type: 'string' | 'integer' | 'boolean' | 'date';
@@ -67,10 +72,14 @@ interface Common {
   /** The operator that it belongs to, as `outboard.yaml` names it. */
   family: string;
   description: string;
+  /** The path of a boolean setting. The function is off, and gets no permissions, unless that is true. */
+  feature?: string;
+  /** Its Lambda handler, where `serverless.yml` does not list the function: `path/to/file.handler`. */
+  handler?: string;
   timeoutSeconds: number;
   memoryMb: number;
   /** Those beyond what the rest of the declaration implies; see `infra/manifests/rbac.ts`. */
-  rights: PolicyRule[];
+  rights: DeclaredRule[];
 }
 
 /** A function with one key per object of a kind. */

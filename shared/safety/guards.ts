@@ -1,10 +1,10 @@
-import { modeOf } from '../config/lookup.ts';
+import { functionMode } from '../config/lookup.ts';
 import type { PassMiddleware } from '../controller/pass.ts';
 import { gate, type GateOptions } from './gate.ts';
 import { rateLimit } from './rate-limit.ts';
 
 const byMode: PassMiddleware = async (request, next) =>
-  modeOf(request.settings, request.operator.declaration.family) === 'observe'
+  functionMode(request.settings, request.operator.declaration) === 'observe'
     ? (await import('../plan/observe.ts')).observing(request, next)
     : next(request);
 

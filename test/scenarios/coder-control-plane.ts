@@ -1,6 +1,6 @@
 import { controlPlaneOperator as operator } from '../../functions/coder/control-plane/reconciler.ts';
 import { StandInImages } from '../../sandbox/fixtures/coder-images.ts';
-import { migrate, roleOf } from '../../sandbox/stand-ins/coder/tables.ts';
+import { migrate, roleOf } from '../../sandbox/fixtures/coder-tables.ts';
 import type { Scenario } from '../../sandbox/testkit/scenario.ts';
 import { ingresses, namespaces, roleBindings, roles, secrets } from '../../shared/kube/kinds.ts';
 import { DATABASE_URL_FROM_SECRET, supplyDatabase } from '../support/operators/coder.ts';

@@ -1,10 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import { deployedFunctions } from '../../infra/stack/functions.ts';
 import { descriptors } from '../../functions/descriptors.ts';
+import { clusterRolesOf } from '../../infra/manifests/rbac.ts';
+import { deployedFunctions } from '../../infra/stack/functions.ts';
 import { stackOf } from '../../infra/stack/stack.ts';
 import { secretReference } from '../../shared/config/fields.ts';
 import { parseConfig } from '../../shared/config/load.ts';
+import { functionMode } from '../../shared/config/lookup.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
 import { declareKind } from '../../shared/operator/declaration.ts';
 import { describeOperator, withOperators } from '../../shared/operator/descriptor.ts';
@@ -76,6 +78,21 @@ describe("a user's descriptor", () => {
   it('is refused if its name is taken', () => {
     expect(() => withOperators(all, [dns])).toThrow('two operators are named "dns"');
   });
+});
+
+it('turns a function or a rule on only where its setting is true', () => {
+  const rule = { apiGroups: [''], resources: ['pods'], verbs: ['patch'], feature: 'dns.patchPods' };
+  const rulesFor = (changes, features) =>
+    clusterRolesOf([{ ...declaration, ...changes }], features)[0].rules.flatMap(({ resources }) => resources);
+  const gated = { ...declaration, feature: 'dns.records' };
+
+  expect(rulesFor({ rights: [rule] })).not.toContain('pods');
+  expect(rulesFor({ rights: [rule] }, [rule.feature])).toContain('pods');
+  expect(rulesFor(gated)).toEqual([]);
+  expect([{}, { dns: { records: true } }].map((settings) => functionMode(settings, gated))).toEqual([
+    'off',
+    'active',
+  ]);
 });
 
 it('groups bare reconcilers by family', async () => {

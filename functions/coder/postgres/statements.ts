@@ -41,7 +41,7 @@ export async function readStanding(query: Query, tokenName: string, token: strin
            EXCEPT
            SELECT organization_id FROM organization_members
            WHERE user_id = u.id AND 'organization-admin' = ANY (roles))
-       ) AS "rightsInPlace",
+       ) AS "rolesInPlace",
        EXISTS (SELECT FROM api_keys WHERE ${OUR_TOKENS}) AS "hasToken",
        (SELECT floor(extract(epoch FROM expires_at) * 1000)::float8 FROM api_keys
         WHERE ${OUR_TOKENS} AND id = $3 AND hashed_secret = $4) AS "expiresAt"`,

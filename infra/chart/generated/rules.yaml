@@ -240,6 +240,7 @@ operators:
           - get
           - list
           - patch
+    features: {}
     forwarder:
       - apiGroups:
           - ""
@@ -523,6 +524,7 @@ operators:
           - volumeattachments
         verbs:
           - list
+    features: {}
     forwarder:
       - apiGroups:
           - ""
@@ -719,6 +721,7 @@ operators:
           - get
           - list
           - patch
+    features: {}
     forwarder:
       - apiGroups:
           - ""
@@ -994,6 +997,7 @@ operators:
         verbs:
           - get
           - patch
+    features: {}
     forwarder:
       - apiGroups:
           - ""

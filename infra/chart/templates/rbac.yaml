@@ -18,7 +18,14 @@
 {{- if eq $.Values.mode "run" }}
 {{- $subjects = append $subjects $pod }}
 {{- end }}
-{{- $_ := set $roles . (dict "rules" $own.functions "subjects" $subjects) }}
+{{- $granted := $own.functions }}
+{{- range $feature, $more := $own.features }}
+{{- $path := splitList "." $feature }}
+{{- if or (has $feature $.Values.enable) (eq (dig (first $path) (last $path) false $.Values.run.settings | toString) "true") }}
+{{- $granted = concat $granted $more }}
+{{- end }}
+{{- end }}
+{{- $_ := set $roles . (dict "rules" $granted "subjects" $subjects) }}
 {{- end }}
 {{- $_ := set $roles "forwarder" (dict "rules" (uniq $watches) "subjects" (list $pod)) }}
 apiVersion: v1

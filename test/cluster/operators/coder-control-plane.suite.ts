@@ -12,7 +12,7 @@ import { listenOnLoopback } from '../../../sandbox/control-plane/daemon.ts';
 import { StandInImages } from '../../../sandbox/fixtures/coder-images.ts';
 import { standInLicense } from '../../../sandbox/stand-ins/coder/licenses.ts';
 import { planeCrd } from '../../../sandbox/stand-ins/coder/plane-crd.ts';
-import { migrate, roleOf } from '../../../sandbox/stand-ins/coder/tables.ts';
+import { migrate, roleOf } from '../../../sandbox/fixtures/coder-tables.ts';
 import { ContextScope, newTrace } from '../../../shared/controller/context.ts';
 import {
   configMaps,
@@ -134,7 +134,7 @@ describe.concurrent('the operator token', () => {
       "restore the operator's roles in Coder's database",
     ]);
     expect(await sql('SELECT FROM organization_members')).toHaveLength(2);
-    expect((await pass(later(270 * 24 * HOUR))).changes).toEqual([]);
+    expect((await pass(later(270 * 24 * HOUR))).changes.join()).toBe('');
     await pass(later(280 * 24 * HOUR));
 
     expect(await token()).not.toBe(first);

@@ -1,5 +1,5 @@
 import type { Config } from '../../../config/schema.ts';
-import type { PolicyRule } from '../../../operator/declaration.ts';
+import type { DeclaredRule } from '../../../operator/declaration.ts';
 import type { Monitoring } from '../../../operator/descriptor.ts';
 import { OutboardError } from '../../../util/errors.ts';
 
@@ -10,7 +10,7 @@ export interface Packaged {
   /** Tells `doctor` whether the file has changed since. */
   settingsDigest: string;
   /** What each function needs in a cluster, by its name. */
-  rules: Record<string, PolicyRule[]>;
+  rules: Record<string, DeclaredRule[]>;
   /** The essential metrics that each function's operator adds, by the function's name. */
   metrics: Record<string, Monitoring['metrics']>;
   /** Bundled for `serverless invoke local`. */

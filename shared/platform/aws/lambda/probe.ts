@@ -1,10 +1,10 @@
-import { modeOf, settingsOf } from '../../../config/lookup.ts';
+import { isEnabled, modeOf, settingsOf } from '../../../config/lookup.ts';
 import type { ClusterSettings } from '../../../config/schema.ts';
 import { ContextScope } from '../../../controller/context.ts';
 import type { Platform } from '../../../dispatch/platform.ts';
 import type { Connection } from '../../../kube/connection.ts';
 import { collectionPath } from '../../../kube/request.ts';
-import type { PolicyRule } from '../../../operator/declaration.ts';
+import type { DeclaredRule } from '../../../operator/declaration.ts';
 import type { Check, Operator } from '../../../operator/operator.ts';
 import { driverHold, readRecord } from '../../../safety/driver.ts';
 import { pinHold, type Pins } from '../../../safety/pin.ts';
@@ -23,7 +23,7 @@ interface ProbeTarget {
   platform: Platform;
   deployment: Deployment;
   cluster: string;
-  rules: readonly PolicyRule[];
+  rules: readonly DeclaredRule[];
 }
 
 /** Tests, from where the function runs, all that it needs for one cluster. It changes nothing. */
@@ -35,6 +35,7 @@ export async function probe(target: ProbeTarget): Promise<Check[]> {
       { name: 'settings', problem: 'the function does not know this cluster; run `npx serverless deploy`' },
     ];
   }
+  if (!isEnabled(settings, operator.declaration.feature)) return [];
   const connection = platform.connect(cluster);
   const reached = await check('connection', async () => {
     await connection.json({ method: 'GET', path: '/api' }, AbortSignal.timeout(CALL_TIMEOUT_MS));
@@ -43,7 +44,13 @@ export async function probe(target: ProbeTarget): Promise<Check[]> {
 
   const checks = await Promise.all([
     check('CRD', () => missingCrd(connection, operator)),
-    check('rights', () => missingPermissions(connection, rules, operator.declaration.family)),
+    check('rights', () =>
+      missingPermissions(
+        connection,
+        rules.filter(({ feature }) => isEnabled(settings, feature)),
+        operator.declaration.family,
+      ),
+    ),
     check('guards', () => holdOf(target, settings, connection)),
     probeOutside(target, settings, connection),
   ]);
@@ -101,7 +108,7 @@ async function missingCrd(connection: Connection, { declaration }: Operator): Pr
   return `${kind.kind} is not installed; run \`${fix}\`, or turn the operator off for this cluster`;
 }
 
-async function missingPermissions(connection: Connection, rules: readonly PolicyRule[], family: string) {
+async function missingPermissions(connection: Connection, rules: readonly DeclaredRule[], family: string) {
   const wanted = rules.flatMap(({ apiGroups, resources, verbs, resourceNames = [undefined] }) =>
     apiGroups.flatMap((group) =>
       resources.flatMap((path) =>
