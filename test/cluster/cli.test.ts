@@ -169,7 +169,7 @@ describe('outboard run', () => {
       /cannot reach the cluster at .*; check/,
     ],
     [
-      'a missing right',
+      'a missing permission',
       async () => ['--kubeconfig', await withoutRights()],
       1,
       /cannot \w+ resource .*outboard rbac/,

@@ -35,7 +35,12 @@ function prepare(admin, { hetzner, project, machines }, id) {
   hetzner.refill();
   const userData = `join-token-${id}-marker`;
   const taint = { key: 'example.com/scenario', value: id, effect: 'NoSchedule' };
-  const claims = () => admin.list(nodeClaims, { labelSelector: `${POOL}=${id}` });
+  const made = new Set();
+  const claims = async () => {
+    const all = await admin.list(nodeClaims, { labelSelector: `${POOL}=${id}` });
+    for (const { metadata } of all) made.add(metadata.name);
+    return all;
+  };
   const ownPods = () => admin.list(pods, { namespace: id });
   const podFor = (cpu, nodeName) => ({
     metadata: { name: `${cpu}-cpu-on-${nodeName ?? 'none'}`, namespace: id },
@@ -57,7 +62,6 @@ function prepare(admin, { hetzner, project, machines }, id) {
         'ledger.json'
       ] ?? '{}',
     );
-  const made = new Set();
   let [wanted, removedEarly] = [undefined, false];
 
   return {
@@ -90,7 +94,6 @@ function prepare(admin, { hetzner, project, machines }, id) {
       }
       const going = ({ metadata }) => metadata.deletionTimestamp;
       const staying = all.filter((claim) => !going(claim) && isTrue(claim, 'Initialized'));
-      for (const { metadata } of all) made.add(metadata.name);
       removedEarly ||= all.some((claim) => going(claim) && typeOf(claim) === 'cx33') && staying.length === 0;
       return [
         ...(nodeClass && !isReadyNow(nodeClass) ? [{ operator: nodeClassOperator, key: { name: id } }] : []),

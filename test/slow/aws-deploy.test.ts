@@ -255,10 +255,10 @@ describe('a stage deployed to moto, step by step', () => {
     expect(lambda.logs.some((line) => line.outboard_passes_total > 0 && line.outcome === 'done')).toBe(true);
   });
 
-  it('is found healthy by doctor, which names the fix for a missing right and an absent forwarder', async () => {
+  it('is found healthy by doctor, which names the fix for a missing permission and an absent forwarder', async () => {
     const healthy = await diagnose('east');
     expect(healthy).toMatchObject({ code: 0, failures: [] });
-    expect(healthy.stdout).toContain('coder-provisioner in east: connection, CRD, permissions, guards');
+    expect(healthy.stdout).toContain('coder-provisioner in east: connection, CRD, rights, guards');
 
     const [role] = clusterRolesOf(coder);
     await west.admin.applyAll([

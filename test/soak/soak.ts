@@ -94,7 +94,7 @@ export class Soak {
       this.#expected.set(life.declaration.name + life.step, await life.settledState());
     const objects = (await Promise.all(this.kinds.map((kind) => this.world.admin.list(kind)))).flat();
     const live = objects.filter(({ metadata }) => !metadata.deletionTimestamp);
-    return [...problems, ...live.flatMap(statusProblems)];
+    return [...problems, ...live.flatMap((object) => statusProblems(object))];
   }
 
   async #disturbedSteps(round) {

@@ -1,26 +1,22 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
-import { nodeClasses } from '../../../functions/hetzner/api/node-class.ts';
-import { autoscalerOperator } from '../../../functions/hetzner/autoscaler/operator.ts';
-import { nodeClassOperator } from '../../../functions/hetzner/node-class/reconciler.ts';
-import { nodePoolOperator } from '../../../functions/hetzner/node-pool/operator.ts';
-import { sweepOperator } from '../../../functions/hetzner/sweep/operator.ts';
-import { nodeClaims } from '../../../functions/karpenter/apis/kinds.ts';
-import {
-  HASH_VERSION,
-  POOL_HASH,
-  POOL_HASH_VERSION,
-} from '../../../functions/karpenter/apis/nodepool-hash.ts';
-import { nodePools } from '../../../functions/karpenter/apis/nodepool.ts';
-import { INTENT_LOG_CONFIG_MAP } from '../../../functions/karpenter/autoscaler/declaration.ts';
-import { crdOf } from '../../../infra/manifests/crds.ts';
-import { claimManifest, classManifest } from '../../../sandbox/fixtures/hetzner.ts';
-import { configMaps, deployments, events, nodes, pods } from '../../../shared/kube/kinds.ts';
-import { conditionOf, isTrue } from '../../../shared/operator/status.ts';
-import { MINUTE } from '../../../shared/util/duration.ts';
-import { PATIENCE, POOL, startAutoscaling } from '../../support/operators/autoscaling.ts';
-import { apart, HOSTNAME, podSpecOf, poolManifest } from '../../support/operators/planning.ts';
-import { hasUpstream, upstream } from '../../support/upstream.ts';
-import { conditionsIn } from '../../support/world.ts';
+import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
+import { autoscalerOperator } from '../../functions/hetzner/autoscaler/operator.ts';
+import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
+import { nodePoolOperator } from '../../functions/hetzner/node-pool/operator.ts';
+import { sweepOperator } from '../../functions/hetzner/sweep/operator.ts';
+import { nodeClaims } from '../../functions/karpenter/apis/kinds.ts';
+import { HASH_VERSION, POOL_HASH, POOL_HASH_VERSION } from '../../functions/karpenter/apis/nodepool-hash.ts';
+import { nodePools } from '../../functions/karpenter/apis/nodepool.ts';
+import { INTENT_LOG_CONFIG_MAP } from '../../functions/karpenter/autoscaler/declaration.ts';
+import { crdOf } from '../../infra/manifests/crds.ts';
+import { claimManifest, classManifest } from '../../sandbox/fixtures/hetzner.ts';
+import { configMaps, deployments, events, nodes, pods } from '../../shared/kube/kinds.ts';
+import { conditionOf, isTrue } from '../../shared/operator/status.ts';
+import { MINUTE } from '../../shared/util/duration.ts';
+import { PATIENCE, POOL, startAutoscaling } from '../support/operators/autoscaling.ts';
+import { apart, HOSTNAME, podSpecOf, poolManifest } from '../support/operators/planning.ts';
+import { hasUpstream, upstream } from '../support/upstream.ts';
+import { conditionsIn } from '../support/world.ts';
 
 // On upstream's CRDs where they are at hand, since those refuse more than ours do.
 let rig, world, admin;
