@@ -6,6 +6,7 @@ const project = (name: string, folder = name) => ({
   include: [`test/${folder}/**/*.test.ts`],
   // Loading the Kubernetes and AWS clients takes seconds, so a worker does it once and not for each file.
   isolate: false,
+  experimental: { fsModuleCache: true },
   setupFiles: ['test/support/isolate.ts'],
   testTimeout: 180_000,
   hookTimeout: 240_000,

@@ -25,7 +25,11 @@ export function shareControlPlane(options, suites) {
     await shared?.stop();
     shared = undefined;
   });
-  for (const [name, load] of Object.entries(suites)) describe(`${name}`, () => load().then(() => {}));
+  for (const [name, load] of Object.entries(suites)) {
+    describe(`${name}`, async () => {
+      await load();
+    });
+  }
 }
 
 /**

@@ -6,6 +6,7 @@ import { eksOf } from '../../cli/cluster/inspect.ts';
 import { nextSteps } from '../../cli/cluster/next-steps.ts';
 import { SettingsFile } from '../../cli/cluster/settings-file.ts';
 import { sh } from '../../cli/output/shell.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { clusterSettingsSchema } from '../../functions/settings.ts';
 import { namesOf } from '../../shared/platform/aws/stage/names.ts';
 import { entryName, readEntry } from '../../shared/safety/pauses.ts';
@@ -130,7 +131,7 @@ describe('the commands after `cluster add`', () => {
     const commands = nextSteps({
       cluster: 'eu',
       settings: clusterSettingsSchema.parse({ eks }),
-      operators: [{ name: 'coder', declarations: [{ name: 'coder-provisioner', family: 'coder' }] }],
+      operators: descriptors.filter(({ name }) => name === 'coder'),
       names: namesOf('prod', 'us-east-1'),
       kube: {},
       withoutCrds: [],
