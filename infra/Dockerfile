@@ -1,14 +1,16 @@
 # From the repository's root: docker build -f infra/Dockerfile -t outboard .
 
+ARG BASE=node:24-bookworm-slim
+
 # The bundle is plain JavaScript, so one build serves every platform.
-FROM --platform=$BUILDPLATFORM node:24-bookworm-slim AS build
+FROM --platform=$BUILDPLATFORM $BASE AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
 RUN npm run build
 
-FROM node:24-bookworm-slim
+FROM $BASE
 WORKDIR /app
 COPY --from=build /src/package.json /src/LICENSE ./
 COPY --from=build /src/dist ./dist

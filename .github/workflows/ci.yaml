@@ -12,11 +12,13 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # One test deploys the last release, and then this commit over it.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 20
