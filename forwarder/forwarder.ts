@@ -70,7 +70,9 @@ export class Forwarder {
 
   /** Every watch that is needed is live, or its CRD is absent. */
   get ready(): boolean {
-    return this.#streams.every(({ running, state }) => !running || (state && state.name !== 'failing'));
+    return this.#streams.every(
+      ({ spec, running, state }) => spec.diagnostic || !running || (state && state.name !== 'failing'),
+    );
   }
 
   #isAwake({ needs }: Interest): boolean {
@@ -126,6 +128,7 @@ export class Forwarder {
 
   #onGap({ spec, fingerprints }: Stream): void {
     fingerprints.clear();
+    if (spec.diagnostic) return;
     for (const interest of spec.interests) if (this.#isAwake(interest)) this.#resyncFor.add(interest.name);
     this.#resyncTimer ??= setTimeout(() => this.#resync(), RESYNC_GATHER_MS);
   }

@@ -1,27 +1,62 @@
 import colors from 'picocolors';
+import { parseDuration } from '../../shared/util/duration.ts';
+import { InputError } from '../../shared/util/errors.ts';
 import { Doctor, type Finding } from '../fleet/doctor.ts';
 import { fleetOf, withFleetOptions, type FleetOptions } from '../fleet/fleet.ts';
+import { roundTrip } from '../fleet/round-trip.ts';
 import { EXIT, withExamples, type Define } from '../input/command.ts';
 import { printable } from '../output/terminal.ts';
 
+interface Options extends FleetOptions {
+  roundTrip?: boolean;
+  timeout: string;
+}
+
 export const define: Define = (command) => {
-  withFleetOptions(withExamples(command, 'outboard doctor --stage prod --region eu-central-1')).action(
-    async (options: FleetOptions) => {
-      const checks = await new Doctor(fleetOf(options)).examine();
+  const examples = [
+    'outboard doctor --stage prod --region eu-central-1',
+    'outboard doctor --round-trip --cluster eu',
+  ];
+  withFleetOptions(withExamples(command, ...examples))
+    .option('--round-trip', 'also change a ConfigMap in each cluster, and time its event, a pass and a timer')
+    .option('--timeout <duration>', 'how long a round trip may take', '3m')
+    .action(async (options: Options) => {
+      const checks = await examine(options);
       const healthy = checks.every(({ problem }) => !problem);
       console.log(
         options.output === 'json' ? JSON.stringify({ healthy, checks }, null, 2) : lines(checks).join('\n'),
       );
       if (!healthy) process.exitCode = EXIT.failure;
-    },
-  );
+    });
 };
+
+async function examine(options: Options): Promise<Finding[]> {
+  const timeoutMs = parseDuration(options.timeout) ?? 0;
+  if (timeoutMs <= 0)
+    throw new InputError(`--timeout "${options.timeout}" is not a duration such as 90s or 5m`);
+  const fleet = fleetOf(options);
+  const checks = await new Doctor(fleet).examine();
+  // Without its bus or table the stage is not there, and a round trip could only time out.
+  const absent = checks.some(
+    ({ subject, name, problem }) => subject === 'stage' && ['bus', 'table'].includes(name) && problem,
+  );
+  if (!options.roundTrip || absent) return checks;
+  // The first Ctrl-C ends the waiting, so that the ConfigMaps are still deleted.
+  const interrupted = new AbortController();
+  process.once('SIGINT', () => interrupted.abort());
+  return [
+    ...checks,
+    ...(await roundTrip(fleet, { timeoutMs, signal: interrupted.signal, progress: console.error })),
+  ];
+}
 
 /** For each subject, one line for all that passed and one for each failure. */
 function lines(checks: readonly Finding[]): string[] {
   const report = [...new Set(checks.map(({ subject }) => subject))].flatMap((subject) => {
     const own = checks.filter((check) => check.subject === subject);
-    const passed = own.filter(({ problem }) => !problem).map(({ name }) => name);
+    const passed = own
+      .filter(({ problem }) => !problem)
+      .map(({ name, detail }) => (detail ? `${name} (${detail})` : name));
     return [
       ...(passed.length > 0
         ? [`${colors.green('ok')}    ${printable(`${subject}: ${passed.join(', ')}`)}`]

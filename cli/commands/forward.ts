@@ -3,6 +3,7 @@ import { keepFootprintSmall } from '../../forwarder/footprint.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
+import { roundTripWatch } from '../../shared/dispatch/round-trip.ts';
 import { watchesOf } from '../../shared/dispatch/watches.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
@@ -32,7 +33,8 @@ export const define: Define = (command) => {
 async function forward(options: Options): Promise<void> {
   keepFootprintSmall();
   const cluster = checkClusterName(options.cluster);
-  const watches = watchesOf(chooseOperators(declarations, options.operators));
+  const chosen = chooseOperators(declarations, options.operators);
+  const watches = [...watchesOf(chosen), roundTripWatch(chosen)];
   const connection = connectTo(options);
   const bus = new EventBridgeBus(options.bus);
   await bus.check().catch((cause: unknown) => {

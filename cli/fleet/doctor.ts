@@ -1,28 +1,18 @@
 import { DescribeEventBusCommand, DescribeRuleCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
-import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import pLimit from 'p-limit';
 import { declarations } from '../../functions/declarations.ts';
 import { clustersUsing, type Deployed } from '../../infra/stack/functions.ts';
 import { deploymentProblems, settingsDigest } from '../../infra/stack/settings.ts';
 import { sectionOf, settingsOf } from '../../shared/config/lookup.ts';
-import type { Check } from '../../shared/operator/operator.ts';
 import { lastHeartbeats, type Heartbeat } from '../../shared/platform/aws/stage/heartbeats.ts';
-import {
-  probeReplySchema,
-  probeRequest,
-  type ProbeReply,
-} from '../../shared/platform/aws/stage/probe-format.ts';
+import { probeReplySchema, probeRequest } from '../../shared/platform/aws/stage/probe-format.ts';
 import { stageFlags } from '../../shared/platform/aws/stage/safety.ts';
 import { timestamp } from '../../shared/util/duration.ts';
 import { messageOf, OutboardError } from '../../shared/util/errors.ts';
-import { parseJson } from '../../shared/util/json.ts';
 import { forwarderState, usedBy, type Fleet } from './fleet.ts';
+import { invokerOf, type Invoke } from './invoke.ts';
+import type { TimedCheck } from './round-trip-verdict.ts';
 
-/** A new account may run only ten functions at once, and the fleet needs some of them. */
-const PROBES_AT_ONCE = 4;
-const PROBE_TIMEOUT_MS = 70_000;
-
-export interface Finding extends Check {
+export interface Finding extends TimedCheck {
   /** `settings`, `stage`, a function, `cluster NAME`, or a function in a cluster. */
   subject: string;
 }
@@ -41,17 +31,14 @@ const finding = async (
 export class Doctor {
   readonly #fleet: Fleet;
   readonly #events: EventBridgeClient;
-  readonly #lambda: LambdaClient;
+  readonly #invoke: Invoke;
   readonly #flags: string;
-  readonly #limit = pLimit(PROBES_AT_ONCE);
   readonly #digests = new Set<string>();
 
   constructor(fleet: Fleet) {
-    const { clientConfig } = fleet.deployment;
-    const requestHandler = { ...clientConfig.requestHandler, requestTimeout: PROBE_TIMEOUT_MS };
     this.#fleet = fleet;
-    this.#events = new EventBridgeClient(clientConfig);
-    this.#lambda = new LambdaClient({ ...clientConfig, requestHandler });
+    this.#events = new EventBridgeClient(fleet.deployment.clientConfig);
+    this.#invoke = invokerOf(fleet.deployment);
     this.#flags = stageFlags(fleet.deployment);
   }
 
@@ -153,27 +140,11 @@ export class Doctor {
     if (!users.some(([each]) => each === cluster)) return [];
     const subject = `${name} in ${cluster}`;
     try {
-      const reply = await this.#limit(() => this.#invoke(name, cluster));
+      const reply = await this.#invoke(name, probeRequest(cluster), probeReplySchema);
       this.#digests.add(reply.settingsDigest);
       return reply.checks.map((check) => ({ subject, ...check }));
     } catch (error) {
       return [{ subject, name: 'invocation', problem: messageOf(error) }];
     }
-  }
-
-  async #invoke(name: string, cluster: string): Promise<ProbeReply> {
-    const { deployment } = this.#fleet;
-    const input = {
-      FunctionName: deployment.names.function(name),
-      Payload: JSON.stringify(probeRequest(cluster)),
-    };
-    const { Payload } = await this.#lambda
-      .send(new InvokeCommand(input))
-      .catch(deployment.explain(`invoke ${name}`));
-    const text = Payload?.transformToString() ?? '';
-    const reply = probeReplySchema.safeParse(parseJson(text)).data;
-    if (reply) return reply;
-    const fix = `npx serverless logs -f ${name} ${this.#flags}`;
-    throw new OutboardError(`the function answered ${text.slice(0, 200)}; see \`${fix}\``);
   }
 }

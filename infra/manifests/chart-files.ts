@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { declarations } from '../../functions/declarations.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
 import { crdsOf, type Document } from './crds.ts';
-import { ELECTION_RULES, featuresOf, forwarderRules, merged, rulesOf } from './rbac.ts';
+import { ELECTION_RULES, featuresOf, forwarderRules, merged, ROUND_TRIP_RULE, rulesOf } from './rbac.ts';
 
 export const GENERATED = fileURLToPath(new URL('../chart/generated', import.meta.url));
 
@@ -40,7 +40,7 @@ export function chartFiles(all: readonly Declaration[]): Record<string, string> 
       [
         family,
         {
-          functions: rulesUnder(own),
+          functions: merged([...rulesUnder(own), ROUND_TRIP_RULE]),
           features: Object.fromEntries(featuresOf(own).map((feature) => [feature, rulesUnder(own, feature)])),
           forwarder: forwarderRules(own),
         },

@@ -1,3 +1,4 @@
+import { roundTripRule } from '../../shared/dispatch/round-trip.ts';
 import { watchedBy } from '../../shared/dispatch/watches.ts';
 import { clusterRoles } from '../../shared/kube/kinds.ts';
 import { groupOf, type Kind } from '../../shared/kube/types.ts';
@@ -40,7 +41,13 @@ function impliedRules(declaration: Declaration): DeclaredRule[] {
 }
 
 export const forwarderRules = (declarations: readonly Declaration[]): PolicyRule[] =>
-  merged(declarations.flatMap(watchedBy).map(({ kind }) => on(kind, ['list', 'watch'])));
+  merged([
+    ...declarations.flatMap(watchedBy).map(({ kind }) => on(kind, ['list', 'watch'])),
+    roundTripRule(['list', 'watch']),
+  ]);
+
+/** Every operator's role has it. It is not among `rulesOf`, because no pass needs it. */
+export const ROUND_TRIP_RULE = roundTripRule(['get', 'create', 'patch', 'delete']);
 
 /** For leader election, in the Lease's namespace alone. */
 export const ELECTION_RULES: PolicyRule[] = [
@@ -76,12 +83,13 @@ export function clusterRolesOf(
   const rulesByName: [string, PolicyRule[]][] = [
     ...families.map((family): [string, PolicyRule[]] => [
       family,
-      merged(
-        declarations
+      merged([
+        ROUND_TRIP_RULE,
+        ...declarations
           .filter((each) => each.family === family)
           .flatMap(rulesOf)
           .filter(({ feature }) => !feature || features.includes(feature)),
-      ),
+      ]),
     ]),
     ['forwarder', forwarderRules(declarations)],
     ['election', ELECTION_RULES],

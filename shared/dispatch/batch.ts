@@ -18,6 +18,7 @@ import { work, type PassResult } from '../workqueue/work.ts';
 import { sendToDeadLetters, unknownCluster, type Rejection } from './dead-letters.ts';
 import { fanOut, readMessage, type FanOut } from './inbox.ts';
 import type { Platform } from './platform.ts';
+import { isRoundTripKey, recordSweep, roundTripKey, roundTripPass, startsRoundTrip } from './round-trip.ts';
 import { describeChange, echoOf, namespaceToList, routeChange, selectFor } from './routes.ts';
 
 /** Time reserved at the end of each invocation for sending the timer and releasing the lease. */
@@ -76,9 +77,12 @@ export class Batch {
       ([, each]) => functionMode(each, declaration) !== 'off',
     );
     await this.#send(clusters.map(([cluster]) => fanOut(cluster, { sweep })));
+    await recordSweep(this.#platform.table, declaration.name, sweep, this.#platform.now());
   }
 
   async #change(cluster: string, change: Change, settings: ClusterSettings): Promise<void> {
+    if (startsRoundTrip(change))
+      return this.#work(keyMessage(roundTripKey(cluster), describeChange(change)), settings);
     const { keys, needsList } = routeChange(this.#operator.declaration, change);
     const messages = keys.map((key) =>
       keyMessage({ ...key, cluster }, describeChange(change), echoOf(change)),
@@ -138,7 +142,11 @@ export class Batch {
     const functionName = this.#operator.declaration.name;
     const deadline = now() + this.#remainingMs();
     const worker = { functionName, queue, table, now, random: Math.random, token: randomUUID, deadline };
-    const handled = await work(worker, message, (lease) => this.#pass(message, settings, lease));
+    const handled = await work(worker, message, (lease) =>
+      isRoundTripKey(message.key)
+        ? roundTripPass(this.#platform.connect(message.key.cluster), message)
+        : this.#pass(message, settings, lease),
+    );
     metrics.count('outboard_messages_total', { function: functionName, handled });
   }
 

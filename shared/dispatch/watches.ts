@@ -39,8 +39,6 @@ export function watchesOf(declarations: readonly Declaration[]): WatchSpec[] {
   return [...specs.values()];
 }
 
+/** Every rule takes ConfigMaps, for `outboard doctor --round-trip`. `concerns` keeps the other ConfigMaps out. */
 export const patternOf = (declaration: Declaration): Pattern =>
-  rulePattern(
-    declaration.name,
-    watchedBy(declaration).map(({ kind }) => kind.kind),
-  );
+  rulePattern(declaration.name, [...watchedBy(declaration).map(({ kind }) => kind.kind), configMaps.kind]);

@@ -24,6 +24,8 @@ export interface Interest {
 
 export interface WatchSpec extends Selection {
   interests: Interest[];
+  /** No reconciler depends on it, so it does not count for readiness, and a gap in it needs no resync. */
+  diagnostic?: boolean;
 }
 
 export interface WatchEvent<T extends KubeObject = KubeObject> {
@@ -40,15 +42,16 @@ const MAX_FRAME = 16 * 1024 * 1024;
 /** A version to watch from. The list sets no `resourceVersion`, because with `0` the server ignores the limit. */
 export async function currentVersion(
   connection: Connection,
-  { kind }: Selection,
+  { kind, fieldSelector }: Selection,
   signal: AbortSignal,
 ): Promise<string> {
-  // No selector either: the server would scan until it found a match.
+  // With a selector the server scans until it finds a match. Only a name is kept, as RBAC may be limited to it.
+  const byName = fieldSelector?.startsWith('metadata.name=') ? fieldSelector : undefined;
   const list = await connection.json<{ metadata: { resourceVersion: string } }>(
     {
       method: 'GET',
       path: collectionPath(kind),
-      query: { limit: 1 },
+      query: { limit: 1, fieldSelector: byName },
       headers: metadataOnly('PartialObjectMetadataList'),
     },
     signal,

@@ -30,6 +30,17 @@ operators:
       - apiGroups:
           - ""
         resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - create
+          - delete
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
           - events
         verbs:
           - create
@@ -252,6 +263,15 @@ operators:
       - apiGroups:
           - ""
         resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
           - secrets
         verbs:
           - list
@@ -361,6 +381,17 @@ operators:
         resourceNames:
           - outboard-hetzner-garbage
         verbs:
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - create
+          - delete
           - get
           - patch
       - apiGroups:
@@ -529,6 +560,15 @@ operators:
       - apiGroups:
           - ""
         resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
           - nodes
         verbs:
           - list
@@ -587,6 +627,17 @@ operators:
           - outboard-driver
         verbs:
           - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - create
+          - delete
           - get
           - patch
       - apiGroups:
@@ -733,6 +784,15 @@ operators:
       - apiGroups:
           - ""
         resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - ""
+        resources:
           - pods
         verbs:
           - list
@@ -817,6 +877,17 @@ operators:
           - outboard-driver
         verbs:
           - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - create
+          - delete
           - get
           - patch
       - apiGroups:
@@ -999,6 +1070,15 @@ operators:
           - patch
     features: {}
     forwarder:
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-round-trip
+        verbs:
+          - list
+          - watch
       - apiGroups:
           - ""
         resources:

@@ -8,6 +8,7 @@ import type { Operator } from '../../../operator/operator.ts';
 import { connectFromAws, CredentialCache } from '../credentials/clusters.ts';
 import { probeRequestSchema, type ProbeReply } from '../stage/probe-format.ts';
 import { deployedMiddleware } from './middleware.ts';
+import { answerRoundTrips } from './round-trip.ts';
 import { servicesOf, type Services } from './services.ts';
 
 type LambdaHandler = (event: unknown, context: Context) => Promise<unknown>;
@@ -26,7 +27,10 @@ function start(operator: Operator): LambdaHandler {
       (await import('./invoke-local.ts')).invokeLocally(operator, platform, event, context);
   }
 
-  return createHandler(operator, platform, [answerProbes(operator, services)]);
+  return createHandler(operator, platform, [
+    answerProbes(operator, services),
+    answerRoundTrips(platform, services.deployment),
+  ]);
 }
 
 /** Answers `outboard doctor`. A new platform makes it test the stored credentials, not the cached ones. */
