@@ -1,26 +1,9 @@
 import * as z from 'zod';
-import {
-  expose,
-  isAddressable,
-  isKubeStatus,
-  kinds,
-  KubeError,
-  objectPath,
-  Secret,
-  sendHttp,
-  type Context,
-  type Io,
-  type KubeRequest,
-  type Reply,
-} from '../../../shared/index.ts';
+import { expose, isAddressable, Secret, type Context, type Reply } from '../../../shared/index.ts';
 import { describeIssues, OutboardError } from '../../../shared/util/errors.ts';
 import { isJsonObject } from '../../../shared/util/json.ts';
-import type { CoderAddress } from '../common/plane.ts';
-
-/** A Coder at a host that the installer allows, which is dialled directly. */
-export interface DirectAddress {
-  origin: string;
-}
+import { CoderRoute, type Address } from './route.ts';
+import { deliver } from './transport.ts';
 
 export interface CoderRequest {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -66,13 +49,14 @@ export const coderSaid = (error: unknown, ...statuses: number[]): error is Coder
   error instanceof CoderError && statuses.includes(error.status);
 
 export class CoderClient {
+  readonly route: CoderRoute;
   readonly #context: Context;
-  readonly #address: CoderAddress | DirectAddress;
   readonly #token: Secret | undefined;
 
-  constructor(context: Context, address: CoderAddress | DirectAddress, token?: Secret) {
+  /** Clients that share a route share what it has learned. */
+  constructor(context: Context, to: Address | CoderRoute, token?: Secret) {
     this.#context = context;
-    this.#address = address;
+    this.route = to instanceof CoderRoute ? to : new CoderRoute(context, to);
     this.#token = token;
   }
 
@@ -81,11 +65,6 @@ export class CoderClient {
     let reply = await this.#send(request);
     if (reply.status === 428 && request.bypassRateLimit)
       reply = await this.#send({ ...request, bypassRateLimit: false });
-    if (isKubeStatus(reply.body)) {
-      throw new OutboardError(
-        `could not ${request.words}: Coder was not reached: ${new KubeError(reply).message}`,
-      );
-    }
     if (reply.status !== status) throw new CoderError(request.words, reply);
     const parsed = schema.safeParse(reply.body);
     if (parsed.success) return parsed.data;
@@ -96,45 +75,34 @@ export class CoderClient {
 
   #send(request: CoderRequest): Promise<Reply> {
     const { method, body, words, reveals, assume } = request;
-    const address = this.#address;
     // The proxy decodes the path once more, so such a name could reach another route.
     const unsafe = request.path.find((segment) => !isAddressable(segment));
     if (unsafe !== undefined)
       throw new OutboardError(`could not ${words}: "${unsafe}" cannot be a name in Coder`);
-    const route = `/api/v2/${request.path.map(encodeURIComponent).join('/')}`;
-    const place = 'origin' in address ? address.origin : `${address.namespace}/${address.service}`;
+    const path = `/api/v2/${request.path.map(encodeURIComponent).join('/')}`;
     const session = this.#token && { 'coder-session-token': this.#token };
     const credentials = Object.entries(request.credentials ?? session ?? {});
 
-    return this.#context.call<Reply>({
-      system: 'coder',
-      target: `${method} ${place}${route}`,
-      input: { body, credentials: Object.fromEntries(credentials) },
-      writes: method !== 'GET',
-      words,
-      http: true,
-      assume: assume && (() => assume),
-      async run(io) {
-        const headers = Object.fromEntries(credentials.map(([name, value]) => [name, io.reveal(value)]));
-        if (request.bypassRateLimit) headers['x-coder-bypass-ratelimit'] = 'true';
-        const reply = await deliver(io, address, { method, path: route, headers, body: expose(body, io) });
-        if (reveals && isJsonObject(reply.body) && typeof reply.body[reveals] === 'string') {
-          reply.body[reveals] = new Secret(reply.body[reveals]);
-        }
-        return reply;
-      },
-    });
+    return this.route.send(words, (to, routing) =>
+      this.#context.call<Reply>({
+        system: 'coder',
+        target: `${method} ${this.route.place}${path}`,
+        input: { body, credentials: Object.fromEntries(credentials) },
+        writes: method !== 'GET',
+        words,
+        http: true,
+        assume: assume && (() => assume),
+        async run(io) {
+          const headers = { ...routing };
+          for (const [name, value] of credentials) headers[name] = io.reveal(value);
+          if (request.bypassRateLimit) headers['x-coder-bypass-ratelimit'] = 'true';
+          const reply = await deliver(io, to, { method, path, headers, body: expose(body, io) });
+          if (reveals && isJsonObject(reply.body) && typeof reply.body[reveals] === 'string') {
+            reply.body[reveals] = new Secret(reply.body[reveals]);
+          }
+          return reply;
+        },
+      }),
+    );
   }
-}
-
-async function deliver(io: Io, address: CoderAddress | DirectAddress, request: KubeRequest): Promise<Reply> {
-  if ('origin' in address) {
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
-    const headers = { ...request.headers, ...(body && { 'content-type': 'application/json' }) };
-    const url = new URL(request.path, address.origin);
-    return (await sendHttp(url, { method: request.method, headers, body, signal: io.signal })).reply;
-  }
-  const { namespace, service, port, scheme = 'http' } = address;
-  const proxy = objectPath(kinds.services, { namespace, name: `${scheme}:${service}:${port}` });
-  return io.connection.send({ ...request, path: `${proxy}/proxy${request.path}` }, io.signal);
 }

@@ -1,22 +1,21 @@
 import {
   controllerOf,
   controllerReference,
+  controls,
   failed,
   kinds,
-  SECOND,
   stalled,
   Stop,
-  together,
   type Context,
   type Pass,
   type Secret,
 } from '../../../shared/index.ts';
-import { planes, proxies } from './plane.ts';
+import type { JsonObject } from '../../../shared/util/json.ts';
+import type { EntryRef } from './secret-refs.ts';
 
-export interface EntryRef {
-  name: string;
-  key: string;
-}
+/** How coder-k8s marks a Secret as a credential, and lists the origins that may receive it. */
+const CREDENTIAL = 'coder.com/credential';
+const DESTINATIONS = 'coder.com/credential-destinations';
 
 /** One entry of a Secret, trimmed. */
 export interface Entry {
@@ -24,11 +23,6 @@ export interface Entry {
   secret?: kinds.SecretObject;
   value?: Secret;
 }
-
-export const entryRef = (ref: { name: string; key?: string }, defaultKey: string): EntryRef => ({
-  name: ref.name.trim(),
-  key: ref.key?.trim() || defaultKey,
-});
 
 /** Only "not found" counts as absence: any other failure to read throws. */
 export async function readEntry(
@@ -53,59 +47,82 @@ export function valueOf(entry: Entry, field: string): Secret {
  * Call it before issuing a token. Issuing revokes the current token, so a new one that cannot be stored would leave
  * none.
  */
-export async function refuseUnwritable(pass: Pass<unknown, unknown>, { secret, ref }: Entry): Promise<void> {
+export function refuseUnwritable(pass: Pass<unknown, unknown>, { secret, ref }: Entry): void {
   if (!secret) return;
   pass.children.refuseIfForeign(secret);
   if (secret.immutable)
     throw new Stop(stalled('ChildConflict', `Secret ${ref.name} is immutable; name another`));
-  const keeper = controllerOf(secret) ? undefined : await otherKeeperOf(pass, ref.name);
-  if (!keeper) return;
-  const message = `Secret ${ref.name} keeps the token of ${keeper.kind} ${keeper.metadata.name}; name another`;
-  throw new Stop(stalled('ChildConflict', message, 10 * SECOND));
+}
+
+/** Fails if the Secret has changed since it was read. */
+export async function updateMetadata({ kube }: Context, entry: Entry, metadata: JsonObject, words: string) {
+  return {
+    ...entry,
+    secret: entry.secret && (await kube.patch(kinds.secrets, entry.secret, { metadata }, { words })),
+  };
+}
+
+/** Origins that are already listed stay, because a person may have added them. */
+function withOrigin(listed: string | undefined, url: string): string | undefined {
+  if (!URL.canParse(url)) return listed;
+  const { origin } = new URL(url);
+  const origins = listed?.split(',').flatMap((each) => each.trim() || []) ?? [];
+  return origins.includes(origin) ? listed : [...origins, origin].join();
 }
 
 /**
- * A Secret that the user made has no owner reference. Two objects that shared it would replace each other's token
- * for ever.
+ * Gives a Secret that was made for this object what coder-k8s needs in order to take it back: the object as its
+ * controller, which a restore removes, and the marks of a credential.
  */
-async function otherKeeperOf({ kube, object }: Pass<unknown, unknown>, name: string) {
-  const { namespace, uid } = object.metadata;
-  const [allPlanes = [], allProxies = []] = await together([
-    kube.listIfServed(planes, { namespace }),
-    kube.listIfServed(proxies, { namespace }),
-  ]);
-  return [
-    ...allPlanes.filter(
-      ({ status }) => status?.operatorAccessReady && status.operatorTokenSecretRef?.name === name,
-    ),
-    ...allProxies.filter(({ status }) => status?.registered && status.proxyTokenSecretRef?.name === name),
-  ].find(({ metadata }) => metadata.uid !== uid);
+export async function markAsCredential(
+  pass: Pass<unknown, unknown>,
+  entry: Entry,
+  destination: string,
+): Promise<Entry> {
+  const { secret } = entry;
+  if (!secret) return entry;
+  const { labels, annotations, ownerReferences = [] } = secret.metadata;
+  const destinations = withOrigin(annotations?.[DESTINATIONS], destination);
+  const marked = labels?.[CREDENTIAL] === 'true' && destinations === annotations?.[DESTINATIONS];
+  if (marked && controls(pass.object, secret)) return entry;
+  const metadata = {
+    labels: { [CREDENTIAL]: 'true' },
+    annotations: { [DESTINATIONS]: destinations },
+    ownerReferences: controllerOf(secret)
+      ? undefined
+      : [...ownerReferences, controllerReference(pass.object)],
+  };
+  return updateMetadata(pass, entry, metadata, `${marked ? 'adopt' : 'label'} Secret ${entry.ref.name}`);
+}
+
+export interface NewEntry {
+  labels: Record<string, string>;
+  annotations?: Record<string, string>;
+  /** The URL that the value is sent to. */
+  destination: string;
 }
 
 /**
- * Fails if the Secret has changed since it was read. A Secret that the user made gets the entry, but no owner
- * reference.
+ * Fails if the Secret has changed since it was read. A Secret that the user made gets the entry, but no label and no
+ * owner reference.
  */
 export async function writeEntry(
   { kube, object }: Pass<unknown, unknown>,
   { ref, secret }: Entry,
   value: Secret,
-  {
-    labels,
-    annotations,
-  }: Record<'labels', Record<string, string>> & { annotations?: Record<string, string> },
+  { labels, annotations, destination }: NewEntry,
 ): Promise<void> {
   const data = { [ref.key]: value };
   if (secret) {
     await kube.patch(kinds.secrets, secret, { metadata: { annotations }, data });
     return;
   }
-  const { namespace } = object.metadata;
+  const destinations = withOrigin(undefined, destination);
   const metadata = {
     name: ref.name,
-    namespace,
-    labels,
-    annotations,
+    namespace: object.metadata.namespace,
+    labels: { ...labels, [CREDENTIAL]: 'true' },
+    annotations: { ...annotations, ...(destinations && { [DESTINATIONS]: destinations }) },
     ownerReferences: [controllerReference(object)],
   };
   if (!(await kube.create(kinds.secrets, { metadata, type: 'Opaque', data })))

@@ -1,8 +1,13 @@
 import { namespacedKind, type Resource } from '../../../shared/index.ts';
 
+interface PlaneTls {
+  secretNames?: string[];
+  operatorAccess?: { caBundleRef?: { name: string; key: string }; serverName?: string };
+}
+
 /** The fields of a CoderControlPlane that other kinds use. */
 export type Plane = Resource<
-  { image?: string; service?: { port?: number }; tls?: { secretNames?: string[] } } | undefined,
+  { image?: string; service?: { port?: number }; tls?: PlaneTls } | undefined,
   {
     url?: string;
     phase?: string;
@@ -16,10 +21,15 @@ export type Plane = Resource<
 
 export const planes = namespacedKind<Plane>('coder.com/v1alpha1', 'CoderControlPlane');
 
-/** Likewise, of a CoderWorkspaceProxy. */
-export const proxies = namespacedKind<
-  Resource<unknown, { registered?: boolean; proxyTokenSecretRef?: { name?: string } }>
->('coder.com/v1alpha1', 'CoderWorkspaceProxy', 'coderworkspaceproxies');
+export const provisioners = namespacedKind<Resource>('coder.com/v1alpha1', 'CoderProvisioner');
+export const proxies = namespacedKind<Resource>(
+  'coder.com/v1alpha1',
+  'CoderWorkspaceProxy',
+  'coderworkspaceproxies',
+);
+
+export const serviceHostOf = ({ metadata }: Pick<Plane, 'metadata'>): string =>
+  `${metadata.name}.${metadata.namespace}.svc.cluster.local`;
 
 /** The Service's plain port. The certificate behind an `https` URL rarely covers the Service's name. */
 export function addressOf({ metadata, spec }: Pick<Plane, 'metadata' | 'spec'>): CoderAddress {

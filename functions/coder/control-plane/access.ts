@@ -14,16 +14,17 @@ import {
   type Secret,
 } from '../../../shared/index.ts';
 import { CoderClient, coderSaid } from '../api/client.ts';
+import type { CoderRoute } from '../api/route.ts';
 import { readEntry, refuseUnwritable, writeEntry, type Entry } from '../common/entries.ts';
-import { addressOf } from '../common/plane.ts';
+import { claimEntry } from '../common/entry-claims.ts';
+import { tokenRefOf } from '../common/secret-refs.ts';
 import { databaseError } from '../postgres/errors.ts';
 import type { OperatorAccount } from '../postgres/operator-account.ts';
 import { USERNAME } from '../postgres/statements.ts';
 import type { ContainerView } from './container.ts';
 import { accountIn, NO_DATABASE_URL, readDatabaseUrl } from './database.ts';
 import type { controlPlane } from './declaration.ts';
-import { tokenRefOf } from './inputs.ts';
-import { labelsOf } from './manifests.ts';
+import { labelsOf, urlOf } from './manifests.ts';
 
 type Pass = PassOf<typeof controlPlane>;
 
@@ -36,7 +37,7 @@ export const TOKEN_ISSUED = 'outboard.dev/operator-token';
 
 /** A token lasts a year. */
 const RENEW_WITH_MS_LEFT = 90 * 24 * HOUR;
-/** How long a check of the database stays valid. It bounds how late a new organization is joined. */
+/** How long a check of the database stays valid. */
 const TRUSTED_FOR_MS = HOUR;
 const ALPHABET = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 
@@ -50,7 +51,11 @@ export interface Access {
 }
 
 /** A database error is reported, but the stored token stays in use, because it may still be valid. */
-export async function settleAccess(pass: Pass, container: ContainerView): Promise<Access> {
+export async function settleAccess(
+  pass: Pass,
+  container: ContainerView,
+  route: CoderRoute | undefined,
+): Promise<Access> {
   const { object, status } = pass;
   const ref = tokenRefOf(object.metadata.name, object.spec);
   let token: Secret | undefined;
@@ -61,11 +66,16 @@ export async function settleAccess(pass: Pass, container: ContainerView): Promis
 
   const outcome = await attempt(() =>
     status.step(ACCESS_READY, { ok: 'OperatorAccessReady', failed: 'TokenNotIssued' }, async () => {
-      const stored = await readEntry(pass, object.metadata.namespace, ref);
+      const found = await readEntry(pass, object.metadata.namespace, ref);
       const before = object.status?.operatorTokenSecretRef?.name;
-      const verdict = await askCoder(pass, stored.value);
       // Under a new Secret name, the token in the old one serves until the next is issued.
       const moving = before !== undefined && before !== ref.name;
+      const stored = await claimEntry(pass, found, urlOf(object)).catch((error: unknown) => {
+        // The entry holds another object's token, which must not be offered as ours.
+        if (error instanceof Stop && !moving) offer(undefined);
+        throw error;
+      });
+      const verdict = await askCoder(pass, route, stored.value);
       const believed =
         verdict === 'accepted' || (verdict === 'unknown' && object.status?.operatorAccessReady);
       if (!moving) offer(believed ? stored.value : undefined);
@@ -86,9 +96,13 @@ export async function settleAccess(pass: Pass, container: ContainerView): Promis
 }
 
 /** The entitlements route needs no token, so another route is used to check whether ours works. */
-async function askCoder(pass: Pass, token: Secret | undefined): Promise<'accepted' | 'refused' | 'unknown'> {
-  if (!token || pass.status.current.phase !== 'Ready') return 'unknown';
-  const coder = new CoderClient(pass, addressOf(pass.object), token);
+async function askCoder(
+  pass: Pass,
+  route: CoderRoute | undefined,
+  token: Secret | undefined,
+): Promise<'accepted' | 'refused' | 'unknown'> {
+  if (!route || !token || pass.status.current.phase !== 'Ready') return 'unknown';
+  const coder = new CoderClient(pass, route, token);
   const words = 'check the operator token with Coder';
   try {
     await coder.request(
@@ -112,7 +126,7 @@ async function settleToken(
   const { object, cache } = pass;
   const url = await readDatabaseUrl(pass, container);
   const seen = {
-    name: `operator-token/v1/${object.metadata.uid}`,
+    name: `operator-token/v2/${object.metadata.uid}`,
     schema: z.string(),
     lifetimeMs: TRUSTED_FOR_MS,
   };
@@ -137,7 +151,8 @@ async function settleToken(
 
   const kept = leftMs > RENEW_WITH_MS_LEFT ? stored.value : undefined;
   if (kept && !standing.rolesInPlace) await account.grantRoles();
-  else if (kept && refused) {
+  else if (kept && standing.hasNeedlessMembership) await account.leaveOrganizations();
+  if (kept && refused && standing.rolesInPlace) {
     const message = 'Coder refuses a token that is in the database; check that its pods use that database';
     throw new Stop(wait(2 * SECOND, 'TokenRefused', message, 2 * MINUTE));
   }
@@ -153,13 +168,16 @@ async function issue(
   stored: Entry,
   onDead: () => void,
 ): Promise<Secret> {
-  await refuseUnwritable(pass, stored);
+  refuseUnwritable(pass, stored);
   const record = JSON.stringify({ version: 1, at: pass.now() });
   await pass.annotate({ [TOKEN_ISSUED]: record }, 'record that an operator token is being issued');
   const token = pass.secrets.generate('operator token', () => `${randomText(10)}-${randomText(22)}`);
   await account.issue(token);
   onDead();
-  await writeEntry(pass, stored, token, { labels: labelsOf(pass.object.metadata.name) });
+  await writeEntry(pass, stored, token, {
+    labels: labelsOf(pass.object.metadata.name),
+    destination: urlOf(pass.object),
+  });
   pass.event('Normal', 'OperatorTokenIssued', `Wrote a new operator token to Secret ${stored.ref.name}`);
   return token;
 }

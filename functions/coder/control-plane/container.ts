@@ -2,6 +2,7 @@ import { kinds, Secret, stalled, Stop, together, type Context, type Text } from 
 import { valueSource, volumeSource } from './inputs.ts';
 import type { ControlPlane } from './manifests.ts';
 import { mountsOf } from './mounts.ts';
+import { variablesOf } from './validate.ts';
 
 export interface Source {
   kind: 'Secret' | 'ConfigMap';
@@ -27,7 +28,7 @@ export class ContainerView {
 
   /** Whether the spec sets a variable. A missing source sets none. */
   async sets(name: string): Promise<boolean> {
-    const listed = this.#plane.spec.extraEnv?.some((each) => each.name === name);
+    const listed = variablesOf(this.#plane.spec).some((each) => each.name === name);
     return listed || (await this.#imported(name)) !== undefined;
   }
 
@@ -36,11 +37,12 @@ export class ContainerView {
     return (await this.#imports()).find(({ entries, optional }) => !entries && !optional)?.source;
   }
 
-  /** `before` hides the entries of `extraEnv` from that index on, as the kubelet does when it expands `$(NAME)`. */
+  /** `before` hides the listed variables from that index on, as the kubelet does when it expands `$(NAME)`. */
   async variable(name: string, before = Infinity): Promise<Text | undefined> {
-    const { extraEnv = [] } = this.#plane.spec;
-    const index = extraEnv.findLastIndex((each, at) => at < before && each.name === name);
-    const variable = extraEnv[index];
+    const { spec } = this.#plane;
+    const listed = variablesOf(spec);
+    const index = listed.findLastIndex((each, at) => at < before && each.name === name);
+    const variable = listed[index];
     if (!variable) return this.#imported(name);
     if (variable.value) return this.#expanded(variable.value, index);
 
@@ -48,8 +50,10 @@ export class ContainerView {
     const ref = secretKeyRef ?? configMapKeyRef;
     if (!ref) return undefined;
     const source: Source = { kind: secretKeyRef ? 'Secret' : 'ConfigMap', name: ref.name };
-    if (!ref.optional) return this.entry(`spec.extraEnv ${name}`, source, ref.key);
-    return valueIn(await this.#entries(source), ref.key) ?? this.variable(name, index);
+    const field =
+      spec.database && index === 0 ? 'spec.database.connectionSecretRef' : `spec.extraEnv ${name}`;
+    if (!ref.optional) return this.entry(field, source, ref.key);
+    return valueIn(await this.entries(source), ref.key) ?? this.variable(name, index);
   }
 
   /** A file from a mounted Secret or ConfigMap; undefined if the path lies in neither. */
@@ -73,7 +77,7 @@ export class ContainerView {
 
   /** `field` is what needs it, for the message if it is missing. */
   async entry(field: string, source: Source, key: string): Promise<Text> {
-    const entries = await this.#entries(source);
+    const entries = await this.entries(source);
     const value = valueIn(entries, key);
     if (value !== undefined) return value;
     throw sourceMissing(field, source, entries && `has nothing under "${key}"`);
@@ -103,7 +107,12 @@ export class ContainerView {
     const imported = (await this.#imports()).flatMap(({ prefix, entries }) =>
       Object.keys(entries ?? {}).map((key) => prefix + key),
     );
-    return [...imported, ...(this.#plane.spec.extraEnv ?? []).slice(0, before).map(({ name }) => name)];
+    return [
+      ...imported,
+      ...variablesOf(this.#plane.spec)
+        .slice(0, before)
+        .map(({ name }) => name),
+    ];
   }
 
   async #imported(name: string): Promise<Text | undefined> {
@@ -120,12 +129,13 @@ export class ContainerView {
       named.map(async ({ prefix = '', secretRef, configMapRef }) => {
         const { name = '', optional } = secretRef ?? configMapRef ?? {};
         const source: Source = { kind: secretRef ? 'Secret' : 'ConfigMap', name };
-        return { prefix, source, optional, entries: await this.#entries(source) };
+        return { prefix, source, optional, entries: await this.entries(source) };
       }),
     );
   }
 
-  #entries({ kind, name }: Source): Promise<Entries> {
+  /** Undefined if the source does not exist. */
+  entries({ kind, name }: Source): Promise<Entries> {
     const { kube } = this.#context;
     const { namespace } = this.#plane.metadata;
     const read = async (): Promise<Entries> => {

@@ -24,7 +24,7 @@ export async function readDatabaseUrl({ secrets }: Context, container: Container
   if (!text) {
     const missing = await container.missingSource();
     if (missing) throw sourceMissing('spec.envFrom', missing);
-    const message = `there is no operator token without a database; set ${DATABASE_URL} in spec.extraEnv or spec.envFrom`;
+    const message = `there is no operator token without a database; set spec.database.connectionSecretRef, or ${DATABASE_URL} in spec.extraEnv or spec.envFrom`;
     throw new Stop(stalled(NO_DATABASE_URL, message));
   }
   const password = await container.variable('PGPASSWORD');

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fit } from '../common/names.ts';
+import { tokenRefOf } from '../common/secret-refs.ts';
 import type { Spec } from './schema.ts';
 
 const keyRef = z.object({ name: z.string(), key: z.string(), optional: z.boolean().optional() }).optional();
@@ -15,15 +15,11 @@ export const volumeSource = z
   })
   .catch({ name: '' });
 
-export const tokenRefOf = (name: string, spec: Spec | undefined) => ({
-  name: spec?.operatorAccess?.generatedTokenSecretName?.trim() || fit('', name, '-operator-token', 63),
-  key: 'token',
-});
-
 /** The Secrets that a pass may read. */
 export const secretsUsedBy = (name: string, spec: Spec): (string | undefined)[] => [
   tokenRefOf(name, spec).name,
   spec.licenseSecretRef?.name.trim(),
+  spec.database?.connectionSecretRef.name.trim(),
   ...(spec.envFrom ?? []).map((each) => each.secretRef?.name),
   ...(spec.extraEnv ?? []).map((each) => valueSource.parse(each.valueFrom).secretKeyRef?.name),
   ...(spec.certs?.secrets ?? []).map((each) => each.name.trim()),
@@ -31,6 +27,7 @@ export const secretsUsedBy = (name: string, spec: Spec): (string | undefined)[] 
 ];
 
 export const configMapsUsedBy = (spec: Spec): (string | undefined)[] => [
+  spec.tls?.operatorAccess?.caBundleRef?.name.trim(),
   ...(spec.envFrom ?? []).map((each) => each.configMapRef?.name),
   ...(spec.extraEnv ?? []).map((each) => valueSource.parse(each.valueFrom).configMapKeyRef?.name),
   ...(spec.volumes ?? []).map((each) => volumeSource.parse(each).configMap?.name),

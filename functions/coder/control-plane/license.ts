@@ -5,7 +5,8 @@ import { timestamp } from '../../../shared/util/duration.ts';
 import { messageOf } from '../../../shared/util/errors.ts';
 import { canonical, isJsonObject, parseJson } from '../../../shared/util/json.ts';
 import { CoderError, coderSaid, type CoderClient } from '../api/client.ts';
-import { entryRef, readEntry, valueOf } from '../common/entries.ts';
+import { readEntry, valueOf } from '../common/entries.ts';
+import { entryRef } from '../common/secret-refs.ts';
 import type { controlPlane } from './declaration.ts';
 
 type Pass = PassOf<typeof controlPlane>;

@@ -1,10 +1,10 @@
 import { fields, type Resource } from '../../../shared/index.ts';
 import { withOverrides } from '../common/fields.ts';
 import { DEFAULT_IMAGE, labelsFor } from '../common/names.ts';
-import { addressOf } from '../common/plane.ts';
+import { addressOf, serviceHostOf } from '../common/plane.ts';
 import { mountsOf, tlsFolder, tlsSecretsOf } from './mounts.ts';
 import type { Spec, Status } from './schema.ts';
-import { ACCESS_URL } from './validate.ts';
+import { ACCESS_URL, variablesOf } from './validate.ts';
 
 export type ControlPlane = Resource<Spec, Status>;
 
@@ -19,7 +19,7 @@ export const accountOf = (name: string, spec: Spec | undefined): string =>
 const hasTls = (spec: Spec): boolean => tlsSecretsOf(spec).length > 0;
 
 export function urlOf({ metadata, spec }: ControlPlane): string {
-  const host = `${metadata.name}.${metadata.namespace}.svc.cluster.local`;
+  const host = serviceHostOf({ metadata });
   return hasTls(spec) ? `https://${host}:443` : `http://${host}:${spec.service?.port || 80}`;
 }
 
@@ -53,7 +53,7 @@ export function deploymentFor(plane: ControlPlane, { setAccessUrl }: { setAccess
     image: spec.image || DEFAULT_IMAGE,
     args: [`--http-address=0.0.0.0:${HTTP_PORT}`, ...(spec.extraArgs ?? [])],
     // The relay URL refers to the pod's address, which must come first also when the user overrides it.
-    env: withOverrides(ownVariables(plane, setAccessUrl), spec.extraEnv).sort(
+    env: withOverrides(ownVariables(plane, setAccessUrl), variablesOf(spec)).sort(
       (a, b) => Number(b.name === POD_IP) - Number(a.name === POD_IP),
     ),
     envFrom: spec.envFrom,

@@ -2,8 +2,8 @@ import * as z from 'zod';
 import {
   controls,
   failed,
+  HOUR,
   kinds,
-  namespacedKind,
   outcomeOf,
   SECOND,
   Stop,
@@ -16,12 +16,12 @@ import {
 } from '../../../shared/index.ts';
 import { messageOf, OutboardError } from '../../../shared/util/errors.ts';
 import { ABANDON, reasonToAbandon } from '../common/abandon.ts';
-import { proxies } from '../common/plane.ts';
+import { provisioners, proxies } from '../common/plane.ts';
+import { tokenRefOf } from '../common/secret-refs.ts';
 import { ACCESS_READY, TOKEN_ISSUED } from './access.ts';
 import { ContainerView } from './container.ts';
 import { accountIn, NO_DATABASE_URL, readDatabaseUrl, tokenNameOf } from './database.ts';
 import type { controlPlane } from './declaration.ts';
-import { tokenRefOf } from './inputs.ts';
 
 type Pass = LoosePassOf<typeof controlPlane>;
 
@@ -41,7 +41,7 @@ export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise
       await revokeToken(pass).catch(async (error: unknown) =>
         giveUp(pass, error, await reasonToAbandon(pass)),
       );
-    }
+    } else await leaveAfterEarlierAccess(pass);
     if (object.metadata.annotations?.[TOKEN_ISSUED])
       await pass.annotate({ [TOKEN_ISSUED]: null }, 'forget the revoked token');
   } catch (error) {
@@ -51,6 +51,21 @@ export async function withdrawAccess(pass: PassOf<typeof controlPlane>): Promise
   }
   status.set({ operatorTokenSecretRef: undefined });
   status.condition(ACCESS_READY, false, 'Disabled', 'spec.operatorAccess.disabled is set');
+}
+
+/**
+ * Version 0.1 and the Go operator revoke the token but stay in every organization, and leave no record of that. So
+ * the database of a control plane that may once have had access is checked now and then. A failure is only logged,
+ * because the user may have closed the database to us on purpose.
+ */
+async function leaveAfterEarlierAccess(pass: Pass): Promise<void> {
+  const { uid, generation } = pass.object.metadata;
+  const checked = { name: `memberships/v1/${uid}`, schema: z.boolean(), lifetimeMs: 24 * HOUR };
+  if (generation === 1 || (await pass.cache.get(checked))) return;
+  await revokeToken(pass).catch((error: unknown) =>
+    pass.log.info('could not check the memberships of the operator user', { error: messageOf(error) }),
+  );
+  await pass.cache.set(checked, true);
 }
 
 /** On deletion. The finalizer stays until the token is revoked or there is a reason to give up. */
@@ -95,17 +110,16 @@ async function revokeToken(pass: Pass): Promise<void> {
   const container = new ContainerView(pass, plane);
   const account = await accountIn(pass, plane, container, await readDatabaseUrl(pass, container));
   try {
-    if ((await account.inspect()).hasToken) await account.revoke();
+    const { hasToken, hasNeedlessMembership } = await account.inspect();
+    if (hasToken) await account.revoke();
+    else if (hasNeedlessMembership) await account.leaveOrganizations();
   } catch (error) {
     // No tables, no token.
     if (outcomeOf(error).reason !== 'DatabaseNotMigrated') throw error;
   }
 }
 
-const DEPENDENTS: Kind<Resource>[] = [
-  namespacedKind<Resource>('coder.com/v1alpha1', 'CoderProvisioner'),
-  proxies,
-];
+const DEPENDENTS: Kind<Resource>[] = [provisioners, proxies];
 const usesToken = z.object({
   controlPlaneRef: z.object({ name: z.string() }).optional(),
   bootstrap: z.object({ credentialsSecretRef: z.object({ name: z.string() }) }).optional(),

@@ -15,6 +15,10 @@ const passedThrough = (description: string) => z.array(fields.embedded).optional
 const group = <Shape extends z.ZodRawShape>(description: string, shape: Shape) =>
   z.object(shape).optional().describe(description);
 
+/** These change nothing about the control plane itself, also in the Go operator. */
+const forKind = (kind: string) =>
+  fields.embedded.optional().describe(`Settings for ${kind} objects, which Outboard does not reconcile.`);
+
 const probe = (description: string) =>
   group(description, {
     enabled: flag('Whether the container has this probe.'),
@@ -78,6 +82,11 @@ export const spec = z
     envUseClusterAccessURL: flag(
       "Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by default.",
     ),
+    database: group("Coder's PostgreSQL database.", {
+      connectionSecretRef: secretKeyRef.describe(
+        'The entry that holds its URL. Both name and key are needed, and extraEnv must not set CODER_PG_CONNECTION_URL.',
+      ),
+    }),
     service: serviceField,
     expose,
     operatorAccess: group("The owner token that is written to Coder's database for automation.", {
@@ -105,6 +114,13 @@ export const spec = z
     livenessProbe: probe('The liveness probe on /healthz. Off by default.'),
     tls: group('TLS served by Coder itself.', {
       secretNames: names('TLS Secrets to serve. TLS is on when there is one.'),
+      operatorAccess: group('Has Outboard call Coder over verified TLS, and never on the plain port.', {
+        caBundleRef: group("The authorities to trust. The default is the system's.", {
+          name: z.string().describe('Name of a ConfigMap in the same namespace.'),
+          key: z.string().describe('Entry that holds the PEM certificates.'),
+        }),
+        serverName: optionalText("The name that the certificate must cover. The default is the Service's."),
+      }),
     }),
     certs: group('Certificate authorities for Coder to trust.', {
       secrets: z
@@ -121,6 +137,10 @@ export const spec = z
     tolerations: passedThrough('Tolerations of the pods.'),
     affinity: fields.embedded.optional().describe('Affinity of the pods.'),
     topologySpreadConstraints: passedThrough('How the pods are spread.'),
+    aiGateway: forKind('CoderAIGatewayKey'),
+    mcpServers: forKind('CoderMCPServer'),
+    templateTests: forKind('CoderTemplateTest'),
+    workspacePools: forKind('CoderWorkspacePool'),
   })
   .describe('A Coder server.');
 export type Spec = z.infer<typeof spec>;
@@ -132,6 +152,7 @@ export const status = z
     url: optionalText("Coder's URL inside the cluster."),
     operatorAccessReady: flag('Whether the operator token can be used.'),
     operatorTokenSecretRef: secretKeyRef.optional().describe('Where the operator token is kept.'),
+    operatorTokenDatabaseHash: optionalText('Kept for the Go operator, which writes it.'),
     licenseLastApplied: fields.time.optional().describe('When the licence was uploaded.'),
     licenseLastAppliedHash: optionalText('SHA-256 of that licence.'),
     licenseTier: optionalText('none, trial, enterprise, premium or unknown.'),

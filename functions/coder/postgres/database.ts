@@ -1,5 +1,5 @@
 import type { Text } from '../../../shared/index.ts';
-import type { PodPort } from './tunnel.ts';
+import type { PodPort } from '../common/tunnel.ts';
 import type { DatabaseUrl } from './url.ts';
 
 /** All that it takes to connect. It has passed the installer's limits. */

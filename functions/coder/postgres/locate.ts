@@ -1,4 +1,5 @@
 import { kinds, stalled, Stop, type Context } from '../../../shared/index.ts';
+import { readyPodOf } from '../common/endpoints.ts';
 import { routeTo } from '../common/reach.ts';
 import type { Database } from './database.ts';
 import { databaseError } from './errors.ts';
@@ -27,19 +28,8 @@ export async function locate(
   const servicePort = ports.find((each) => each.port === port);
   if (!servicePort && !headless) throw databaseError('DatabaseUnavailable', `${what} has no port ${port}`);
 
-  const labelSelector = `kubernetes.io/service-name=${name}`;
-  for (const slice of await context.kube.list(kinds.endpointSlices, { namespace, labelSelector })) {
-    const target = headless
-      ? port
-      : slice.ports?.find((each) => (each.name ?? '') === (servicePort?.name ?? ''))?.port;
-    const pod = slice.endpoints?.find(
-      (each) =>
-        each.conditions?.ready !== false &&
-        each.targetRef?.kind === 'Pod' &&
-        (!hostname || each.hostname === hostname),
-    )?.targetRef?.name;
-    // Never the namespace that the slice gives: anyone who can write a slice could point it elsewhere.
-    if (pod && target) return { pod: { namespace, name: pod, port: target } };
-  }
+  const target = headless ? port : (servicePort?.name ?? '');
+  const pod = await readyPodOf(context, { namespace, service: name, port: target, hostname });
+  if (pod) return { pod };
   throw databaseError('DatabaseUnavailable', `${what} has no ready pod`);
 }

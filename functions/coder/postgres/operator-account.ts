@@ -2,19 +2,30 @@ import { CallFailed, SECOND, type Context, type Io, type Secret } from '../../..
 import type { Database } from './database.ts';
 import { databaseError, troubleIn, type Trouble } from './errors.ts';
 import type { Query } from './session.ts';
-import { deleteToken, grantRoles, readStanding, replaceToken, type Standing } from './statements.ts';
+import {
+  deleteToken,
+  grantRoles,
+  leaveOrganizations,
+  lockUser,
+  readStanding,
+  replaceToken,
+  type Standing,
+} from './statements.ts';
 
 const TIME_LIMIT_MS = 12 * SECOND;
 
 interface Visit<T> {
-  verb: 'INSPECT' | 'GRANT' | 'ISSUE' | 'REVOKE';
+  verb: 'INSPECT' | 'GRANT' | 'LEAVE' | 'ISSUE' | 'REVOKE';
   words: string;
   token?: Secret;
   work(query: Query, io: Io): Promise<T>;
 }
 type Answer<T> = { result?: T; trouble?: { reason: Trouble; message: string } };
 
-/** The operator's user in Coder's database, and one control plane's token. Each method is one transaction. */
+/**
+ * The operator's user in Coder's database, and one control plane's token. Each method is one transaction, and
+ * each that writes ends by leaving the organizations that the user no longer needs.
+ */
 export class OperatorAccount {
   readonly #context: Context;
   readonly #database: Database;
@@ -42,6 +53,14 @@ export class OperatorAccount {
       verb: 'GRANT',
       words: "restore the operator's roles in Coder's database",
       work: (query) => grantRoles(query, now),
+    });
+  }
+
+  async leaveOrganizations(): Promise<void> {
+    await this.#visit({
+      verb: 'LEAVE',
+      words: "take the operator's user out of the organizations that it does not need",
+      work: async () => {},
     });
   }
 
@@ -78,8 +97,14 @@ export class OperatorAccount {
       // The driver is loaded on first use, because few passes need it.
       const { inTransaction } = await import('./session.ts');
       try {
-        const mode = writes ? 'READ WRITE' : 'READ ONLY';
-        return { result: await inTransaction(io, database, mode, (query) => work(query, io)) };
+        if (!writes)
+          return { result: await inTransaction(io, database, 'READ ONLY', (query) => work(query, io)) };
+        await inTransaction(io, database, 'READ WRITE', async (query) => {
+          await lockUser(query);
+          await work(query, io);
+          await leaveOrganizations(query);
+        });
+        return {};
       } catch (error) {
         // A write that returns is counted as a change, so only a read returns its error as a value.
         const trouble = writes ? undefined : troubleIn(error);

@@ -1,9 +1,9 @@
 import { checkServerIdentity, rootCertificates, type ConnectionOptions } from 'node:tls';
 import pg from 'pg';
 import type { Io } from '../../../shared/index.ts';
+import { Tunnel } from '../common/tunnel.ts';
 import type { Database } from './database.ts';
 import { WRONG_PASSWORD } from './errors.ts';
-import { Tunnel } from './tunnel.ts';
 
 export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
 

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { OutboardError } from '../../../shared/util/errors.ts';
+import { DEFAULT_ORGANIZATION, NEEDLESS } from './memberships.ts';
 import type { Query } from './session.ts';
 
 export const USERNAME = 'coder-k8s-operator';
@@ -8,14 +9,17 @@ const LIFETIME_SECONDS = 365 * 24 * 3600;
 
 const OUR_USER = 'SELECT id FROM users WHERE lower(username) = $1 AND NOT deleted AND is_system';
 const OUR_TOKENS = `user_id IN (${OUR_USER}) AND login_type = 'token' AND token_name = $2`;
+const NEEDLESS_MEMBERSHIPS = `organization_members member WHERE member.user_id IN (${OUR_USER}) AND ${NEEDLESS}`;
 
 /** What the database holds of the operator's access. */
 export interface Standing {
   /** An account that is not a system account has the operator's username. */
   nameTaken: boolean;
   hasOrganization: boolean;
-  /** The user is an active owner, and an administrator of every organization. */
+  /** The user is an active owner, and a member of the default organization. */
   rolesInPlace: boolean;
+  /** It is a member of an organization that it should leave. */
+  hasNeedlessMembership: boolean;
   /** Whether any token has our name. */
   hasToken: boolean;
   /** Epoch milliseconds. Null unless the token that we hold is that one. */
@@ -37,11 +41,9 @@ export async function readStanding(query: Query, tokenName: string, token: strin
        EXISTS (
          SELECT FROM users u
          WHERE u.id IN (${OUR_USER}) AND u.status = 'active' AND 'owner' = ANY (u.rbac_roles) AND NOT EXISTS (
-           SELECT id FROM organizations WHERE NOT deleted
-           EXCEPT
-           SELECT organization_id FROM organization_members
-           WHERE user_id = u.id AND 'organization-admin' = ANY (roles))
+           ${DEFAULT_ORGANIZATION} EXCEPT SELECT organization_id FROM organization_members WHERE user_id = u.id)
        ) AS "rolesInPlace",
+       EXISTS (SELECT FROM ${NEEDLESS_MEMBERSHIPS}) AS "hasNeedlessMembership",
        EXISTS (SELECT FROM api_keys WHERE ${OUR_TOKENS}) AS "hasToken",
        (SELECT floor(extract(epoch FROM expires_at) * 1000)::float8 FROM api_keys
         WHERE ${OUR_TOKENS} AND id = $3 AND hashed_secret = $4) AS "expiresAt"`,
@@ -51,10 +53,13 @@ export async function readStanding(query: Query, tokenName: string, token: strin
   return standing;
 }
 
-/** Makes or fixes the user and its memberships. Returns the user's ID. */
-export async function grantRoles(query: Query, now: string): Promise<string> {
-  // Control planes may share a database, and would race to insert the user.
+/** Control planes may share a database, and with it the user. Every transaction that writes starts with this. */
+export async function lockUser(query: Query): Promise<void> {
   await query('SELECT pg_advisory_xact_lock(hashtext($1))', [USERNAME]);
+}
+
+/** Makes or fixes the user, and joins the default organization. Returns the user's ID. */
+export async function grantRoles(query: Query, now: string): Promise<string> {
   await query(
     `INSERT INTO users
        (id, username, name, email, hashed_password, created_at, updated_at, rbac_roles, login_type, status, is_system)
@@ -71,11 +76,15 @@ export async function grantRoles(query: Query, now: string): Promise<string> {
   if (!user) throw new OutboardError(`a person's account is named ${USERNAME}`);
   await query(
     `INSERT INTO organization_members (organization_id, user_id, created_at, updated_at, roles)
-     SELECT id, $1, $2, $2, '{organization-admin}' FROM organizations WHERE NOT deleted
-     ON CONFLICT (organization_id, user_id) DO UPDATE SET roles = excluded.roles, updated_at = excluded.updated_at`,
+     SELECT id, $1, $2, $2, '{organization-admin}' FROM (${DEFAULT_ORGANIZATION}) organization
+     ON CONFLICT (organization_id, user_id) DO NOTHING`,
     [user.id, now],
   );
   return user.id;
+}
+
+export async function leaveOrganizations(query: Query): Promise<void> {
+  await query(`DELETE FROM ${NEEDLESS_MEMBERSHIPS}`, [USERNAME]);
 }
 
 export async function deleteToken(query: Query, tokenName: string): Promise<void> {

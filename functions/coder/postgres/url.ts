@@ -1,4 +1,6 @@
+import { isIPv6 } from 'node:net';
 import { Secret } from '../../../shared/index.ts';
+import { parseKeywords } from './keywords.ts';
 
 /** Coder 2.30's driver, a fork of lib/pq 1.10, knows neither `prefer` nor `allow`. */
 const SSL_MODES = ['disable', 'require', 'verify-ca', 'verify-full'] as const;
@@ -40,31 +42,46 @@ export const FALLBACKS = [
 ] as const;
 type Fallbacks = Partial<Record<(typeof FALLBACKS)[number], string>>;
 
-/** Reads a URL as Coder's driver does. A problem never quotes the URL. */
-export function parseDatabaseUrl(text: string, pod: Fallbacks = {}): DatabaseUrl | { problem: string } {
-  const [matched, user, password, authority = '', path, search] = SHAPE.exec(text.trim()) ?? [];
-  if (!matched) return { problem: 'it must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE' };
-  const query = Object.fromEntries(new URLSearchParams(search));
-  const [, hostInUrl, portInUrl] = AUTHORITY.exec(authority) ?? [];
+type Settings = Partial<Record<string, string>>;
 
-  const host = query.host || hostInUrl || (hostInUrl === '' ? pod.PGHOST : '') || '';
-  if (!host || AUTHORITY.exec(host)?.[1] !== host)
+/** A URL's parts under libpq's keywords. Its query wins over the rest. */
+function settingsInUrl(text: string): Settings | undefined {
+  const [matched, user, password, authority = '', path, search] = SHAPE.exec(text) ?? [];
+  if (!matched) return undefined;
+  const [, host = authority, port] = AUTHORITY.exec(authority) ?? [];
+  const query = [...new URLSearchParams(search)].filter(([, value]) => value);
+  const parts = { host, port, user: decoded(user), password: decoded(password), dbname: decoded(path) };
+  return { ...parts, ...Object.fromEntries(query) };
+}
+
+/** Reads a URL, or `keyword=value` pairs, as Coder's driver does. A problem never quotes the text. */
+export function parseDatabaseUrl(text: string, pod: Fallbacks = {}): DatabaseUrl | { problem: string } {
+  const query: Settings | undefined = settingsInUrl(text.trim()) ?? parseKeywords(text.trim());
+  if (!query)
+    return {
+      problem: 'it must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE or host=HOST dbname=DATABASE',
+    };
+  // The driver would take it for the value too, but only a password is kept out of logs and recordings.
+  if (Object.entries(query).some(([name, value]) => name !== 'password' && value?.startsWith('password=')))
+    return { problem: "the keyword before the password has no value; write an empty one as ''" };
+
+  const host = (query.host || pod.PGHOST || '').replace(/^\[(.*)\]$/, '$1');
+  if (!/^[\w.-]+$/.test(host) && !isIPv6(host))
     return { problem: 'it must name one host, by name or address, and not a socket' };
-  const port = Number(query.port || portInUrl || pod.PGPORT || 5432);
+  const port = Number(query.port || pod.PGPORT || 5432);
   if (!Number.isInteger(port) || port < 1 || port > 65535)
     return { problem: 'its port must be from 1 to 65535' };
   const sslmode = SSL_MODES.find((mode) => mode === (query.sslmode || pod.PGSSLMODE || 'require'));
   if (!sslmode) return { problem: `its sslmode must be one of ${SSL_MODES.join(', ')}` };
 
-  const name = query.user || decoded(user) || pod.PGUSER || DEFAULT_USER;
-  const secret = query.password || decoded(password);
+  const name = query.user || pod.PGUSER || DEFAULT_USER;
   const searchPath = query.search_path && `-c search_path=${query.search_path.replace(/[\\ ]/g, '\\$&')}`;
   return {
-    host: host.replace(/^\[|\]$/g, ''),
+    host,
     port,
     user: name,
-    password: secret ? new Secret(secret) : undefined,
-    database: query.dbname || decoded(path) || pod.PGDATABASE || name,
+    password: query.password ? new Secret(query.password) : undefined,
+    database: query.dbname || pod.PGDATABASE || name,
     sslmode,
     files: {
       sslrootcert: query.sslrootcert || pod.PGSSLROOTCERT,

@@ -10,9 +10,10 @@ import {
   type Secret,
 } from '../../../shared/index.ts';
 import { messageOf } from '../../../shared/util/errors.ts';
-import { CoderClient, coderSaid } from '../api/client.ts';
+import { coderSaid, type CoderClient } from '../api/client.ts';
 import { ENTITLEMENTS_FRESH_MS, getEntitlements, isEntitled } from '../api/entitlements.ts';
-import { addressOf, planes, type Plane } from '../common/plane.ts';
+import { clientForPlane } from '../api/plane-client.ts';
+import { planes, type Plane } from '../common/plane.ts';
 import type { provisioner } from './declaration.ts';
 
 type Pass = PassOf<typeof provisioner>;
@@ -54,7 +55,10 @@ export async function clientFor(
 ): Promise<CoderClient> {
   const reason = own ? 'BootstrapSecretUnavailable' : 'OperatorTokenSecretUnavailable';
   const token = await readToken(context, plane.metadata.namespace, own ?? operatorTokenRef(plane), reason);
-  return new CoderClient(context, addressOf(plane), token);
+  return clientForPlane(context, plane, token).catch((error: unknown) => {
+    // The CA bundle is not watched for provisioners, so this polls.
+    throw error instanceof Stop ? noToken('OperatorTLSUnavailable', error.message) : error;
+  });
 }
 
 function operatorTokenRef({ metadata, status }: Plane): TokenRef {

@@ -68,14 +68,21 @@ export function rivalFor(
   self: Provisioner,
   all: readonly Provisioner[],
 ): Provisioner | undefined {
+  // Control planes that share a database share their keys, also across namespaces. The organization's ID shows that.
+  const isClaimed = (object: Provisioner, other: Claim): boolean =>
+    claim.organizationID && other.organizationID
+      ? claim.organizationID === other.organizationID && claim.name === other.name
+      : object.metadata.namespace === self.metadata.namespace && sameKey(other, claim);
   const holds = (object: Provisioner): boolean => {
     const held = heldBy(object);
-    return !!held && sameKey(held, claim);
+    return !!held && isClaimed(object, held);
   };
-  const seniority = ({ metadata }: Provisioner): string => `${metadata.creationTimestamp} ${metadata.name}`;
+  const seniority = ({ metadata }: Provisioner): string =>
+    `${metadata.creationTimestamp} ${metadata.name} ${metadata.namespace}`;
   return all.find((other) => {
     if (other.metadata.uid === self.metadata.uid) return false;
-    if (!holds(self)) return holds(other) || !!readRecord(other)?.claims.some((each) => sameKey(each, claim));
+    if (!holds(self))
+      return holds(other) || !!readRecord(other)?.claims.some((each) => isClaimed(other, each));
     return holds(other) && (!!self.metadata.deletionTimestamp || seniority(other) < seniority(self));
   });
 }

@@ -1,13 +1,6 @@
-import {
-  conditionOf,
-  conditionsOf,
-  declareKind,
-  kinds,
-  namespacedKind,
-  watch,
-} from '../../../shared/index.ts';
+import { conditionOf, conditionsOf, declareKind, kinds, watch } from '../../../shared/index.ts';
 import { ENTITLEMENTS_SWEEP } from '../api/entitlements.ts';
-import { addressOf, planes } from '../common/plane.ts';
+import { addressOf, planes, provisioners } from '../common/plane.ts';
 import { spec, status } from './schema.ts';
 
 /** What the daemons need to run workspaces. We must hold these permissions to grant them. */
@@ -23,7 +16,7 @@ export const provisioner = declareKind({
   name: 'coder-provisioner',
   family: 'coder',
   description: 'A pool of external provisioner daemons for a Coder control plane, with their key.',
-  kind: namespacedKind('coder.com/v1alpha1', 'CoderProvisioner'),
+  kind: provisioners,
   spec,
   status,
   columns: [
@@ -47,6 +40,7 @@ export const provisioner = declareKind({
           plane.metadata.deletionTimestamp,
           plane.spec?.image,
           addressOf(plane).port,
+          plane.spec?.tls,
           plane.status?.url,
           plane.status?.operatorAccessReady,
           plane.status?.operatorTokenSecretRef,
@@ -77,6 +71,10 @@ export const provisioner = declareKind({
     // To see whether another object keeps its token in the key's Secret.
     { apiGroups: ['coder.com'], resources: ['codercontrolplanes', 'coderworkspaceproxies'], verbs: ['list'] },
     { apiGroups: [''], resources: ['services/proxy'], verbs: ['get', 'create', 'delete'] },
+    // For a control plane with `spec.tls.operatorAccess`.
+    { apiGroups: [''], resources: ['configmaps'], verbs: ['get'] },
+    { apiGroups: [''], resources: ['pods/portforward'], verbs: ['get', 'create'] },
+    { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: ['list'] },
     { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
   ],
 });

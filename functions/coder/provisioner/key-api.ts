@@ -59,6 +59,21 @@ export async function createKey(
   }
 }
 
+/** The ID of the key that has this name now. */
+export async function findKeyID(
+  coder: CoderClient,
+  { organizationID, name }: KeyAddress,
+): Promise<string | undefined> {
+  const request = { path: keysOf(organizationID), words: `look up key ${name} in Coder` };
+  try {
+    const keys = await coder.request({ method: 'GET', ...request }, 200, z.array(entrySchema));
+    return keys.find((each) => each.name === name)?.id;
+  } catch (error) {
+    if (coderSaid(error, 404) && !error.noRoute) return undefined;
+    throw error;
+  }
+}
+
 /** Already gone is success. */
 export async function deleteKey(coder: CoderClient, { organizationID, name }: KeyAddress): Promise<void> {
   const request = {

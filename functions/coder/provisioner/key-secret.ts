@@ -61,6 +61,7 @@ export async function storeKey(
   const checksum = checksumOf(pass, value);
   await writeEntry(pass, entry, value, {
     labels: labelsFor('coder-provisioner', pass.object.metadata.name),
+    destination: origin.controlPlaneURL,
     annotations: { [ORIGIN]: JSON.stringify({ version: 1, checksum, baseline: origin }) },
   });
   return { value, checksum, origin };

@@ -121,7 +121,7 @@ async function issue(
   inputs: Inputs,
   stored: KeySecret,
 ): Promise<Found> {
-  await refuseUnwritable(pass, stored.entry);
+  refuseUnwritable(pass, stored.entry);
   const claim = claimFor(pass, wanted, await organizationOf(coder, wanted));
   const others = claimsOf(pass.object, wanted.plane).filter((each) => !sameKey(each, claim));
   const claims = [...others, claim];
@@ -161,11 +161,13 @@ async function issue(
 }
 
 async function refuseIfTaken(pass: Pass, claim: Claim, withdraw?: () => Promise<void>): Promise<void> {
-  const all = await pass.kube.list(provisioner.kind, { namespace: pass.object.metadata.namespace });
+  const all = await pass.kube.list(provisioner.kind);
   const rival = rivalFor(claim, pass.object, all);
   if (!rival) return;
   await withdraw?.();
-  const message = `spec.key.name: CoderProvisioner ${rival.metadata.name} already uses key ${claim.name}; set another name`;
+  const { name, namespace } = rival.metadata;
+  const where = namespace === pass.object.metadata.namespace ? '' : ` in namespace ${namespace}`;
+  const message = `spec.key.name: CoderProvisioner ${name}${where} already uses key ${claim.name}; set another name`;
   throw new Stop(wait(5 * SECOND, 'KeyNameConflict', message, 5 * MINUTE));
 }
 

@@ -5,29 +5,42 @@ import {
   done,
   kinds,
   outcomeOf,
+  Stop,
   together,
   type Outcome,
   type PassOf,
 } from '../../../shared/index.ts';
+import { claimEntry } from '../common/entry-claims.ts';
 import { readinessOf } from '../common/fields.ts';
 import { checkEntitlement, findControlPlane, signIn } from './access.ts';
 import { provisioner } from './declaration.ts';
 import { readKeySecret, type StoredKey } from './key-secret.ts';
 import { settleKey } from './key.ts';
 import { KEY_CHECKSUM, manifestsFor, poolName, type PoolInputs } from './manifests.ts';
+import { revokePending } from './pending-keys.ts';
 import { revokeAll, revokeSuperseded } from './revoke.ts';
 import { wantedBy } from './wanted.ts';
 
 type Pass = PassOf<typeof provisioner>;
 
+/** Only the Go operator keeps these up to date. */
+const UPSTREAM_CONDITIONS = ['CredentialsReady', 'UnverifiedKeyKept', 'ControlPlaneChangedKeyKept'];
+
 async function reconcile(pass: Pass): Promise<Outcome> {
   const wanted = wantedBy(pass.object);
+  for (const type of UPSTREAM_CONDITIONS) pass.status.drop(type);
   // The Deployment's inputs. They start as the current ones, so that spec edits still apply while Coder is failing.
   let pool: PoolInputs | undefined;
   let cleanUp = async (): Promise<void> => {};
 
   const keyOutcome = await attempt(async () => {
-    const [plane, stored] = await together([findControlPlane(pass), readKeySecret(pass, wanted)]);
+    const [plane, found] = await together([findControlPlane(pass), readKeySecret(pass, wanted)]);
+    const entry = await claimEntry(pass, found.entry, plane.status.url).catch((error: unknown) => {
+      if (error instanceof Stop)
+        pass.status.condition('ProvisionerKeyReady', false, error.outcome.reason, error.message);
+      throw error;
+    });
+    const stored = { ...found, entry };
     const poolWith = (url: string, keyChecksum: string): PoolInputs => ({
       url,
       keyChecksum,
@@ -48,7 +61,9 @@ async function reconcile(pass: Pass): Promise<Outcome> {
     await checkEntitlement(pass, plane, coder);
     const settled = await settleKey(pass, coder, wanted, plane.status.url, stored);
     pool = poolWith(plane.status.url, settled.key.checksum);
-    cleanUp = () => revokeSuperseded(pass, settled);
+    // Given a stale UID, the Go operator would replace the key. An older CRD would drop the field on every write.
+    if (pass.status.current.controlPlaneUID) pass.status.set({ controlPlaneUID: plane.metadata.uid });
+    cleanUp = () => revokeSuperseded(pass, settled).then(() => revokePending(pass));
   });
 
   return combine(keyOutcome, await runPool(pass, pool), await attempt(cleanUp));
@@ -101,7 +116,7 @@ async function applyChildren({ object, children }: Pass, pool: PoolInputs) {
 
 export const provisionerOperator = defineOperator(provisioner, {
   reconcile,
-  finalize: revokeAll,
+  finalize: (pass) => revokeAll(pass).then(() => revokePending(pass)),
   conclude({ status }, outcome) {
     status.set({ phase: status.current.phase ?? 'Pending' });
     const access = status.find('BootstrapSecretReady') ? 'BootstrapSecretReady' : 'OperatorAccessReady';

@@ -5,7 +5,7 @@ import { planes, type Plane } from '../common/plane.ts';
 import { clientFor, type TokenRef } from './access.ts';
 import { claimsOf, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
 import { provisioner } from './declaration.ts';
-import { deleteKey, describeKey, findOrganization } from './key-api.ts';
+import { deleteKey, describeKey, findKeyID, findOrganization } from './key-api.ts';
 import type { SettledKey } from './key.ts';
 
 type Pass = LoosePassOf<typeof provisioner>;
@@ -21,11 +21,18 @@ export async function revokeAll(pass: Pass): Promise<void> {
 export async function revokeSuperseded(pass: Pass, current: SettledKey): Promise<void> {
   const old = current.claims.filter((claim) => !sameKey(claim, current.claim));
   if (old.length === 0) return;
-  await together(old.map((claim) => revoke(pass, claim, current)));
+  await together(old.map((claim) => revoke(pass, claim, { current })));
   await pass.annotate(writeClaims([current.claim], pass.now()), 'forget the revoked keys');
 }
 
-async function revoke(pass: Pass, claim: Claim, current?: SettledKey): Promise<void> {
+interface Limits {
+  /** The key in use, which is never revoked. */
+  current?: SettledKey;
+  /** Leaves a key of that name alone if it has another ID. */
+  onlyID?: string;
+}
+
+export async function revoke(pass: Pass, claim: Claim, limits: Limits = {}): Promise<void> {
   const plane = await pass.kube.get(planes, claim.plane, pass.object.metadata.namespace);
   const abandon = (why: string): void =>
     pass.event(
@@ -35,7 +42,7 @@ async function revoke(pass: Pass, claim: Claim, current?: SettledKey): Promise<v
     );
   if (!plane) return abandon(`CoderControlPlane ${claim.plane} is gone`);
   try {
-    await revokeIn(pass, plane, claim, current);
+    await revokeIn(pass, plane, claim, limits);
   } catch (error) {
     const why = plane.metadata.deletionTimestamp
       ? `CoderControlPlane ${claim.plane} is being deleted`
@@ -46,8 +53,8 @@ async function revoke(pass: Pass, claim: Claim, current?: SettledKey): Promise<v
   }
 }
 
-async function revokeIn(pass: Pass, plane: Plane, claim: Claim, current?: SettledKey): Promise<void> {
-  const all = await pass.kube.list(provisioner.kind, { namespace: pass.object.metadata.namespace });
+async function revokeIn(pass: Pass, plane: Plane, claim: Claim, { current, onlyID }: Limits): Promise<void> {
+  const all = await pass.kube.list(provisioner.kind);
   if (
     rivalFor(
       claim,
@@ -63,7 +70,8 @@ async function revokeIn(pass: Pass, plane: Plane, claim: Claim, current?: Settle
   // Two control planes may share a database, and then the old name is the new key.
   const sameName = current?.claim.organizationID === organizationID && current.claim.name === claim.name;
   if (sameName && (await describeKey(coder, current.key.value))) return;
-  await deleteKey(coder, { organizationID, name: claim.name });
+  const address = { organizationID, name: claim.name };
+  if (!onlyID || onlyID === (await findKeyID(coder, address))) await deleteKey(coder, address);
 }
 
 /** The spec's token is sent only to the spec's control plane. */

@@ -48,6 +48,17 @@ export const spec = z
   .describe('A pool of external provisioner daemons.');
 export type Spec = z.infer<typeof spec>;
 
+const pendingKey = z.object({
+  controlPlaneRefName: z.string().describe('The control plane that issued it.'),
+  controlPlaneUID: optionalText("That control plane's UID."),
+  coderURL: z.string().describe('Where Coder was called.'),
+  organizationName: z.string().describe("The key's organization."),
+  organizationID: optionalText('ID of that organization.'),
+  keyName: z.string().describe('Name of the key in Coder.'),
+  keyID: optionalText('ID of the key, if Coder confirmed it.'),
+  unpublished: z.boolean().optional().describe('Whether it may not have reached the Secret.'),
+});
+
 export const status = z
   .object({
     ...workloadStatus,
@@ -60,6 +71,10 @@ export const status = z
     tagsHash: optionalText('Hash of the tags that the key was issued with.'),
     controlPlaneRefName: optionalText('The control plane that the key was issued by.'),
     controlPlaneURL: optionalText("That control plane's URL at the time."),
+    controlPlaneUID: optionalText(
+      "That control plane's UID. It is kept up to date if the Go operator wrote it.",
+    ),
+    pendingKeys: z.array(pendingKey).optional().describe('Keys that the Go operator has not revoked yet.'),
   })
   .describe('What the last pass found.');
 export type Status = z.infer<typeof status>;

@@ -1,5 +1,6 @@
 import { isAddressable, stalled, Stop, type ResourceOf } from '../../../shared/index.ts';
 import { fit, h32 } from '../common/names.ts';
+import { keyRefOf } from '../common/secret-refs.ts';
 import type { provisioner } from './declaration.ts';
 
 const RESERVED_KEY_NAMES = ['built-in', 'user-auth', 'psk'];
@@ -21,10 +22,7 @@ export function wantedBy({ metadata, spec }: ResourceOf<typeof provisioner>): Wa
     // Coder stores names in lower case and takes 64 bytes.
     keyName: fit('', (spec.key?.name || metadata.name).toLowerCase(), '', 64),
     tags: spec.tags ?? {},
-    secretRef: {
-      name: spec.key?.secretName || fit('', metadata.name, '-provisioner-key', 253),
-      key: spec.key?.secretKey || 'key',
-    },
+    secretRef: keyRefOf(metadata.name, spec.key),
   };
 }
 

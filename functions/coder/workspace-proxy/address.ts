@@ -1,9 +1,6 @@
 import { stalled, Stop, type ClusterSettings, type Unfinished } from '../../../shared/index.ts';
-import type { DirectAddress } from '../api/client.ts';
-import type { CoderAddress } from '../common/plane.ts';
+import type { Address } from '../api/route.ts';
 import { routeTo } from '../common/reach.ts';
-
-export type Address = CoderAddress | DirectAddress;
 
 const FIELD = 'spec.bootstrap.coderURL';
 

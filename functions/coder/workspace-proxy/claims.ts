@@ -2,16 +2,20 @@ import * as z from 'zod';
 import {
   stalled,
   Stop,
+  together,
   withParsedSpec,
   type ClusterSettings,
   type Context,
   type Resource,
 } from '../../../shared/index.ts';
 import { parseJson } from '../../../shared/util/json.ts';
+import { readEntry } from '../common/entries.ts';
 import { coderAt, findAddress } from './address.ts';
 import { workspaceProxy } from './declaration.ts';
+import type { Registration } from './proxy-api.ts';
 import type { Status } from './schema.ts';
-import { proxyNameOf } from './wanted.ts';
+import { originIn } from './token.ts';
+import { generatedRefOf, proxyNameOf } from './wanted.ts';
 
 /** Every registration that this object may have made and has not deleted. It is written before each one. */
 export const CLAIMS = 'outboard.dev/registrations';
@@ -74,12 +78,42 @@ export async function rivalFor(
   const key = keyOf(settings, self, place);
   const holds = (object: Owner): boolean =>
     placesOf(object).some((each) => keyOf(settings, object, each) === key);
-  const seniority = ({ metadata }: Owner): string =>
-    `${metadata.creationTimestamp} ${metadata.namespace}/${metadata.name}`;
-  const leaving = ({ metadata }: Owner): boolean => !!metadata.deletionTimestamp;
-  return (await kube.list(workspaceProxy.kind)).find((other) => {
-    if (key === undefined || other.metadata.uid === self.metadata.uid || !holds(other)) return false;
-    if (!holds(self)) return true;
-    return !leaving(other) && (leaving(self) || seniority(other) < seniority(self));
-  });
+  return (await kube.list(workspaceProxy.kind)).find(
+    (other) =>
+      key !== undefined && !isSame(self, other) && holds(other) && (!holds(self) || outranks(other, self)),
+  );
+}
+
+/**
+ * The same for an object that reaches this Coder at another address. The ID that is stored with its token shows that
+ * the registration is the same. It reads Secrets, so call it only before ending a token.
+ */
+export async function holderOf(
+  context: Context,
+  self: Owner,
+  { id, name }: Registration,
+): Promise<Owner | undefined> {
+  const namesakes = (await context.kube.list(workspaceProxy.kind)).filter((each) =>
+    placesOf(each).some((place) => place.name === name.toLowerCase()),
+  );
+  if (namesakes.every((each) => isSame(self, each))) return undefined;
+  const ids = await together(namesakes.map((each) => registrationIDOf(context, each)));
+  const holders = namesakes.filter((_each, index) => ids[index] === id);
+  const holdsToo = holders.some((each) => isSame(self, each));
+  return holders.find((other) => !isSame(self, other) && (!holdsToo || outranks(other, self)));
+}
+
+async function registrationIDOf(context: Context, object: Owner): Promise<string | undefined> {
+  const { name, namespace } = object.metadata;
+  const bootstrap = withParsedSpec(workspaceProxy, object)?.spec.bootstrap;
+  return bootstrap && originIn(await readEntry(context, namespace, generatedRefOf(name, bootstrap)))?.proxyID;
+}
+
+const isSame = (a: Owner, b: Owner): boolean => a.metadata.uid === b.metadata.uid;
+
+/** Of two that hold a registration, the older one keeps it, unless that one is being deleted. */
+function outranks({ metadata: other }: Owner, { metadata: self }: Owner): boolean {
+  const seniority = (each: Owner['metadata']): string =>
+    `${each.creationTimestamp} ${each.namespace}/${each.name}`;
+  return !other.deletionTimestamp && (!!self.deletionTimestamp || seniority(other) < seniority(self));
 }

@@ -1,6 +1,6 @@
-import { declareKind, isTrue, kinds, namespacedKind, watch } from '../../../shared/index.ts';
+import { declareKind, isTrue, kinds, watch } from '../../../shared/index.ts';
 import { workloadColumns } from '../common/fields.ts';
-import { planes } from '../common/plane.ts';
+import { planes, proxies } from '../common/plane.ts';
 import { spec, status } from './schema.ts';
 import { generatedRefOf } from './wanted.ts';
 
@@ -10,7 +10,7 @@ export const workspaceProxy = declareKind({
   name: 'coder-workspace-proxy',
   family: 'coder',
   description: 'A regional proxy for workspace traffic, and its registration in Coder.',
-  kind: namespacedKind('coder.com/v1alpha1', 'CoderWorkspaceProxy', 'coderworkspaceproxies'),
+  kind: proxies,
   spec,
   status,
   columns: workloadColumns,
@@ -37,6 +37,8 @@ export const workspaceProxy = declareKind({
     },
   ],
   rights: [
+    // To see whether another object uses the entry that the token goes in.
+    { apiGroups: ['coder.com'], resources: ['codercontrolplanes', 'coderprovisioners'], verbs: ['list'] },
     { apiGroups: [''], resources: ['services/proxy'], verbs: ['get', 'create', 'patch', 'delete'] },
     { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
   ],

@@ -2,10 +2,11 @@ import { failed, kinds, Stop, together, type LoosePassOf } from '../../../shared
 import { messageOf } from '../../../shared/util/errors.ts';
 import { CoderClient } from '../api/client.ts';
 import { ABANDON, reasonToAbandon } from '../common/abandon.ts';
-import { entryRef, readEntry, valueOf } from '../common/entries.ts';
+import { readEntry, valueOf } from '../common/entries.ts';
 import { planes } from '../common/plane.ts';
+import { entryRef } from '../common/secret-refs.ts';
 import { findAddress, requireAddress } from './address.ts';
-import { claimsOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
+import { claimsOf, holderOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
 import type { workspaceProxy } from './declaration.ts';
 import { deleteProxy, findProxy } from './proxy-api.ts';
 import type { Registered } from './register.ts';
@@ -41,7 +42,8 @@ async function deregister(pass: Pass, claim: Claim, currentID?: string): Promise
     if (!coder) return abandon(`Secret ${claim.credentials.name} now holds the token of another Coder`);
     const proxy = await findProxy(coder, claim.name);
     // Two addresses may lead to one Coder, and then the old registration is the new one.
-    if (proxy && proxy.id !== currentID) await deleteProxy(coder, proxy);
+    if (proxy && proxy.id !== currentID && !(await holderOf(pass, pass.object, proxy)))
+      await deleteProxy(coder, proxy);
   } catch (error) {
     const why = (await whyCoderIsGone(pass, claim)) ?? (await reasonToAbandon(pass));
     if (why) return abandon(why);

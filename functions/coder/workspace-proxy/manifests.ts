@@ -1,6 +1,6 @@
-import type { EntryRef } from '../common/entries.ts';
 import { withOverrides } from '../common/fields.ts';
 import { DEFAULT_IMAGE, labelsFor } from '../common/names.ts';
+import type { EntryRef } from '../common/secret-refs.ts';
 import type { Deployment } from '../common/workload.ts';
 import type { StoredToken } from './token.ts';
 import { workloadNameOf, type Proxy } from './wanted.ts';

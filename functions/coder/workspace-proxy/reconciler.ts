@@ -13,7 +13,9 @@ import {
 import { sameJson } from '../../../shared/util/json.ts';
 import { CoderClient } from '../api/client.ts';
 import { pingCoder, probeEach } from '../api/probe.ts';
-import { entryRef, readEntry, valueOf } from '../common/entries.ts';
+import { readEntry, valueOf } from '../common/entries.ts';
+import { claimEntry } from '../common/entry-claims.ts';
+import { entryRef } from '../common/secret-refs.ts';
 import { awaitsAnEdit, refuseServiceName, runWorkload } from '../common/workload.ts';
 import { requireAddress } from './address.ts';
 import { REGISTERED, workspaceProxy } from './declaration.ts';
@@ -31,6 +33,8 @@ const TOKEN_READY = 'TokenSecretReady';
 function reconcile(pass: Pass): Promise<Outcome> {
   const { metadata, spec } = pass.object;
   refuseServiceName(workloadNameOf(metadata.name));
+  // Only the Go operator keeps it up to date.
+  pass.status.drop('CredentialsReady');
   pass.status.drop(spec.bootstrap ? TOKEN_READY : REGISTERED);
   return spec.bootstrap ? runBootstrapped(pass, spec.bootstrap) : runDirect(pass);
 }
@@ -68,11 +72,11 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
         const message = `the proxy's token would overwrite the session token in Secret ${tokenRef.name}; set another spec.bootstrap.generatedTokenSecretName`;
         throw new Stop(stalled('InvalidSpec', message));
       }
-      const stored = await readEntry(pass, metadata.namespace, tokenRef);
+      const stored = await claimEntry(pass, await readEntry(pass, metadata.namespace, tokenRef), primaryURL);
       // The inputs start from the stored token, so that spec edits still apply while Coder is failing.
       const held = describeToken(pass, stored);
       if (held) pods = { primaryURL, tokenRef, token: held, provisional: true };
-      registered = await register(pass, bootstrap, stored);
+      registered = await register(pass, bootstrap, stored, primaryURL);
       pods = { primaryURL, tokenRef, token: registered.token };
       pass.status.set({ registered: true });
     }),

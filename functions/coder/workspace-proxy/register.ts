@@ -6,20 +6,23 @@ import {
   stalled,
   Stop,
   wait,
+  type KubeObject,
   type PassOf,
   type Secret,
 } from '../../../shared/index.ts';
 import { messageOf, OutboardError } from '../../../shared/util/errors.ts';
 import { sameJson } from '../../../shared/util/json.ts';
 import { CoderClient, coderSaid } from '../api/client.ts';
-import { entryRef, readEntry, refuseUnwritable, valueOf, writeEntry, type Entry } from '../common/entries.ts';
+import { readEntry, refuseUnwritable, valueOf, writeEntry, type Entry } from '../common/entries.ts';
+import { claimEntry } from '../common/entry-claims.ts';
+import { entryRef } from '../common/secret-refs.ts';
 import { requireAddress } from './address.ts';
-import { claimsOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
+import { claimsOf, holderOf, keyOf, rivalFor, writeClaims, type Claim } from './claims.ts';
 import type { workspaceProxy } from './declaration.ts';
 import { labelsOf } from './manifests.ts';
 import { createProxy, findProxy, updateProxy, type Registration } from './proxy-api.ts';
 import type { Bootstrap } from './schema.ts';
-import { checksumOf, describeToken, isLive, ORIGIN, type Origin, type StoredToken } from './token.ts';
+import { checksumOf, describeToken, isFor, isLive, ORIGIN, type Origin, type StoredToken } from './token.ts';
 import { proxyNameOf } from './wanted.ts';
 
 type Pass = PassOf<typeof workspaceProxy>;
@@ -33,7 +36,12 @@ export interface Registered {
 }
 
 /** Makes Coder's record and the token in the Secret agree with the spec. */
-export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry): Promise<Registered> {
+export async function register(
+  pass: Pass,
+  bootstrap: Bootstrap,
+  stored: Entry,
+  destination: string,
+): Promise<Registered> {
   const { object, settings } = pass;
   const { namespace = '' } = object.metadata;
   const name = proxyNameOf(object.metadata.name, bootstrap);
@@ -53,12 +61,17 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
   const recorded = claims.find((each) => keyOf(settings, object, each) === keyOf(settings, object, place));
   const superseded = claims.filter((each) => each !== recorded);
   const claim = { ...recorded, ...place, credentials: { ...ref, checksum: checksumOf(pass, session) } };
-  await refuseRival(pass, claim);
+  refuseRival(pass, claim, await rivalFor(pass, object, claim));
 
   const coder = new CoderClient(pass, address, session);
   const proxy = await findProxy(coder, name).catch(explain);
   const token = describeToken(pass, stored);
-  if (token && proxy && isLive(token, proxy, recorded, claims)) {
+  if (
+    token &&
+    proxy &&
+    isLive(token, proxy, recorded, claims) &&
+    (token.origin || isFor(pass, stored, proxy))
+  ) {
     if (!sameJson(claim, recorded))
       await pass.annotate(writeClaims([...superseded, claim]), `record proxy ${name}`);
     if (!token.origin) await adopt(pass, stored, { version: 1, proxyID: proxy.id, checksum: token.checksum });
@@ -66,8 +79,9 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
     return { proxyID: proxy.id, token, claim, superseded };
   }
 
+  if (proxy) refuseRival(pass, claim, await holderOf(pass, object, proxy));
   pass.status.set({ registered: undefined });
-  await refuseUnwritable(pass, stored);
+  refuseUnwritable(pass, stored);
   // This write always changes the object, so that only one of two overlapping passes succeeds.
   const issuing = { ...claim, issuedAt: Math.max(pass.now(), (recorded?.issuedAt ?? 0) + 1) };
   await pass.annotate(writeClaims([...superseded, issuing]), `record that proxy ${name} is getting a token`);
@@ -79,7 +93,7 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
 
   const checksum = checksumOf(pass, value);
   const origin: Origin = { version: 1, proxyID: issued.proxy.id, checksum, issuedAt: issuing.issuedAt };
-  await store(pass, stored, value, origin);
+  await store(pass, stored, value, origin, destination);
   pass.event(
     'Normal',
     'ProxyTokenIssued',
@@ -92,22 +106,28 @@ export async function register(pass: Pass, bootstrap: Bootstrap, stored: Entry):
  * If another pass wrote the Secret meanwhile, our call may have revoked its token. So ours is written anyway. Its
  * origin then differs from the claim, and the next pass issues a new token.
  */
-async function store(pass: Pass, stored: Entry, value: Secret, origin: Origin): Promise<void> {
+async function store(
+  pass: Pass,
+  stored: Entry,
+  value: Secret,
+  origin: Origin,
+  destination: string,
+): Promise<void> {
   const { name, namespace } = pass.object.metadata;
-  const metadata = { labels: labelsOf(name), annotations: { [ORIGIN]: JSON.stringify(origin) } };
+  const metadata = { labels: labelsOf(name), annotations: { [ORIGIN]: JSON.stringify(origin) }, destination };
   try {
     await writeEntry(pass, stored, value, metadata);
   } catch (error) {
-    const fresh = await readEntry(pass, namespace, stored.ref);
-    await refuseUnwritable(pass, fresh);
+    const fresh = await claimEntry(pass, await readEntry(pass, namespace, stored.ref), destination);
+    refuseUnwritable(pass, fresh);
     await writeEntry(pass, fresh, value, metadata);
     throw error;
   }
 }
 
-async function refuseRival(pass: Pass, claim: Claim): Promise<void> {
-  const rival = (await rivalFor(pass, pass.object, claim))?.metadata;
-  if (!rival) return;
+function refuseRival(pass: Pass, claim: Claim, other: KubeObject | undefined): void {
+  if (!other) return;
+  const rival = other.metadata;
   pass.status.set({ registered: undefined });
   const message = `proxy ${claim.name} belongs to CoderWorkspaceProxy ${rival.namespace}/${rival.name}; set another spec.bootstrap.proxyName`;
   throw new Stop(wait(2 * SECOND, 'ProxyNameConflict', message, 10 * MINUTE));

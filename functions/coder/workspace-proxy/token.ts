@@ -26,11 +26,16 @@ export interface StoredToken {
 export const checksumOf = ({ secrets }: Context, token: Secret): string =>
   secrets.derive('checksum of a token', [token], h32);
 
-export const describeToken = (context: Context, { value, secret }: Entry): StoredToken | undefined =>
-  value && {
-    checksum: checksumOf(context, value),
-    origin: originSchema.safeParse(parseJson(secret?.metadata.annotations?.[ORIGIN])).data,
-  };
+export const originIn = ({ secret }: Entry): Origin | undefined =>
+  originSchema.safeParse(parseJson(secret?.metadata.annotations?.[ORIGIN])).data;
+
+export const describeToken = (context: Context, entry: Entry): StoredToken | undefined =>
+  entry.value && { checksum: checksumOf(context, entry.value), origin: originIn(entry) };
+
+/** A proxy's token starts with the proxy's ID. */
+export const isFor = ({ secrets }: Context, { value }: Entry, { id }: Registration): boolean =>
+  !!value &&
+  secrets.derive('match a token to its proxy', [value], (bytes) => bytes.toString().startsWith(`${id}:`));
 
 /**
  * Coder cannot test a proxy's token, so this relies on our records. A token with no record is the Go operator's or

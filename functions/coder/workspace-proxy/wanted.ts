@@ -7,10 +7,7 @@ export type Proxy = Resource<Spec, Status>;
 export const proxyNameOf = (name: string, bootstrap: Bootstrap): string =>
   bootstrap.proxyName?.trim() || name;
 
-export const generatedRefOf = (name: string, bootstrap: Bootstrap) => ({
-  name: bootstrap.generatedTokenSecretName?.trim() || fit('', name, '-proxy-token', 253),
-  key: 'token',
-});
+export { generatedRefOf } from '../common/secret-refs.ts';
 
 /** Of the Deployment and the Service. */
 export const workloadNameOf = (name: string): string => fit('wsproxy-', name, '', 63);

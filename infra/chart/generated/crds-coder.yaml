@@ -129,6 +129,25 @@ spec:
                   description: Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by
                     default.
                   type: boolean
+                database:
+                  description: Coder's PostgreSQL database.
+                  type: object
+                  required:
+                    - connectionSecretRef
+                  properties:
+                    connectionSecretRef:
+                      type: object
+                      required:
+                        - name
+                      description: The entry that holds its URL. Both name and key are needed, and
+                        extraEnv must not set CODER_PG_CONNECTION_URL.
+                      properties:
+                        name:
+                          type: string
+                          description: Name of a Secret in the same namespace.
+                        key:
+                          description: Entry in that Secret.
+                          type: string
                 service:
                   description: The Service in front of the pods.
                   type: object
@@ -339,6 +358,28 @@ spec:
                       type: array
                       items:
                         type: string
+                    operatorAccess:
+                      description: Has Outboard call Coder over verified TLS, and never on the plain
+                        port.
+                      type: object
+                      properties:
+                        caBundleRef:
+                          description: The authorities to trust. The default is the system's.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              type: string
+                              description: Name of a ConfigMap in the same namespace.
+                            key:
+                              type: string
+                              description: Entry that holds the PEM certificates.
+                        serverName:
+                          description: The name that the certificate must cover. The default is the
+                            Service's.
+                          type: string
                 certs:
                   description: Certificate authorities for Coder to trust.
                   type: object
@@ -420,6 +461,26 @@ spec:
                   items:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                aiGateway:
+                  description: Settings for CoderAIGatewayKey objects, which Outboard does not
+                    reconcile.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                mcpServers:
+                  description: Settings for CoderMCPServer objects, which Outboard does not
+                    reconcile.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                templateTests:
+                  description: Settings for CoderTemplateTest objects, which Outboard does not
+                    reconcile.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                workspacePools:
+                  description: Settings for CoderWorkspacePool objects, which Outboard does not
+                    reconcile.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
               description: What the last pass found.
@@ -492,6 +553,9 @@ spec:
                     key:
                       description: Entry in that Secret.
                       type: string
+                operatorTokenDatabaseHash:
+                  description: Kept for the Go operator, which writes it.
+                  type: string
                 licenseLastApplied:
                   description: When the licence was uploaded.
                   type: string
@@ -767,6 +831,45 @@ spec:
                 controlPlaneURL:
                   description: That control plane's URL at the time.
                   type: string
+                controlPlaneUID:
+                  description: That control plane's UID. It is kept up to date if the Go operator
+                    wrote it.
+                  type: string
+                pendingKeys:
+                  description: Keys that the Go operator has not revoked yet.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - controlPlaneRefName
+                      - coderURL
+                      - organizationName
+                      - keyName
+                    properties:
+                      controlPlaneRefName:
+                        type: string
+                        description: The control plane that issued it.
+                      controlPlaneUID:
+                        description: That control plane's UID.
+                        type: string
+                      coderURL:
+                        type: string
+                        description: Where Coder was called.
+                      organizationName:
+                        type: string
+                        description: The key's organization.
+                      organizationID:
+                        description: ID of that organization.
+                        type: string
+                      keyName:
+                        type: string
+                        description: Name of the key in Coder.
+                      keyID:
+                        description: ID of the key, if Coder confirmed it.
+                        type: string
+                      unpublished:
+                        description: Whether it may not have reached the Secret.
+                        type: boolean
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

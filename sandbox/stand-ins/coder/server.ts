@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import type { Server } from 'node:https';
+import type { SecureContextOptions } from 'node:tls';
+import { listenOnLoopback } from '../../control-plane/daemon.ts';
 import { StandInServer, type StandInRequest, type StandInResponse } from '../http.ts';
 import { KeyStore } from './keys.ts';
 import { LicenseStore } from './licenses.ts';
 import { ProxyStore } from './proxies.ts';
 import { refuse, ROUTE_NOT_FOUND } from './replies.ts';
+import { OVER_TLS, tlsFrontOf } from './tls.ts';
 
 export type Role = 'owner' | 'admin' | 'member';
 type Entitlement = 'entitled' | 'grace_period' | 'not_entitled';
@@ -21,12 +25,32 @@ export class StandInCoder extends StandInServer {
   features: Record<string, Entitlement> = { external_provisioner_daemons: 'entitled' };
   /** Requests a minute for each path and caller. */
   rateLimit = 512;
+  /** `CODER_ACCESS_URL` and `CODER_REDIRECT_TO_ACCESS_URL`. */
+  accessURL = 'http://localhost:3000';
+  redirectsToAccessURL = false;
+  /** Set by `serveTls`. */
+  tlsPort: number | undefined;
+  #tls: Server | undefined;
   readonly #windows = new Map<string, { resetAt: number; used: number }>();
 
   /** Asked about a token that is not in `tokens`. */
   lookUpToken: (token: string) => Promise<Role | undefined> = async () => undefined;
 
+  async serveTls(certificate: SecureContextOptions): Promise<void> {
+    if (this.#tls) return this.#tls.setSecureContext(certificate);
+    this.#tls = tlsFrontOf(this.port, certificate);
+    this.tlsPort = await listenOnLoopback(this.#tls);
+  }
+
+  override stop(): void {
+    this.#tls?.close().closeAllConnections();
+    super.stop();
+  }
+
   protected async answer(request: StandInRequest): Promise<StandInResponse> {
+    // The redirect drops the path, as Coder's does.
+    if (this.redirectsToAccessURL && !this.#usesAccessURL(request))
+      return { status: 307, body: 'Temporary Redirect', headers: { location: this.accessURL } };
     const token = String(request.headers['coder-session-token'] ?? '');
     const role = this.tokens.get(token) ?? (token ? await this.lookUpToken(token) : undefined);
     const bypasses = request.headers['x-coder-bypass-ratelimit'] === 'true';
@@ -37,11 +61,21 @@ export class StandInCoder extends StandInServer {
     );
   }
 
+  /** Coder believes a forwarded host, but not a forwarded scheme. */
+  #usesAccessURL({ headers }: StandInRequest): boolean {
+    const [scheme, , host] = this.accessURL.split('/');
+    return (
+      (scheme === 'http:' || OVER_TLS in headers) &&
+      [headers.host, headers['x-forwarded-host']].includes(host)
+    );
+  }
+
   #route(request: StandInRequest, role: string | undefined): StandInResponse {
     const [first, second, third, fourth] = request.path
       .replace(/^\/api\/v2\//, '')
       .split('/')
       .map(decodeURIComponent);
+    if (first === 'buildinfo') return { status: 200, body: { dashboard_url: this.accessURL } };
     if (first === 'entitlements') return { status: 200, body: this.#entitlements() };
     if (first === 'provisionerkeys')
       return this.keys.describe(String(request.headers['coder-provisioner-daemon-key'] ?? ''));

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
@@ -124,16 +124,16 @@ describe.concurrent('the operator token', () => {
     expect(tunnels().length).toBeGreaterThan(2);
   });
 
-  it('joins a new organization within the hour, and is renewed long before it expires', async () => {
+  it('has its roles restored within the hour, and is renewed long before it expires', async () => {
     const { until, pass, sql, token, roleOfToken } = await setUp();
     await until(ACCESS);
     const first = await token();
-    await sql('INSERT INTO organizations (id) VALUES ($1)', [randomUUID()]);
+    await sql("UPDATE users SET rbac_roles = '{}'");
 
     expect((await pass(later(1.1 * HOUR))).changes).toEqual([
       "restore the operator's roles in Coder's database",
     ]);
-    expect(await sql('SELECT FROM organization_members')).toHaveLength(2);
+    expect(await roleOfToken()).toBe('owner');
     expect((await pass(later(270 * 24 * HOUR))).changes.join()).toBe('');
     await pass(later(280 * 24 * HOUR));
 

@@ -6,6 +6,7 @@ shareControlPlane(
   { crds: crdsOf(declarations) },
   {
     'coder-control-plane': () => import('./coder-control-plane.suite.ts'),
+    'coder-neighbours': () => import('./coder-neighbours.suite.ts'),
     instanceha: () => import('./instanceha.suite.ts'),
   },
 );

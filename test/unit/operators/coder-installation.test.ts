@@ -1,4 +1,6 @@
+import { rootCertificates } from 'node:tls';
 import { describe, expect, it } from 'vitest';
+import { certificatesIn } from '../../../functions/coder/api/plane-client.ts';
 import { routeTo } from '../../../functions/coder/common/reach.ts';
 import { tokenNameOf } from '../../../functions/coder/control-plane/database.ts';
 import { controlPlane } from '../../../functions/coder/control-plane/declaration.ts';
@@ -168,6 +170,29 @@ describe("the control plane's children", () => {
     );
   });
 
+  it('puts the URL of spec.database where the Go operator does, and nothing for the settings of other kinds', () => {
+    const spec = controlPlane.spec.parse({
+      database: { connectionSecretRef: { name: 'db', key: 'uri' } },
+      extraEnv: [{ name: 'A', value: 'b' }],
+    });
+    const others = {
+      aiGateway: { allowKeys: true },
+      mcpServers: { organizations: ['a'] },
+      templateTests: {},
+      workspacePools: {},
+    };
+    const withOthers = controlPlane.spec.parse({ ...spec, ...others });
+
+    const deployment = deploymentFor(object(spec), { setAccessUrl: true });
+
+    expect(deployment.spec.template.spec.containers[0].env.slice(3)).toEqual([
+      { name: 'CODER_PG_CONNECTION_URL', valueFrom: { secretKeyRef: { name: 'db', key: 'uri' } } },
+      { name: 'A', value: 'b' },
+    ]);
+    expect(withOthers).toMatchObject(others);
+    expect(deploymentFor(object(withOthers), { setAccessUrl: true })).toEqual(deployment);
+  });
+
   it('exposes the plain port', () => {
     const base = { service: { port: 443 }, tls: { secretNames: ['t'] } };
     const hosts = { host: ' c.test ', wildcardHost: '*.c.test' };
@@ -202,6 +227,11 @@ describe("the control plane's children", () => {
     [{ envFrom: [{ secretRef: {}, configMapRef: {} }] }, 'spec.envFrom'],
     [{ expose: { ingress: { host: 'a' }, gateway: { host: 'a', parentRefs: [] } } }, 'not both'],
     [{ expose: { ingress: { host: 'a', tls: { wildcardSecretName: 'w' } } } }, 'wildcardHost'],
+    [{ database: { connectionSecretRef: { name: 'db' } } }, 'spec.database.connectionSecretRef.key'],
+    [{ tls: { operatorAccess: { serverName: 'c.test' } } }, 'needs spec.tls.secretNames'],
+    [{ tls: { secretNames: ['t'], operatorAccess: {} } }, 'caBundleRef or serverName'],
+    [{ tls: { secretNames: ['t'], operatorAccess: { serverName: 'c.test:443' } } }, 'serverName: must be'],
+    [{ tls: { secretNames: ['t'], operatorAccess: { caBundleRef: { name: 'a', key: '' } } } }, 'caBundleRef'],
   ])('names what is wrong with %j', (spec, problem) => {
     expect(problemIn(spec)).toContain(problem);
   });
@@ -281,6 +311,25 @@ describe('a database URL', () => {
       'postgres://db?search_path=a b&sslrootcert=/ca',
       { options: '-c search_path=a\\ b', files: { sslrootcert: '/ca' } },
     ],
+    [
+      'host=db dbname=coder',
+      { host: 'db', port: 5432, user: 'coder', database: 'coder', sslmode: 'require' },
+    ],
+    [
+      "\uFEFFhost = ::1 port=6432\r\nuser=u password='a \\'b\\' c=d' sslmode=disable sslrootcert=/ca\r\n",
+      {
+        host: '::1',
+        port: 6432,
+        user: 'u',
+        password: "a 'b' c=d",
+        sslmode: 'disable',
+        files: { sslrootcert: '/ca' },
+      },
+    ],
+    [
+      "host=old host=db password=a\\ b@c://d user='' options='-c a=1' connect_timeout=5",
+      { host: 'db', user: 'coder', password: 'a b@c://d', options: '-c a=1' },
+    ],
   ])('reads %j', (text, expected) => {
     expect(parsed(text)).toMatchObject(expected);
   });
@@ -324,7 +373,13 @@ describe('a database URL', () => {
 
   it.each([
     ['postgres://u:hunter2@db?sslmode=allow', 'sslmode'],
-    ['host=db password=hunter2', 'must look like'],
+    ['mysql://u:hunter2@db', 'must look like'],
+    ["host=db password='hunter2", 'must look like'],
+    ['host=db hunter2', 'must look like'],
+    ['host=db user= password=hunter2', 'has no value'],
+    ['dbname=coder password=hunter2', 'one host'],
+    ['host=a,b password=hunter2', 'one host'],
+    ['host=/run/postgresql password=hunter2', 'not a socket'],
     ['postgres://u:hunter2', 'one host'],
     ['postgres://u:hunter2@db?host=/run/postgresql', 'not a socket'],
     ['postgres://u:hunter2@db:99999', 'port'],
@@ -333,6 +388,21 @@ describe('a database URL', () => {
     const { problem } = parseDatabaseUrl(text);
     expect(problem).toContain(cause);
     expect(problem).not.toContain('hunter2');
+  });
+});
+
+describe('a CA bundle', () => {
+  const [first, second] = rootCertificates;
+
+  it.each([
+    ['two certificates', `${first}\n${second}\n`, 2],
+    ['comments, a byte-order mark and CRLF', `\uFEFF# ours\n${first}\n`.replaceAll('\n', '\r\n'), 1],
+    ['nothing', ' ', undefined],
+    ['a certificate that is cut off', `${first}\n${second.slice(0, 200)}`, undefined],
+    ['a damaged certificate', first.replace(/\n.{40}/, '\n'), undefined],
+    ['a private key', `${first}\n-----BEGIN PRIVATE KEY-----\nAA==\n-----END PRIVATE KEY-----`, undefined],
+  ])('with %s', (_what, bundle, count) => {
+    expect(certificatesIn(bundle)?.length).toBe(count);
   });
 });
 
@@ -390,11 +460,19 @@ describe.skipIf(!hasUpstream)("against upstream's CRDs", () => {
         : lost(each, ours.properties?.[name], `${path}.${name}`),
     );
   }
+  /** Fields that upstream added after the copy of its CRDs that these tests read. */
+  const NEWER = [
+    ...['database', 'tls.operatorAccess', 'aiGateway', 'mcpServers', 'templateTests', 'workspacePools'].map(
+      (field) => `.spec.${field}`,
+    ),
+    '.status.operatorTokenDatabaseHash',
+  ];
   const schemaOf = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;
 
-  it.each([controlPlane, workspaceProxy])('$name has the same fields', (declaration) => {
+  it.each([controlPlane, workspaceProxy])('$name has all of its fields', (declaration) => {
     const theirs = schemaOf(upstream(`coder/crds/coder.com_${declaration.kind.plural}.yaml`)[0]);
     const ours = schemaOf(crdOf(declaration));
-    expect([...lost(theirs, ours), ...lost(ours, theirs)]).toEqual([]);
+    expect(lost(theirs, ours)).toEqual([]);
+    expect(lost(ours, theirs).filter((path) => !NEWER.includes(path))).toEqual([]);
   });
 });

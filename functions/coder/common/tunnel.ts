@@ -13,7 +13,7 @@ export interface PodPort {
 
 const DATA = 0;
 
-/** One connection to a pod's port through the API server, with as much of a socket's surface as `pg` uses. */
+/** One connection to a pod's port through the API server, with as much of a socket's surface as `pg` and TLS use. */
 export class Tunnel extends Duplex {
   readonly #socket: WebSocket;
 
