@@ -40,8 +40,8 @@ export const hetznerSettings = z.strictObject({
       'ephemeral-storage': quantity.default('0'),
     })
     .prefault({}),
-  /** Keep new nodes for the pods that they were bought for, by a taint and a toleration. */
-  steerPods: z.boolean().default(true),
+  /** Keep new nodes for the pods that they were bought for, by a taint and a toleration. It patches pods. */
+  steerPods: z.boolean().default(false),
   /** The most that the cluster's nodes may cost in an hour, net, in the project's currency. */
   maxHourlyPrice: z.number().positive().optional(),
 });

@@ -8,7 +8,7 @@ import { claimsOf as keyClaimsOf } from '../../functions/coder/provisioner/claim
 import { claimsOf as proxyClaimsOf } from '../../functions/coder/workspace-proxy/claims.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { IntentLog } from '../../functions/karpenter/autoscaler/intent-log.ts';
-import { learnedFor } from '../../functions/karpenter/cloud/observations.ts';
+import { learnedFor } from '../../functions/karpenter/cloud/allocatable.ts';
 import { launchRecordOf } from '../../functions/karpenter/nodeclaim/launch-record.ts';
 import { registrationsOf } from '../../functions/karpenter/nodepool/registrations.ts';
 import { deletionBudgetSchema } from '../../functions/karpenter/sweep/deletion-budget.ts';

@@ -26,7 +26,10 @@ afterAll(() => rig?.world.stop());
 
 function configure(hetzner) {
   // Enough for the stand-in's servers of up to 16 GB, so that no node turns out smaller than planned.
-  rig.configure({ hetzner: { reserve: { memory: '1100Mi' }, ...hetzner }, disruptionPaused: true });
+  rig.configure({
+    hetzner: { steerPods: true, reserve: { memory: '1100Mi' }, ...hetzner },
+    disruptionPaused: true,
+  });
 }
 
 /** Buys the nodes for some workloads, each in a pool of its own. None joins until it is named in `joining`. */

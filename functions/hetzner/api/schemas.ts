@@ -45,6 +45,7 @@ export const image = z.object({
   created: z.string(),
   architecture: z.string(),
   os_version: z.string().nullish(),
+  disk_size: z.number().nullish(),
 });
 export type Image = z.infer<typeof image>;
 

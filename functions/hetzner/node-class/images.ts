@@ -14,7 +14,8 @@ export async function resolveImages(hetzner: Hetzner, selector: Selector) {
     status: 'available',
     label_selector: selectorOf(selector.selector),
   });
-  return pickImages(images, selector);
+  const picked = pickImages(images, selector);
+  return { picked, details: images.filter(({ id }) => picked.some(({ imageID }) => imageID === id)) };
 }
 
 export function pickImages(images: readonly Image[], selector: Selector): Required<Status>['resolvedImages'] {

@@ -20,6 +20,7 @@ import { Hetzner } from '../api/client.ts';
 import { firewallsOf } from '../api/node-class.ts';
 import { serverTypesOf } from '../provider/catalogue.ts';
 import { translateError } from '../provider/errors.ts';
+import { IMAGE_SIZES, imageSizesAnnotation } from '../provider/image-sizes.ts';
 import { HETZNER } from '../provider/profile.ts';
 import { malformedLabel, serverLabelProblem } from '../provider/server-labels.ts';
 import { listServers } from '../provider/servers.ts';
@@ -111,10 +112,14 @@ async function checkLocations({ object }: Pass, hetzner: Hetzner): Promise<void>
 }
 
 /** A failed lookup keeps the previous images. */
-async function findImages({ object, status }: Pass, hetzner: Hetzner): Promise<void> {
+async function findImages(pass: Pass, hetzner: Hetzner): Promise<void> {
+  const { object, status } = pass;
   const { imageSelector } = object.spec;
   const malformed = malformedLabel(imageSelector.selector);
-  const images = malformed ? [] : await resolveImages(hetzner, imageSelector);
+  const { picked: images = [], details = [] } = malformed ? {} : await resolveImages(hetzner, imageSelector);
+  const sizes = imageSizesAnnotation(details);
+  if (sizes !== object.metadata.annotations?.[IMAGE_SIZES])
+    await pass.annotate({ [IMAGE_SIZES]: sizes ?? null }, "note how much disk the class's images need");
   status.set({ resolvedImages: images.length > 0 ? images : undefined });
   if (images.length > 0) return;
   const wanted = [imageSelector.family, imageSelector.version].filter(Boolean).join(' and ');

@@ -1,11 +1,18 @@
 import * as z from 'zod';
-import { HOUR, type CacheEntry, type Context } from '../../../shared/index.ts';
+import { HOUR, MINUTE, type CacheEntry, type Context } from '../../../shared/index.ts';
 import { OutboardError } from '../../../shared/util/errors.ts';
 import { accountOf } from '../api/account.ts';
 import type { Hetzner } from '../api/client.ts';
 import { serverType, type ServerType } from '../api/schemas.ts';
 
 const FRESH_MS = 6 * HOUR;
+/** With the autoscaler's sweep each minute, a type that is back on sale is seen within five minutes. */
+const FRESH_IN_A_SHORTAGE_MS = 4 * MINUTE;
+
+const freshMsOf = (types: readonly ServerType[]): number =>
+  types.some(({ locations }) => locations.some(({ available }) => available === false))
+    ? FRESH_IN_A_SHORTAGE_MS
+    : FRESH_MS;
 
 const ofProject = <T>(context: Context, name: string, schema: z.ZodType<T>, lifetimeMs: number) =>
   ({ scope: accountOf(context).scope, name, schema, lifetimeMs }) satisfies CacheEntry<T>;
@@ -17,7 +24,7 @@ export async function serverTypesOf(hetzner: Hetzner): Promise<ServerType[]> {
   const { context } = hetzner;
   const entry = ofProject(context, 'server-types.v1', catalogue, 4 * FRESH_MS);
   const kept = await context.cache.get(entry);
-  const fresh = kept !== undefined && context.now() - kept.fetchedAtMs < FRESH_MS;
+  const fresh = kept !== undefined && context.now() - kept.fetchedAtMs < freshMsOf(kept.types);
   context.metrics.count('karpenter_hetzner_instance_type_cache_total', { result: fresh ? 'hit' : 'miss' });
   if (fresh) return kept.types;
   try {

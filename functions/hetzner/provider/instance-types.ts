@@ -16,6 +16,8 @@ export interface Supply {
   locations?: readonly string[];
   /** Those that have an image. */
   architectures?: readonly string[];
+  /** By architecture: the smallest disk that holds the image. */
+  leastDiskGB?: Readonly<Record<string, number | undefined>>;
 }
 
 export const instanceTypesOf = (serverTypes: readonly ServerType[], supply: Supply): InstanceType[] =>
@@ -67,5 +69,6 @@ function offeringOf(type: ServerType, zone: string, supply: Supply): Offering | 
   const retired = Date.parse(place?.deprecation?.unavailable_after ?? '') <= supply.nowMs;
   const sold = price > 0 && place !== undefined && place.available !== false && !retired;
   const hasImage = supply.architectures?.includes(type.architecture) ?? true;
-  return { zone, labels: zoneLabels(zone), price, available: sold && hasImage };
+  const holdsImage = type.disk >= (supply.leastDiskGB?.[type.architecture] ?? 0);
+  return { zone, labels: zoneLabels(zone), price, available: sold && hasImage && holdsImage };
 }

@@ -5,7 +5,7 @@ import type { Hetzner } from '../api/client.ts';
 import { meaningOf, means } from '../api/errors.ts';
 import type { HCloudNodeClass } from '../api/node-class.ts';
 import { action } from '../api/schemas.ts';
-import { coreError } from './errors.ts';
+import { coreError, translateRefusal } from './errors.ts';
 import { placeOrder } from './order.ts';
 import type { Placement } from './placement.ts';
 import { getServer } from './servers.ts';
@@ -30,7 +30,8 @@ export async function launchServer(
         warnings: placement && group === undefined ? [{ reason: 'NoPlacementGroup', message }] : [],
       };
     } catch (error) {
-      if (!means(error, 'group-full') || group === undefined || tries === MAX_GROUPS_TRIED) throw error;
+      if (!means(error, 'group-full') || group === undefined || tries === MAX_GROUPS_TRIED)
+        throw translateRefusal(error);
       placement?.noteFull(group);
     }
   }

@@ -12,6 +12,7 @@ import type { Server, ServerType } from '../api/schemas.ts';
 import { currencyOf, serverTypesOf } from './catalogue.ts';
 import { serverDrift } from './drift.ts';
 import { translateError } from './errors.ts';
+import { leastDiskOf } from './image-sizes.ts';
 import { instanceTypeOf, instanceTypesOf, zoneLabels } from './instance-types.ts';
 import { launchServer, launchStateOf } from './launch.ts';
 import { Placement, removeEmptyGroups } from './placement.ts';
@@ -106,6 +107,7 @@ export function connectHetzner(context: Context, urgency: Urgency = 'urgent'): H
           nowMs: context.now(),
           reserve,
           locations: nodeClass?.spec.locations,
+          leastDiskGB: nodeClass && leastDiskOf(nodeClass),
           architectures:
             nodeClass && (nodeClass.status?.resolvedImages ?? []).map(({ architecture }) => architecture),
         }),

@@ -1,4 +1,5 @@
-import type { StatusDraft } from '../../../shared/index.ts';
+import { conditionOf, type StatusDraft } from '../../../shared/index.ts';
+import type { NodeClaim } from './kinds.ts';
 
 type Draft = Pick<StatusDraft<unknown>, 'find' | 'condition'>;
 
@@ -16,3 +17,14 @@ export function concludeReady(status: Draft, types: readonly string[]): void {
 }
 
 export const AWAITS_APPROVAL = 'DriftAwaitsApproval';
+
+export const QUOTA_EXCEEDED = 'QuotaExceeded';
+
+export const awaitsQuota = (claim: NodeClaim): boolean =>
+  conditionOf(claim, 'Launched')?.reason === QUOTA_EXCEEDED && !claim.metadata.deletionTimestamp;
+
+/** When the claim reached this stage of its life. Undefined if it has not. */
+export function reachedAtMs(claim: NodeClaim | undefined, stage: string): number | undefined {
+  const condition = claim && conditionOf(claim, stage);
+  return condition?.status === 'True' ? Date.parse(condition.lastTransitionTime) : undefined;
+}

@@ -1,4 +1,5 @@
 import { conditionOf, declareClusterLoop, isTrue, kinds, watch } from '../../../shared/index.ts';
+import { awaitsQuota } from '../apis/conditions.ts';
 import { isNodeReady, nodeClaims } from '../apis/kinds.ts';
 import { RESERVED_WITH } from '../apis/labels.ts';
 import { nodePools } from '../apis/nodepool.ts';
@@ -27,6 +28,7 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
           claim.metadata.deletionTimestamp,
           isTrue(claim, 'Initialized'),
           isTrue(claim, 'Drifted'),
+          awaitsQuota(claim),
           claim.metadata.annotations?.[RESERVED_WITH] && [
             isTrue(claim, 'Launched'),
             isTrue(claim, 'Registered'),
@@ -41,7 +43,8 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims/status'], verbs: ['patch'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodepools/finalizers'], verbs: ['update'] },
       ...nodeClassRules(cloud, 'list'),
-      { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['patch'] },
+      { apiGroups: [''], resources: ['nodes'], verbs: ['patch'] },
+      { apiGroups: [''], resources: ['pods'], verbs: ['patch'], feature: `${cloud.id}.steerPods` },
       {
         apiGroups: [''],
         resources: ['configmaps'],

@@ -1,24 +1,16 @@
-import {
-  attempt,
-  conditionOf,
-  done,
-  kinds,
-  PAUSED,
-  together,
-  type Context,
-  type Outcome,
-} from '../../../shared/index.ts';
+import { conditionOf, kinds, PAUSED, together, type Context, type Outcome } from '../../../shared/index.ts';
 import { nodeClaims } from '../apis/kinds.ts';
 import { POOL_HASH, poolHash } from '../apis/nodepool-hash.ts';
 import { nodePools, spec, type NodePool } from '../apis/nodepool.ts';
 import type { Pod } from '../apis/pods.ts';
-import { listNodeClasses } from '../cloud/node-class.ts';
-import { instanceTypesFor } from '../cloud/observations.ts';
-import { classKey, classKeyOf, supports, type CloudProfile } from '../cloud/profile.ts';
+import { classKey, supports, type CloudProfile } from '../cloud/profile.ts';
 import type { InstanceType, WithCloud } from '../cloud/provider.ts';
+import { coversAll, type SpentQuota } from '../cloud/shortages.ts';
 import { backoffUntilMs, registrationsOf } from '../nodepool/registrations.ts';
 import type { PoolState, Snapshot } from '../scheduling/snapshot.ts';
 import { claimNamesOf } from '../scheduling/volumes.ts';
+import { spentQuotas } from './quota.ts';
+import { readSupply, typesByClass } from './supply.ts';
 import { trimDaemonSet, trimNode, trimPod, trimStorageClass, trimVolume } from './trim.ts';
 
 export async function listPools({ kube, cloud }: WithCloud): Promise<NodePool[]> {
@@ -34,7 +26,7 @@ export async function observe(
   pools: readonly NodePool[],
 ): Promise<{ snapshot: Snapshot; supply: Outcome }> {
   const { kube, cloud } = context;
-  const [claims, nodes, pods, daemonSets, disruptionBudgets, supply] = await together([
+  const [allClaims, nodes, pods, daemonSets, disruptionBudgets, supply] = await together([
     kube.list(nodeClaims),
     kube.list(kinds.nodes, { keep: trimNode }),
     kube.list(kinds.pods, { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed', keep: trimPod }),
@@ -47,12 +39,22 @@ export async function observe(
     pods.some(selectsNamespaces) ? kube.list(kinds.namespaces, { metadataOnly: true }) : undefined,
   ]);
   const nowMs = context.now();
+  const claims = allClaims.filter((claim) => supports(cloud, claim.spec.nodeClassRef));
+  const known = supply.shortages?.quotas ?? [];
+  const spent = spentQuotas(known, claims, nowMs);
+  const types = await typesByClass(context, supply, { claims, nodes, spent });
   const snapshot = {
     nowMs,
     pools: pools.map((pool) =>
-      stateOf(pool, supply.byClass.get(classKey(pool.spec.template.spec.nodeClassRef)), nowMs, cloud),
+      stateOf(
+        pool,
+        types.get(classKey(pool.spec.template.spec.nodeClassRef)),
+        spent.find(coversAll),
+        nowMs,
+        cloud,
+      ),
     ),
-    claims: claims.filter((claim) => supports(cloud, claim.spec.nodeClassRef)),
+    claims,
     nodes,
     pods,
     daemonSets,
@@ -63,6 +65,9 @@ export async function observe(
     maxHourlyPrice: cloud.options.maxHourlyPrice,
     cloud,
     currency: supply.currency,
+    quotas: spent,
+    quotaSpent: spent[0]?.message,
+    quotaRefusedAtMs: known.at(-1)?.refusedAtMs,
   };
   return { snapshot, supply: supply.outcome };
 }
@@ -80,29 +85,10 @@ async function listStorage({ kube }: Context): Promise<Snapshot['storage']> {
   return { claims, volumes, classes, csiNodes };
 }
 
-interface Supply {
-  byClass: Map<string, InstanceType[]>;
-  priceList?: InstanceType[];
-  currency?: string;
-  outcome: Outcome;
-}
-
-async function readSupply(context: WithCloud, pools: readonly NodePool[]): Promise<Supply> {
-  const supply: Supply = { byClass: new Map(), outcome: done };
-  const used = new Set(pools.map((pool) => classKey(pool.spec.template.spec.nodeClassRef)));
-  const classes = ((await listNodeClasses(context)) ?? []).filter((each) => used.has(classKeyOf(each)));
-  if (classes.length === 0) return supply;
-  supply.outcome = await attempt(async () => {
-    supply.priceList = await context.cloud.getInstanceTypes();
-    for (const each of classes) supply.byClass.set(classKeyOf(each), await instanceTypesFor(context, each));
-    supply.currency = await context.cloud.currency();
-  }, 'ServerTypesUnknown');
-  return supply;
-}
-
 function stateOf(
   pool: NodePool,
   types: InstanceType[] | undefined,
+  quota: SpentQuota | undefined,
   nowMs: number,
   cloud: CloudProfile,
 ): PoolState {
@@ -113,6 +99,7 @@ function stateOf(
     (untilMs > nowMs
       ? `is backing off after ${registrations.failuresInARow} failed registrations in a row`
       : undefined) ??
+    (quota && `waits for the project's spent quota: ${quota.message}`) ??
     (types ? undefined : `cannot read ${cloud.name}'s server types`);
   return { pool, types: types ?? [], closed, retryingAfterBackoff: untilMs > 0 };
 }

@@ -5,19 +5,18 @@ import type { WithCloud } from '../cloud/provider.ts';
 import { Evictions } from '../disruption/evictions.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
 import { plan, type Plan } from '../scheduling/plan.ts';
-import { worthReserving } from '../scheduling/reservations.ts';
+import { worthOpeningTogether, worthReserving } from '../scheduling/reservations.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
 import type { DedupedEvent } from './events.ts';
 import type { IntentLog } from './intent-log.ts';
 import { UNCHECKED } from './observe.ts';
 import { ordersFor, placeOrders } from './orders.ts';
+import { claimsAllowed, surplusProbes, withdraw } from './quota.ts';
 
 /** One second of quiet, and one more because the API server rounds times down. */
 const BATCH_IDLE_MS = 2 * SECOND;
 const BATCH_LONGEST_MS = 10 * SECOND;
 const BINDING_MS = 5 * SECOND;
-/** So that the orders fit in the intent log. */
-const MAX_PER_PASS = 100;
 
 export interface Provisioned {
   outcome: Outcome;
@@ -91,23 +90,30 @@ export async function provision(
     ),
   ];
   const found = { placed, nominated, unschedulable, events };
-  if (purchases.length === 0) return { ...found, outcome: done, busy: false };
+  const withdrawn = await withdraw(context, surplusProbes(cluster, placed));
+  if (purchases.length === 0) return { ...found, outcome: withdrawn, busy: false };
+  const allowed = claimsAllowed(cluster.snapshot);
+  const launching = wait(2 * SECOND, 'MoreToBuy', 'earlier claims have yet to launch', 30 * SECOND);
+  if (allowed === 0) return { ...found, outcome: combine(withdrawn, launching), busy: false };
 
   const unserved = purchases.flatMap((each) => each.pods);
   const remainsMs = Math.max(batchRemainsMs(unserved, nowMs), bindingRemainsMs(cluster));
   if (remainsMs > 0)
     return { ...found, outcome: wait(remainsMs, 'Batching', 'more pods may follow'), busy: true };
 
-  const reserved = context.cloud.options.steerPods ? worthReserving(cluster, planned) : undefined;
-  const orders = ordersFor(context, purchases.slice(0, MAX_PER_PASS), cluster.snapshot.currency, reserved);
+  const reserved = (context.cloud.options.steerPods ? worthReserving : worthOpeningTogether)(
+    cluster,
+    planned,
+  );
+  const orders = ordersFor(context, purchases.slice(0, allowed), cluster.snapshot.currency, reserved);
   await intentLog.write({ orders }, `note that ${counted(orders.length, 'node')} will be bought`);
   const created = await placeOrders(context, intentLog);
   for (const [index, { claim }] of orders.entries()) {
     const served = purchases[index]?.pods.filter(isPending) ?? [];
     events.push(...served.map((pod) => nomination(pod, claim.metadata.name)));
   }
-  const more = purchases.length > orders.length ? wait(0, 'MoreToBuy') : done;
-  return { ...found, outcome: combine(created, more), busy: created.type === 'done' };
+  const more = purchases.length > orders.length ? launching : done;
+  return { ...found, outcome: combine(withdrawn, created, more), busy: created.type === 'done' };
 }
 
 const failure = (regarding: Pod, why: string): DedupedEvent => ({

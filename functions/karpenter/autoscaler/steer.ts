@@ -1,70 +1,77 @@
 import {
+  attempt,
   combine,
   done,
   hasStatus,
   ignoreNotFound,
   kinds,
   retryOnConflict,
+  SECOND,
   wait,
   type Context,
   type Outcome,
 } from '../../../shared/index.ts';
 import { inParallel } from '../../../shared/util/concurrency.ts';
 import { messageOf } from '../../../shared/util/errors.ts';
-import type { Node } from '../apis/kinds.ts';
-import { RESERVED_TAINT, sameTaint } from '../apis/labels.ts';
+import { RESERVED_TAINT } from '../apis/labels.ts';
 import { podName, type Pod } from '../apis/pods.ts';
 import type { WithCloud } from '../cloud/provider.ts';
+import { openNode } from '../nodeclaim/open.ts';
 import { isReserved, type Batch } from '../scheduling/reservations.ts';
 import { ifChanged } from './conflict.ts';
 import type { DedupedEvent } from './events.ts';
 
 const MAX_PER_PASS = 500;
+/** A slow admission webhook must leave time for the rest of the pass. */
+const TIME_LIMIT_MS = 20 * SECOND;
 
-/** Lets each pod onto the node that is reserved for it, and opens the nodes that have waited enough. */
+/** Lets each pod onto the node that is reserved for it, and opens the nodes that have waited enough. It never throws. */
 export async function steer(context: WithCloud, batches: readonly Batch[]) {
-  const outcomes: Outcome[] = [];
-  const events: DedupedEvent[] = [];
-  let allowance = context.cloud.options.steerPods ? MAX_PER_PASS : 0;
-  for (const { withoutToleration, closed } of batches) {
-    const now = withoutToleration.slice(0, allowance);
-    allowance -= now.length;
-    const refusals: DedupedEvent[] = [];
-    const tolerated = await inParallel(now, ({ pod, claim }) =>
-      unlessChanged(addToleration(context, pod, claim)).catch((error: unknown) => {
-        if (!hasStatus(error, 400, 403, 422)) throw error;
-        refusals.push(refusal(pod, error));
-        return done;
-      }),
-    );
-    // If a pod cannot be given the toleration, the taint is removed instead.
-    const givenUp = refusals.length > 0 || !context.cloud.options.steerPods;
-    const opened = await inParallel(closed, async ({ stateNode: { node, name }, remainsMs }) =>
-      node && (givenUp || remainsMs === 0)
-        ? unlessChanged(openNode(context, node))
-        : wait(remainsMs, 'Reserved', `${name} is kept for the pods that it was bought for`),
-    );
-    if (!givenUp && now.length < withoutToleration.length) outcomes.push(wait(0, 'MoreToSteer'));
-    outcomes.push(...tolerated, ...opened);
-    events.push(...refusals);
-  }
-  return { outcome: combine(...outcomes), events };
+  const { steerPods } = context.cloud.options;
+  const { outcome, events, refused } = await addTolerations(context, steerPods ? batches : []);
+  const closed = batches.flatMap((batch) => {
+    // Where pods get no toleration, the taint serves only to open the nodes together.
+    const isUseful = (steerPods && !refused.has(batch)) || batch.mustOpenTogether;
+    return batch.closed.map(({ stateNode, remainsMs }) => ({ stateNode, ms: isUseful ? remainsMs : 0 }));
+  });
+  const opened = await inParallel(closed, async ({ stateNode: { node, name }, ms }) =>
+    node && ms === 0
+      ? attempt(() => unlessChanged(openNode(context, node)), 'SteeringFailed')
+      : wait(ms, 'Reserved', `${name} is kept for the pods that it was bought for`),
+  );
+  return { outcome: combine(outcome, ...opened), events };
 }
+
+async function addTolerations(context: Context, batches: readonly Batch[]) {
+  const events: DedupedEvent[] = [];
+  const refused = new Set<Batch>();
+  const all = batches.flatMap((batch) => batch.withoutToleration.map((each) => ({ ...each, batch })));
+  const untilMs = all.length > 0 ? context.now() + TIME_LIMIT_MS : 0;
+  const more = wait(0, 'MoreToSteer');
+  const outcomes = await inParallel(all.slice(0, MAX_PER_PASS), async ({ pod, claim, batch }) => {
+    if (refused.has(batch)) return done;
+    if (context.now() > untilMs) return more;
+    try {
+      return await unlessChanged(addToleration(context, pod, claim));
+    } catch (error) {
+      if (!isRefusal(error)) return wait(SECOND, 'SteeringFailed', messageOf(error), 30 * SECOND);
+      refused.add(batch);
+      events.push(refusal(pod, error));
+      return done;
+    }
+  });
+  const isLeft = all.slice(MAX_PER_PASS).some(({ batch }) => !refused.has(batch));
+  return { outcome: combine(...outcomes, isLeft && refused.size === 0 ? more : done), events, refused };
+}
+
+/** The API server answers 500 when an admission webhook is down. */
+const isRefusal = (error: unknown): boolean =>
+  hasStatus(error, 400, 403, 422) || /webhook/.test(messageOf(error));
 
 function addToleration({ kube }: Context, pod: Pod, claim: string): Promise<unknown> {
   const tolerations = [...(pod.spec?.tolerations ?? []), { ...RESERVED_TAINT, value: claim }];
   const words = `let pod ${podName(pod)} onto ${claim}`;
   return kube.patch(kinds.pods, pod, { spec: { tolerations } }, { words });
-}
-
-export function openNode({ kube }: Context, node: Node): Promise<unknown> {
-  const taints = node.spec?.taints?.filter((taint) => !sameTaint(taint, RESERVED_TAINT));
-  return kube.patch(
-    kinds.nodes,
-    node,
-    { spec: { taints } },
-    { words: `open Node ${node.metadata.name} to all pods` },
-  );
 }
 
 const unlessChanged = (write: Promise<unknown>): Promise<Outcome> =>

@@ -1,5 +1,6 @@
 import { MINUTE, outcomeOf, wait, type Unfinished } from '../../../shared/index.ts';
 import { OutboardError } from '../../../shared/util/errors.ts';
+import type { Labels } from '../apis/requirements.ts';
 import type { CloudProfile } from './profile.ts';
 import type { CloudProvider, Instance } from './provider.ts';
 
@@ -9,8 +10,18 @@ export class NotFoundError extends OutboardError {}
 /** This offering cannot be bought now. Another may be. */
 export class InsufficientCapacityError extends OutboardError {}
 
-/** The account may hold no more, whatever the offering. */
-export class QuotaExceededError extends InsufficientCapacityError {}
+/** The account may hold no more of the instance types that have these labels. */
+export class QuotaExceededError extends InsufficientCapacityError {
+  readonly labels: Labels;
+
+  constructor(message: string, labels: Labels = {}) {
+    super(message);
+    this.labels = labels;
+  }
+}
+
+/** The cloud answered an order with an error that has no known meaning. Another offering may not meet it. */
+export class OrderRefusedError extends OutboardError {}
 
 /** The class is missing or has failed its checks. */
 export class NodeClassNotReadyError extends OutboardError {}

@@ -1,6 +1,7 @@
 import { combine, MINUTE, SECOND, wait, type Outcome } from '../../../shared/index.ts';
 import { InsufficientCapacityError, outcomeOfCall, QuotaExceededError } from '../cloud/errors.ts';
-import { markSoldOut } from '../cloud/observations.ts';
+import { getNodeClass } from '../cloud/node-class.ts';
+import { avoidOffering, markQuotaSpent, offeringKey } from '../cloud/shortages.ts';
 import { recordRegistration } from '../nodepool/registrations.ts';
 import { launchAnnotation, launchRecordOf, type LaunchRecord } from './launch-record.ts';
 import { BOOT_POLL_MS, deleteClaim, NO_CAPACITY, poll, sinceMs, type Pass } from './steps.ts';
@@ -13,7 +14,8 @@ export async function awaitNode(pass: Pass): Promise<Outcome> {
   const leftMs = sinceMs(pass, 'Registered') + REGISTRATION_TIMEOUT_MS - pass.now();
   if (leftMs <= 0) {
     await recordRegistration(pass, pass.object, 'RegistrationFailed');
-    const fix = "check the class's user data and the cloud controller manager";
+    const general = "check the class's user data and the cloud controller manager";
+    const fix = reason === 'NodeNotFound' ? general : message;
     return deleteClaim(pass, 'RegistrationTimeout', `no Node registered within 15 minutes; ${fix}`);
   }
   const again = wait(Math.min(BOOT_POLL_MS, leftMs), reason, message, Math.min(MINUTE, leftMs));
@@ -36,11 +38,14 @@ export async function awaitNode(pass: Pass): Promise<Outcome> {
 
 async function failLaunch(pass: Pass, { type, zone }: LaunchRecord, error: Error) {
   const message = `${pass.cloud.name} could not build ${type} in ${zone}: ${error.message}`;
+  // The failure is recorded before the claim is deleted, or the next claim would order the same offering.
   if (error instanceof InsufficientCapacityError) {
-    // This is recorded before the claim is deleted, or the next claim would order the same offering.
-    await markSoldOut(pass, type, zone, error instanceof QuotaExceededError ? message : undefined);
+    if (error instanceof QuotaExceededError) await markQuotaSpent(pass, error);
+    else await avoidOffering(pass, offeringKey(type, zone));
     return deleteClaim(pass, NO_CAPACITY, message);
   }
+  const nodeClass = await getNodeClass(pass, pass.cloud, pass.object.spec.nodeClassRef);
+  if (nodeClass) await avoidOffering(pass, offeringKey(type, zone, nodeClass));
   await recordRegistration(pass, pass.object, 'LaunchFailed');
   return deleteClaim(pass, 'LaunchFailed', message);
 }

@@ -22,6 +22,7 @@ function whatMatters(node: Node, cloud: CloudProfile): unknown {
     spec.providerID,
     metadata.deletionTimestamp,
     metadata.labels?.[key.REGISTERED],
+    metadata.labels?.[key.ZONE],
     readyConditionOf(node)?.status,
     status?.capacity,
     starting && [spec.taints, status?.allocatable],

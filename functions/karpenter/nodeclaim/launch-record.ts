@@ -11,12 +11,14 @@ const record = z.object({
   zone: z.string(),
   /** The cloud's operations that have yet to end. Unset while the reply to the purchase is not known. */
   actions: z.array(z.union([z.int(), z.string()])).optional(),
+  /** One `offeringKey` for each order that the cloud refused for no known reason. */
+  refused: z.array(z.string()).optional(),
 });
 export type LaunchRecord = z.infer<typeof record>;
 
 export const launchRecordOf = ({ metadata }: KubeObject): LaunchRecord | undefined =>
   record.safeParse(parseJson(metadata.annotations?.[LAUNCH])).data;
 
-export const launchAnnotation = ({ type, zone, actions }: Omit<LaunchRecord, 'version'>) => ({
-  [LAUNCH]: JSON.stringify({ version: 1, type, zone, actions }),
+export const launchAnnotation = ({ type, zone, actions, refused }: Omit<LaunchRecord, 'version'>) => ({
+  [LAUNCH]: JSON.stringify({ version: 1, type, zone, actions, refused }),
 });

@@ -15,6 +15,7 @@ import { withCloud, type ConnectCloud } from '../cloud/provider.ts';
 import { awaitNode } from './boot.ts';
 import { declareNodeClaim, EXPIRY_HORIZON_MS, expiryMsOf } from './declaration.ts';
 import { launch } from './launch.ts';
+import { openIfOverdue } from './open.ts';
 import { initialize, register } from './register.ts';
 import { repairVerdict, whilePaused } from './repair.ts';
 import { deleteClaim, NO_NODE_YET, nodesOf, type LoosePass, type Pass } from './steps.ts';
@@ -38,23 +39,38 @@ async function reconcile(pass: Pass): Promise<Outcome> {
 async function advance(pass: Pass): Promise<Outcome> {
   if (!pass.status.current.providerID) return launch(pass);
   setTrue(pass.status, 'Launched');
-  const found = await nodesOf(pass);
+  const { found, namesake } = await nodesOf(pass);
   const [node] = found;
   if (node && found.length === 1) return reconcileNode(pass, node);
   if (isTrue(pass.object, 'Registered')) return node ? done : nodeVanished(pass);
 
   if (node)
     pass.status.condition('Registered', false, 'MultipleNodesFound', 'several Nodes have this provider ID');
-  else pass.status.condition('Registered', 'Unknown', ...NO_NODE_YET);
+  else pass.status.condition('Registered', 'Unknown', ...whyUnregistered(pass, namesake));
   return awaitNode(pass);
+}
+
+function whyUnregistered({ status }: Pass, namesake: Node | undefined): readonly [string, string] {
+  if (!namesake) return NO_NODE_YET;
+  const [node, theirs] = [`Node ${namesake.metadata.name}`, namesake.spec?.providerID];
+  if (theirs) {
+    const fix = 'run the kubelet with --cloud-provider=external, and no other cloud controller';
+    return [
+      'ProviderIDMismatch',
+      `${node} has the provider ID ${theirs}, not ${status.current.providerID}; ${fix}`,
+    ];
+  }
+  const fix =
+    "check that the cloud controller manager runs, and that it knows the network of the Node's IP address";
+  return ['ProviderIDMissing', `${node} has joined but has no provider ID; ${fix}`];
 }
 
 async function reconcileNode(pass: Pass, found: Node): Promise<Outcome> {
   if (found.metadata.deletionTimestamp) return deleteClaim(pass, 'NodeDeleted', 'its Node is being deleted');
-  const node = await register(pass, found);
+  const { node, outcome } = await openIfOverdue(pass, await register(pass, found));
   await initialize(pass, node);
   const repair = await repairVerdict(pass, node);
-  if (repair.type !== 'due') return repair;
+  if (repair.type !== 'due') return combine(repair, outcome);
   return deleteClaim(pass, 'NodeRepair', repair.message);
 }
 

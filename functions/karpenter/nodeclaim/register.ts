@@ -1,12 +1,13 @@
-import { kinds, parseResources, type Resources } from '../../../shared/index.ts';
+import { kinds, parseResources } from '../../../shared/index.ts';
 import { sameJson } from '../../../shared/util/json.ts';
 import { setTrue } from '../apis/conditions.ts';
 import { isNodeReady, type Node, type NodeClaim } from '../apis/kinds.ts';
 import * as key from '../apis/labels.ts';
 import { describeTaint } from '../apis/pods.ts';
+import { learn, learnedFor, reportedBy } from '../cloud/allocatable.ts';
 import { getNodeClass } from '../cloud/node-class.ts';
-import { learn, learnedFor } from '../cloud/observations.ts';
 import { recordRegistration } from '../nodepool/registrations.ts';
+import { launchRecordOf } from './launch-record.ts';
 import type { Pass } from './steps.ts';
 
 /** Makes the Node the claim's, in one write. Returns the Node as it then is. */
@@ -28,6 +29,15 @@ export async function register(pass: Pass, found: Node): Promise<Node> {
   return node;
 }
 
+/** The cloud controller manager puts a datacenter in both zone labels, and our zones are locations. */
+const zoneLabelsOf = (zone: string | undefined) => ({ [key.ZONE]: zone, [key.BETA_ZONE]: zone });
+
+/** On a Node that we launched, whose zone has been replaced by a datacenter in that zone. */
+function hasLostZone(claim: NodeClaim, node: Node): boolean {
+  const [ours, theirs] = [claim, node].map(({ metadata }) => metadata.labels?.[key.ZONE]);
+  return !!launchRecordOf(claim) && !!theirs?.startsWith(`${ours}-`);
+}
+
 export function registrationPatch({ apiVersion, kind, metadata, spec }: NodeClaim, node: Node) {
   const { name, uid, labels = {}, annotations = {} } = metadata;
   const { finalizers = [], ownerReferences = [], labels: had = {} } = node.metadata;
@@ -43,8 +53,7 @@ export function registrationPatch({ apiVersion, kind, metadata, spec }: NodeClai
   );
   return {
     metadata: {
-      // The cloud controller manager puts a datacenter in both zone labels, and our zones are locations.
-      labels: { ...labels, [key.BETA_ZONE]: labels[key.ZONE], [key.REGISTERED]: 'true' },
+      labels: { ...labels, ...zoneLabelsOf(labels[key.ZONE]), [key.REGISTERED]: 'true' },
       annotations: Object.fromEntries(
         Object.entries(annotations).filter(([each]) => !each.startsWith('outboard.dev/')),
       ),
@@ -82,9 +91,12 @@ export async function initialize(pass: Pass, node: Node): Promise<void> {
   if (!labelled) await learnSize(pass, node);
   const obstacle = labelled ? undefined : whyUninitialized(object, node);
   if (obstacle) return already ? undefined : status.condition('Initialized', 'Unknown', ...obstacle);
-  if (!labelled) {
-    const patch = { metadata: { labels: { [key.INITIALIZED]: 'true' } } };
-    await kube.patch(kinds.nodes, node, patch, { words: `mark Node ${node.metadata.name} as initialized` });
+  if (!labelled || hasLostZone(object, node)) {
+    // A kubelet that sets its own provider ID registers before the cloud controller manager has labelled the Node.
+    const labels = { ...zoneLabelsOf(object.metadata.labels?.[key.ZONE]), [key.INITIALIZED]: 'true' };
+    const { name } = node.metadata;
+    const words = labelled ? `restore the zone of Node ${name}` : `mark Node ${name} as initialized`;
+    await kube.patch(kinds.nodes, node, { metadata: { labels } }, { words });
   }
   setTrue(status, 'Initialized');
   checkConsistency(pass, node);
@@ -103,14 +115,6 @@ async function learnSize(pass: Pass, node: Node): Promise<void> {
   const size = { ...known, ...reportedBy(node) };
   if (!sameJson(size, known)) await learn(pass, nodeClass, { [type]: size });
 }
-
-/** Of what a Node can allocate, the part that its server type decides. */
-export const reportedBy = (node: Pick<Node, 'status'>): Resources =>
-  Object.fromEntries(
-    Object.entries(parseResources(node.status?.allocatable)).filter(
-      ([name, amount]) => amount > 0 && ['cpu', 'memory', 'ephemeral-storage', 'pods'].includes(name),
-    ),
-  );
 
 function checkConsistency({ status, object }: Pass, node: Node): void {
   const [expected, actual] = [parseResources(status.current.capacity), parseResources(node.status?.capacity)];

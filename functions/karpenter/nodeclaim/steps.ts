@@ -33,15 +33,25 @@ export async function deleteClaim(pass: Pass, reason: string, message: string): 
 export const sinceMs = (pass: LoosePass, type: string): number =>
   Date.parse(pass.status.find(type)?.lastTransitionTime ?? '') || pass.now();
 
-/** The Nodes with the claim's provider ID. Once one is on record, it is read by name. */
-export async function nodesOf({ kube, status }: LoosePass): Promise<Node[]> {
+/**
+ * The Nodes with the claim's provider ID, and the one that has only its name. Once a Node is on record, it is read by
+ * name.
+ */
+export async function nodesOf({
+  kube,
+  status,
+  object,
+}: LoosePass): Promise<{ found: Node[]; namesake?: Node }> {
   const { providerID, nodeName } = status.current;
-  if (!providerID) return [];
+  if (!providerID) return { found: [] };
+  const isOwn = ({ spec }: Node): boolean => spec?.providerID === providerID;
+  const isNamesake = ({ metadata }: Node): boolean => metadata.name === object.metadata.name;
   const known = nodeName ? await kube.get(kinds.nodes, nodeName) : undefined;
-  if (known?.spec?.providerID === providerID) return [known];
+  if (known && isOwn(known)) return { found: [known] };
   const keep = (node: Node): Node =>
-    node.spec?.providerID === providerID ? node : { ...node, spec: undefined, status: undefined };
-  return (await kube.list(kinds.nodes, { keep })).filter(({ spec }) => spec);
+    isOwn(node) || isNamesake(node) ? node : { ...node, spec: undefined, status: undefined };
+  const all = await kube.list(kinds.nodes, { keep });
+  return { found: all.filter(isOwn), namesake: all.find(isNamesake) };
 }
 
 /** Asks the cloud at most once in `everyMs`, however often events wake the claim. Undefined if it is too soon. */

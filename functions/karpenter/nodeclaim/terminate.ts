@@ -12,12 +12,14 @@ import { nodesOf, poll, sinceMs, type LoosePass as Pass } from './steps.ts';
 
 /** Time for the scheduler and the load balancers to notice the taint and the label. */
 const MIN_DRAIN_MS = 5 * SECOND;
+/** Kubernetes itself detaches a volume by force after six minutes. */
+const MAX_DETACH_MS = 10 * MINUTE;
 const DELETION_POLL_MS = 5 * SECOND;
 
 /** Drains the Node, deletes the server, and lets go only once the cloud says that it is gone. */
 export async function terminate(pass: Pass): Promise<Outcome> {
   try {
-    const found = await nodesOf(pass);
+    const { found } = await nodesOf(pass);
     // Both records are checked, because the label can be removed by hand and the status is written after the label.
     const { nodeName } = pass.status.current;
     const node = found.find(({ metadata }) => metadata.labels?.[REGISTERED] || metadata.name === nodeName);
@@ -96,6 +98,16 @@ async function awaitVolumes(pass: Pass, node: Node, onNode: Pod[], deadlineMs: n
   const message = `still attached: ${attached.sort().join(', ')}`;
   if (pass.now() > deadlineMs)
     return pass.status.condition('VolumesDetached', false, 'TerminationGracePeriodElapsed', message);
+  // No pod uses the volumes by now, and they outlive the server, which bills for as long as we wait.
+  if (pass.now() >= sinceMs(pass, 'Drained') + MAX_DETACH_MS) {
+    const reason = 'VolumeDetachmentTimeout';
+    pass.event(
+      'Warning',
+      reason,
+      `the server is deleted 10 minutes after the drain, with volumes ${message}`,
+    );
+    return pass.status.condition('VolumesDetached', false, reason, message);
+  }
   pass.status.condition('VolumesDetached', 'Unknown', 'AwaitingVolumeDetachment', message);
   throw lookAgain(pass, deadlineMs, 'AwaitingVolumeDetachment', message);
 }

@@ -1,6 +1,7 @@
 import { fits, formatAmount, maxResources } from '../../../shared/index.ts';
 import { describeTaint } from '../apis/pods.ts';
 import { allows, conflictOf, describeRequirement } from '../apis/requirements.ts';
+import { coversAll } from '../cloud/shortages.ts';
 import type { Cluster } from './cluster.ts';
 import type { RemainingLimits } from './limits.ts';
 import type { NodeClaimTemplate } from './nodeclaim-template.ts';
@@ -22,9 +23,11 @@ export function explain(
   const rules = podClass.relaxations.at(-1);
   if (podClass.problem || !rules) return `no node is bought for it: ${podClass.problem}`;
   if (templates.length === 0) return `there is no NodePool for ${snapshot.cloud.name}`;
-  return templates
-    .map((each) => `NodePool ${each.name} ${refusal(podClass, rules, each, topology, limits)}`)
-    .join('; ');
+  const partial = snapshot.quotas?.filter((each) => !coversAll(each)) ?? [];
+  return [
+    ...templates.map((each) => `NodePool ${each.name} ${refusal(podClass, rules, each, topology, limits)}`),
+    ...partial.map(({ message }) => `some server types wait for a spent quota: ${message}`),
+  ].join('; ');
 }
 
 function refusal(

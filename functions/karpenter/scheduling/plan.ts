@@ -2,6 +2,7 @@ import { compareText, groupBy } from '../../../shared/util/collections.ts';
 import type { Pod } from '../apis/pods.ts';
 import type { Cluster } from './cluster.ts';
 import { explain } from './explain.ts';
+import { hostGroupsAmong } from './host-groups.ts';
 import { InstanceTypeSelector, type Objective, type Queue } from './instance-type-selector.ts';
 import { RemainingLimits } from './limits.ts';
 import { PlannedNode, type PlannedNodeClaim } from './planned-node.ts';
@@ -57,6 +58,7 @@ class Scheduler {
   /** The nodes that a pod is tried on, in order. */
   readonly #open: PlannedNode[];
   #waiting: Queue[];
+  #hostGroups = new Map<Queue, Queue[]>();
 
   constructor(
     cluster: Cluster,
@@ -93,6 +95,7 @@ class Scheduler {
 
   run(): Plan {
     this.#placeWhereBoughtFor();
+    this.#joinHostGroups();
     // Existing nodes are filled first, or a new node would be sized for pods that do not need it.
     this.#rounds((queue) => this.#placeWithoutBuying(queue));
     // Pods that can go anywhere come last, and fill what the others have had to buy.
@@ -100,6 +103,7 @@ class Scheduler {
       Number(!this.#typeSelector.bestFitOf(podClass)?.constrained);
     this.#waiting.sort((a, b) => rank(a) - rank(b));
     this.#rounds((queue) => this.#placeOrBuy(queue));
+    if (this.#splitHostGroups()) this.#rounds((queue) => this.#placeOrBuy(queue));
     const unplaced = this.#explainRest();
     const placed = [...this.#existing].filter(([, { pods }]) => pods.length > 0);
     return {
@@ -107,6 +111,23 @@ class Scheduler {
       purchases: this.#bought.map((plannedNode) => this.#settle(plannedNode)),
       unplaced,
     };
+  }
+
+  #joinHostGroups(): void {
+    this.#hostGroups = hostGroupsAmong(this.#waiting, this.#topology);
+    if (this.#hostGroups.size === 0) return;
+    const members = new Set([...this.#hostGroups.values()].flat());
+    const wholes = [...this.#hostGroups.keys()];
+    for (const whole of wholes) this.#queues.set(whole.podClass, whole);
+    this.#waiting = [...wholes, ...this.#waiting.filter((queue) => !members.has(queue))].sort(largestFirst);
+  }
+
+  /** Of a group that no node holds whole, as many pods as possible still get a place. Says whether any is left. */
+  #splitHostGroups(): boolean {
+    const left = [...this.#hostGroups.values()].flat().filter(({ pods }) => pods.length > 0);
+    for (const { podClass } of this.#hostGroups.keys()) this.#queues.delete(podClass);
+    this.#waiting = [...left, ...this.#waiting.filter((queue) => !this.#hostGroups.has(queue))];
+    return left.length > 0;
   }
 
   /** A pod that fails may succeed once others are placed, so it goes round until a round places none. */
@@ -169,10 +190,18 @@ class Scheduler {
     return false;
   }
 
-  #placeOn(plannedNode: PlannedNode, { podClass, pods }: Queue, rules: Rules): boolean {
+  #placeOn(plannedNode: PlannedNode, queue: Queue, rules: Rules): boolean {
+    const { podClass, pods } = queue;
     const pod = plannedNode.admits(podClass, rules, this.#topology) && pods.pop();
-    if (pod) plannedNode.place(pod, podClass, rules, this.#topology);
-    return !!pod;
+    if (!pod) return false;
+    const members = this.#hostGroups.get(queue);
+    if (!members) plannedNode.place(pod, podClass, rules, this.#topology);
+    for (const member of members ?? []) {
+      const placeOne = () =>
+        member.podClass.relaxations.some((each) => this.#placeOn(plannedNode, member, each));
+      while (placeOne());
+    }
+    return true;
   }
 
   #buy(queue: Queue, rules: Rules): boolean {

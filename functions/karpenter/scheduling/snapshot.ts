@@ -5,6 +5,7 @@ import type { NodePool } from '../apis/nodepool.ts';
 import type { Pod } from '../apis/pods.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
 import type { InstanceType } from '../cloud/provider.ts';
+import type { SpentQuota } from '../cloud/shortages.ts';
 
 export interface PoolState {
   pool: NodePool;
@@ -43,6 +44,11 @@ export interface Snapshot {
   /** Names of the claims in a disruption command. */
   disrupting?: readonly string[];
   maxHourlyPrice?: number;
+  /** The account's quotas that are spent now, and what the cloud said of the first. */
+  quotas?: readonly SpentQuota[];
+  quotaSpent?: string;
+  /** When the cloud last refused an order for a quota, if that was recent. */
+  quotaRefusedAtMs?: number;
   /** Every type in every location, to price servers that no pool would buy again. */
   priceList?: readonly InstanceType[];
 }

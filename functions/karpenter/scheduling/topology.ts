@@ -41,6 +41,11 @@ export class Topology {
     for (const podClass of podClasses) this.#addDomains(podClass);
   }
 
+  /** For a class that stands for several pods of another. */
+  treatAs(podClass: PodClass, original: PodClass): void {
+    this.#memberships.set(podClass, this.#membershipOf(original));
+  }
+
   allows(podClass: PodClass, { terms }: Rules, place: NodeInfo): boolean {
     for (const term of terms) if (!this.holds(term, place)) return false;
     return !this.repels(podClass, place);

@@ -3,7 +3,6 @@ import {
   combine,
   defineClusterOperator,
   done,
-  isTrue,
   kinds,
   MINUTE,
   PAUSED,
@@ -11,16 +10,15 @@ import {
   stalled,
   together,
   wait,
-  type Context,
   type KubeObject,
   type Outcome,
 } from '../../../shared/index.ts';
-import { nodeClaims, type Node, type NodeClaim, type NodeClass } from '../apis/kinds.ts';
-import { INSTANCE_TYPE, NODE_POOL } from '../apis/labels.ts';
+import { nodeClaims, type Node, type NodeClass } from '../apis/kinds.ts';
+import { NODE_POOL } from '../apis/labels.ts';
 import { nodePools } from '../apis/nodepool.ts';
+import { learnedFor, relearn } from '../cloud/allocatable.ts';
 import { outcomeOfCall } from '../cloud/errors.ts';
 import { listNodeClasses } from '../cloud/node-class.ts';
-import { learn, learnedFor } from '../cloud/observations.ts';
 import { classKey, classKeyOf, supports, type CloudProfile } from '../cloud/profile.ts';
 import {
   withCloud,
@@ -29,7 +27,6 @@ import {
   type InstanceType,
   type WithCloud,
 } from '../cloud/provider.ts';
-import { reportedBy } from '../nodeclaim/register.ts';
 import { declareSweep } from './declaration.ts';
 import { collectClaims, collectInstances, collectNodes, type Inventory } from './garbage.ts';
 import { markDrift } from './mark-drift.ts';
@@ -78,7 +75,8 @@ async function reconcile(context: WithCloud): Promise<Outcome> {
     }
     return outcome;
   }, 'DriftCheckFailed');
-  for (const nodeClass of classList) await relearn(context, nodeClass, ours, nodesById);
+  for (const nodeClass of classList)
+    await relearn(context, nodeClass, await learnedFor(context, nodeClass), ours, nodesById);
 
   // A failed or partial listing deletes nothing.
   if (!instances) return combine(listing, drift);
@@ -98,22 +96,6 @@ async function reconcile(context: WithCloud): Promise<Outcome> {
     await collectNodes(context, inventory),
     await attempt(() => cloud.cleanUp?.(inUse) ?? Promise.resolve(), 'GarbageCollectionFailed'),
   );
-}
-
-/** Fills in what running Nodes report, after a takeover, an edit of the class or the loss of the table. */
-async function relearn(
-  context: Context,
-  nodeClass: NodeClass,
-  claims: NodeClaim[],
-  nodesById: Inventory['nodes'],
-) {
-  const known = await learnedFor(context, nodeClass);
-  const reports = claims.flatMap((claim) => {
-    const [type, node] = [claim.metadata.labels?.[INSTANCE_TYPE], nodesById.get(claim.status?.providerID)];
-    const counts = classKey(claim.spec.nodeClassRef) === classKeyOf(nodeClass) && isTrue(claim, 'Registered');
-    return counts && type && node && !known[type] ? [[type, reportedBy(node)] as const] : [];
-  });
-  if (reports.length > 0) await learn(context, nodeClass, Object.fromEntries(reports));
 }
 
 /** What the cloud says. If it cannot be read, drift from the pools is still judged. */

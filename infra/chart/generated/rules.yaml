@@ -444,7 +444,6 @@ operators:
           - delete
           - get
           - list
-          - patch
       - apiGroups:
           - ""
         resources:
@@ -555,7 +554,14 @@ operators:
           - volumeattachments
         verbs:
           - list
-    features: {}
+    features:
+      hetzner.steerPods:
+        - apiGroups:
+            - ""
+          resources:
+            - pods
+          verbs:
+            - patch
     forwarder:
       - apiGroups:
           - ""

@@ -59,6 +59,8 @@ export class Project {
   deleteMs = 0;
   serverLimit = Infinity;
   groupLimit = 50;
+  /** `shared` or `dedicated`. */
+  readonly spentCoreQuotas = new Set<string>();
   /** `cx23` for everywhere, or `cx23@nbg1`. */
   readonly soldOut = new Set<string>();
   /** Each entry fails one create action, after its request was accepted. */
@@ -146,6 +148,7 @@ export class Project {
         [String(id), name].includes(order.image) && architecture === type.architecture,
     );
     if (image?.status !== 'available') throw invalid('image');
+    if (image.disk_size > type.disk) throw invalid('image', 'image disk is bigger than server type disk');
     if (!type.locations.some(({ name }) => name === location))
       throw invalid('location', 'unsupported location for server type');
     if (!order.networks.every((id) => this.networks.has(id))) throw invalid('networks');
@@ -158,7 +161,9 @@ export class Project {
     if (group && group.servers.length >= 10)
       throw new Refusal(422, 'placement_group_member_limit_reached', 'placement group is full');
     if (this.servers.size >= this.serverLimit) throw overLimit('server_limit');
-    if (this.soldOut.has(type.name) || this.soldOut.has(`${type.name}@${location}`))
+    if (this.spentCoreQuotas.has(type.cpu_type)) throw overLimit(`${type.cpu_type}_core_limit`);
+    const flagged = type.locations.some(({ name, available }) => name === location && !available);
+    if (flagged || this.soldOut.has(type.name) || this.soldOut.has(`${type.name}@${location}`))
       throw new Refusal(412, 'resource_unavailable', 'the server type is unavailable in this location');
     return { type, image, group };
   }

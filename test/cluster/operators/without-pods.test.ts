@@ -9,5 +9,6 @@ shareControlPlane(
     'coder-workspace-proxy': () => import('./coder-workspace-proxy.suite.ts'),
     'kube-bind': () => import('./kube-bind.suite.ts'),
     'hetzner-launch': () => import('./hetzner-launch.suite.ts'),
+    'hetzner-orders': () => import('./hetzner-orders.suite.ts'),
   },
 );

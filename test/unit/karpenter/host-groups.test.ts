@@ -1,0 +1,57 @@
+import { describe, expect, it } from 'vitest';
+import { Cluster } from '../../../functions/karpenter/scheduling/cluster.ts';
+import { worthOpeningTogether } from '../../../functions/karpenter/scheduling/reservations.ts';
+import {
+  HOSTNAME,
+  machineOf,
+  near,
+  planFor,
+  podOf,
+  podsOf,
+  snapshotOf,
+} from '../../support/operators/planning.ts';
+
+const team = (app, count = 4, rest = {}) => podsOf(count, { app, cpu: 2, ...near(HOSTNAME, app), ...rest });
+const teams = ['a', 'b', 'c', 'd'].flatMap((app) => team(app));
+const loadsOf = ({ purchases }) =>
+  purchases
+    .map(
+      ({ offer, pods }) => `${offer.type.name} ${pods.map(({ metadata }) => metadata.labels.app).join('')}`,
+    )
+    .sort();
+
+describe('pods that must share a host', () => {
+  it('get a node that holds all of them', () => {
+    expect(loadsOf(planFor({ pods: teams }))).toEqual(['cx53 aaaa', 'cx53 bbbb', 'cx53 cccc', 'cx53 dddd']);
+  });
+
+  it('do so too where each has labels of its own, as in a StatefulSet', () => {
+    const pods = teams.map((pod, index) => ({
+      ...pod,
+      metadata: { ...pod.metadata, labels: { ...pod.metadata.labels, index: String(index) } },
+    }));
+    expect(loadsOf(planFor({ pods }))).toEqual(loadsOf(planFor({ pods: teams })));
+  });
+
+  it('are not begun on a node with room for only some', () => {
+    const planned = planFor({ pods: team('a'), machines: [machineOf('small', 'cx33')] });
+    expect([planned.placed.size, loadsOf(planned)]).toEqual([0, ['cx53 aaaa']]);
+  });
+
+  it('follow a member that is bound', () => {
+    const pods = [...team('a', 2), podOf({ app: 'a', nodeName: 'home' })];
+    const { placed, purchases } = planFor({ pods, machines: [machineOf('home', 'cx43')] });
+    expect([[...placed.values()].flat().length, purchases]).toEqual([2, []]);
+  });
+
+  it('fill the largest node if none holds them all', () => {
+    const planned = planFor({ pods: team('a', 9) });
+    expect([loadsOf(planned), planned.unplaced.size]).toEqual([['cx53 aaaaaaa'], 2]);
+  });
+
+  it('have their nodes opened together, unless there is only one', () => {
+    const together = (pods) =>
+      worthOpeningTogether(new Cluster(snapshotOf({ pods })), planFor({ pods })).size;
+    expect([teams, team('a'), podsOf(4, { cpu: 9 })].map(together)).toEqual([4, 0, 0]);
+  });
+});
