@@ -21,6 +21,7 @@ export interface Taint {
 }
 
 export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 
 /** What the scheduler sets aside for a pod, its one slot of `pods` included. */
 export function requestsOf(spec: PodSpec | undefined): Resources {
@@ -84,10 +85,17 @@ export const isPending = (pod: Pod): boolean =>
   !isTerminating(pod) &&
   isReschedulable(pod);
 
+/** As in the Cluster Autoscaler, this does not count on a pod that exists only because its node does. */
+const isUnsafeToEvict = (pod: Pod): boolean =>
+  pod.metadata.annotations?.[SAFE_TO_EVICT] === 'false' && !isDaemonPod(pod) && !isStaticPod(pod);
+
+/** The annotation by which a protected pod asks not to be evicted. */
+export const protectionOf = (pod: Pod): string => (isUnsafeToEvict(pod) ? SAFE_TO_EVICT : DO_NOT_DISRUPT);
+
 /** Until when the pod asks not to be evicted: `Infinity` for no end, 0 if it does not ask. */
 export function protectedUntilMs(pod: Pod): number {
   const value = pod.metadata.annotations?.[DO_NOT_DISRUPT];
-  if (value === 'true') return Infinity;
+  if (value === 'true' || isUnsafeToEvict(pod)) return Infinity;
   const periodMs = parseDuration(value ?? '') ?? 0;
   if (periodMs <= 0) return 0;
   return pod.status?.startTime ? Date.parse(pod.status.startTime) + periodMs : Infinity;

@@ -12,9 +12,11 @@ import {
 import { inParallel } from '../../../shared/util/concurrency.ts';
 import { isNodeReady, nodeClaims, type NodeClaim } from '../apis/kinds.ts';
 import { DISRUPTED_TAINT, NODE_POOL, sameTaint } from '../apis/labels.ts';
-import { DO_NOT_DISRUPT, type Pod } from '../apis/pods.ts';
-import { isHeld, podCost } from '../disruption/candidates.ts';
+import type { Pod } from '../apis/pods.ts';
+import { holdsOn, podCost } from '../disruption/candidates.ts';
 import { Evictions } from '../disruption/evictions.ts';
+import { describeExpiry } from '../disruption/expiry.ts';
+import { LocalVolumes } from '../disruption/local-volumes.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
 import type { Snapshot } from '../scheduling/snapshot.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
@@ -38,14 +40,18 @@ function objectionTo(
   snapshot: Snapshot,
 ): string | undefined {
   const evictions = new Evictions(snapshot);
+  const localVolumes = new LocalVolumes(snapshot.storage, snapshot.nodes);
   for (const claim of candidates) {
     const node = snapshot.nodes.find(({ spec }) => spec?.providerID === claim.status?.providerID);
-    if (isHeld(node, claim)) return `${claim.metadata.name} has the annotation ${DO_NOT_DISRUPT}`;
-    if (!node || (reason === 'Drifted' && claim.spec.terminationGracePeriod)) continue;
-    const [obstacle] = snapshot.pods
-      .filter((pod) => pod.spec?.nodeName === node.metadata.name && evictions.isStuck(pod))
-      .flatMap((pod) => evictions.obstacleTo(pod) ?? []);
-    if (obstacle) return obstacle;
+    const pods = node ? snapshot.pods.filter(({ spec }) => spec?.nodeName === node.metadata.name) : [];
+    const hasDeadline = reason === 'Drifted' && claim.spec.terminationGracePeriod;
+    const stuck = hasDeadline ? [] : pods.filter((pod) => evictions.isStuck(pod));
+    const [blocker] = [
+      ...(node ? localVolumes.blockersOn(node, claim, pods) : []),
+      ...holdsOn(node, claim),
+      ...stuck.flatMap((pod) => evictions.blockerOf(pod) ?? []),
+    ];
+    if (blocker) return blocker.message;
   }
   return undefined;
 }
@@ -107,16 +113,19 @@ export async function closeCommands(
  */
 export function isClear(
   { reason, claims }: CommandRecord,
-  { stateNodes }: Cluster,
+  { stateNodes, snapshot }: Cluster,
   unschedulable: ReadonlySet<Pod>,
 ): boolean {
+  const localVolumes = new LocalVolumes(snapshot.storage, snapshot.nodes);
+  // Pods that cost nothing to move do not keep an empty node, and a pod that is tied to the node has no other place.
+  const isAwaited = (pod: Pod): boolean =>
+    unschedulable.has(pod) && (reason !== 'Empty' || podCost(pod) > 0) && !localVolumes.ties(pod);
   return stateNodes
     .filter(({ claim }) => claim && claims.includes(claim.metadata.name))
     .every(
       ({ node, pods }) =>
         (!node || node.spec?.taints?.some((taint) => sameTaint(taint, DISRUPTED_TAINT))) &&
-        // On an empty node, pods that cost nothing to move are not waited for.
-        !pods.some((pod) => unschedulable.has(pod) && (reason !== 'Empty' || podCost(pod) > 0)),
+        !pods.some(isAwaited),
     );
 }
 
@@ -129,17 +138,24 @@ export async function advanceCommands(
 ): Promise<Outcome> {
   const outcomes: Outcome[] = [];
   for (const command of commands) {
-    const { reason, words, claims, startedMs } = command;
+    const { reason, words, claims, startedMs, expired } = command;
     if (progressOf(command, snapshot, false).step !== 'remove' || !mayRemove(command)) {
       outcomes.push(wait(startedMs + COMMAND_TIMEOUT_MS - snapshot.nowMs, 'Replacing', words));
       continue;
     }
+    const cause = expired ? 'Expired' : reason;
     await inParallel(survivorsOf(claims, snapshot), async (claim) => {
       await emitEvent(context, claim, { type: 'Normal', reason: 'DisruptionTerminating', message: words });
+      if (expired)
+        await emitEvent(context, claim, {
+          type: 'Normal',
+          reason: 'Expired',
+          message: describeExpiry(claim),
+        });
       await context.kube.delete(nodeClaims, claim, {
-        words: `delete NodeClaim ${claim.metadata.name} (${reason})`,
+        words: `delete NodeClaim ${claim.metadata.name} (${cause})`,
       });
-      context.metrics.count('karpenter_nodeclaims_disrupted_total', { reason });
+      context.metrics.count('karpenter_nodeclaims_disrupted_total', { reason: cause });
     });
     outcomes.push(wait(0, 'Removing', words));
   }

@@ -1,6 +1,14 @@
 import { combine, done, SECOND, wait, type Context, type Outcome } from '../../../shared/index.ts';
 import type { DisruptionCandidates } from '../disruption/candidates.ts';
-import { decide, describeDecision, proposalOf, validate, type Decision } from '../disruption/decide.ts';
+import {
+  decide,
+  describeDecision,
+  proposalOf,
+  validate,
+  type Decision,
+  type Refusal,
+} from '../disruption/decide.ts';
+import { EXPIRY_HORIZON_MS, expiryMsOf } from '../disruption/expiry.ts';
 import type { Snapshot } from '../scheduling/snapshot.ts';
 import type { DedupedEvent } from './events.ts';
 import type { IntentLog } from './intent-log.ts';
@@ -29,15 +37,10 @@ export async function disrupt(
   if (confirmed) return { outcome: await begin(context, intentLog, confirmed, snapshot) };
 
   const { decision, refusals } = decide(disruptable);
-  const events = refusals.map(({ candidate, reason, message }): DedupedEvent => ({
-    regarding: candidate.claim,
-    type: 'Normal',
-    reason,
-    message,
-  }));
+  const events = eventsFor(refusals);
   if (!decision) {
     if (proposal) await withdraw();
-    return { outcome: untilConsolidatable(disruptable), events };
+    return { outcome: combine(untilConsolidatable(disruptable), untilExpiry(disruptable)), events };
   }
   if (decision.reason === 'Drifted')
     return { outcome: await begin(context, intentLog, decision, snapshot), events };
@@ -46,6 +49,17 @@ export async function disrupt(
     `${describeDecision(decision, currency)}, if that still holds in 15 s`,
   );
   return { outcome: validating(VALIDATION_WAIT_MS), events };
+}
+
+/** A spent budget is said once, on its pool. The rest is said on each claim. */
+function eventsFor(refusals: readonly Refusal[]): DedupedEvent[] {
+  const events = refusals.map(({ type, candidate, message }): DedupedEvent => ({
+    regarding: type === 'DisruptionBudget' ? candidate.pool : candidate.claim,
+    type: 'Normal',
+    reason: type === 'NoSaving' ? 'Unconsolidatable' : 'DisruptionBlocked',
+    message,
+  }));
+  return [...new Map(events.map((each) => [each.regarding.metadata.uid + each.message, each])).values()];
 }
 
 const validating = (ms: number): Outcome =>
@@ -65,6 +79,8 @@ async function begin(
     claims: proposalOf(decision).claims,
     replacements: orders.map(({ claim }) => claim.metadata.name),
     startedMs: nowMs,
+    expired:
+      (decision.reason === 'Drifted' && decision.candidates.some(({ expired }) => expired)) || undefined,
   };
   await intentLog.write(
     { proposal: undefined, orders, commands: [...intentLog.entries.commands, command] },
@@ -81,4 +97,10 @@ function untilConsolidatable({ consolidatability, cluster: { snapshot } }: Disru
   return waits.length > 0
     ? wait(Math.min(...waits), 'Settling', 'a node is inside its consolidateAfter')
     : done;
+}
+
+function untilExpiry({ candidates, cluster: { snapshot } }: DisruptionCandidates): Outcome {
+  const waits = candidates.map(({ claim }) => expiryMsOf(claim) - snapshot.nowMs).filter((ms) => ms > 0);
+  const leftMs = Math.min(...waits);
+  return leftMs < EXPIRY_HORIZON_MS ? wait(leftMs, 'Expiring', 'a node is near its expireAfter') : done;
 }

@@ -31,6 +31,8 @@ const command = z.object({
   claims: z.array(z.string()),
   replacements: z.array(z.string()),
   startedMs: z.number(),
+  /** Expiry has the reason `Drifted`, whose budget it shares. */
+  expired: z.boolean().optional(),
 });
 export type CommandRecord = z.infer<typeof command>;
 

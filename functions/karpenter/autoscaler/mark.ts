@@ -63,7 +63,8 @@ async function setStatus(
 ) {
   const { name, generation } = claim.metadata;
   const draft = new StatusDraft<JsonObject>(claim.status, generation, () => nowMs);
-  if (command) draft.condition('DisruptionReason', true, command.reason, command.words);
+  if (command)
+    draft.condition('DisruptionReason', true, command.expired ? 'Expired' : command.reason, command.words);
   else draft.drop('DisruptionReason');
   if (consolidatability && consolidatability.fromMs > nowMs) draft.drop('Consolidatable');
   else if (consolidatability && !draft.find('Consolidatable'))

@@ -7,7 +7,7 @@ import { classKey, supports, type CloudProfile } from '../cloud/profile.ts';
 import type { InstanceType, WithCloud } from '../cloud/provider.ts';
 import { coversAll, type SpentQuota } from '../cloud/shortages.ts';
 import { backoffUntilMs, registrationsOf } from '../nodepool/registrations.ts';
-import type { PoolState, Snapshot } from '../scheduling/snapshot.ts';
+import type { PoolState, Snapshot, Storage } from '../scheduling/snapshot.ts';
 import { claimNamesOf } from '../scheduling/volumes.ts';
 import { spentQuotas } from './quota.ts';
 import { readSupply, typesByClass } from './supply.ts';
@@ -26,16 +26,20 @@ export async function observe(
   pools: readonly NodePool[],
 ): Promise<{ snapshot: Snapshot; supply: Outcome }> {
   const { kube, cloud } = context;
-  const [allClaims, nodes, pods, daemonSets, disruptionBudgets, supply] = await together([
+  const [allClaims, nodes, pods, daemonSets, disruptionBudgets, volumes, supply] = await together([
     kube.list(nodeClaims),
     kube.list(kinds.nodes, { keep: trimNode }),
     kube.list(kinds.pods, { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed', keep: trimPod }),
     kube.list(kinds.daemonSets, { keep: trimDaemonSet }),
     kube.list(kinds.podDisruptionBudgets),
+    // A local volume keeps its node even while no pod mounts it.
+    kube.list(kinds.persistentVolumes, { keep: trimVolume }),
     readSupply(context, pools),
   ]);
   const [storage, namespaces] = await together([
-    pods.some((pod) => claimNamesOf(pod).length > 0) ? listStorage(context) : undefined,
+    volumes.length > 0 || pods.some((pod) => claimNamesOf(pod).length > 0)
+      ? listStorage(context, volumes)
+      : undefined,
     pods.some(selectsNamespaces) ? kube.list(kinds.namespaces, { metadataOnly: true }) : undefined,
   ]);
   const nowMs = context.now();
@@ -75,10 +79,9 @@ export async function observe(
 const selectsNamespaces = ({ spec }: Pod): boolean =>
   !!spec?.affinity && JSON.stringify(spec.affinity).includes('"namespaceSelector"');
 
-async function listStorage({ kube }: Context): Promise<Snapshot['storage']> {
-  const [claims, volumes, classes, csiNodes] = await together([
+async function listStorage({ kube }: Context, volumes: Storage['volumes']): Promise<Storage> {
+  const [claims, classes, csiNodes] = await together([
     kube.list(kinds.persistentVolumeClaims),
-    kube.list(kinds.persistentVolumes, { keep: trimVolume }),
     kube.list(kinds.storageClasses, { keep: trimStorageClass }),
     kube.list(kinds.csiNodes),
   ]);

@@ -1,11 +1,18 @@
 import type { Metadata } from '../../../shared/index.ts';
 import type { Node } from '../apis/kinds.ts';
-import { DO_NOT_DISRUPT, type Pod, type PodSpec } from '../apis/pods.ts';
+import { SAFE_TO_EVICT, type Pod, type PodSpec } from '../apis/pods.ts';
+import { NODE_HOLDS } from '../disruption/candidates.ts';
+import { ALLOW_VOLUME_LOSS } from '../disruption/local-volumes.ts';
 import type { DaemonSet, Storage } from '../scheduling/snapshot.ts';
 
 // Lists are cut down to what planning reads. It saves memory, and keeps commands and environments out of recordings.
 
-const ANNOTATIONS = [DO_NOT_DISRUPT, 'controller.kubernetes.io/pod-deletion-cost'];
+const ANNOTATIONS = [
+  ...NODE_HOLDS,
+  SAFE_TO_EVICT,
+  ALLOW_VOLUME_LOSS,
+  'controller.kubernetes.io/pod-deletion-cost',
+];
 
 function pick<T extends object, K extends keyof T>(from: T, keys: readonly K[]): Pick<T, K> {
   const picked = {} as Pick<T, K>;

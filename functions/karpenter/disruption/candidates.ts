@@ -1,13 +1,19 @@
-import { isTrue, PAUSED } from '../../../shared/index.ts';
-import { compareText, groupBy, remember, sumOf } from '../../../shared/util/collections.ts';
-import { isNodeReady, type Node, type NodeClaim } from '../apis/kinds.ts';
-import type { DisruptionReason, NodePool } from '../apis/nodepool.ts';
+import { PAUSED } from '../../../shared/index.ts';
+import { compareText, groupBy, sumOf } from '../../../shared/util/collections.ts';
+import type { Node, NodeClaim } from '../apis/kinds.ts';
+import type { NodePool } from '../apis/nodepool.ts';
 import { DO_NOT_DISRUPT, isReschedulable, type Pod } from '../apis/pods.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
-import { allowedBy } from './budgets.ts';
+import type { Blocker } from './blocker.ts';
 import { consolidatabilityOf, type Consolidatability } from './consolidatability.ts';
 import { Evictions } from './evictions.ts';
+import { expiryMsOf } from './expiry.ts';
+import { LocalVolumes } from './local-volumes.ts';
+import { PoolBudgets } from './pool-budgets.ts';
+
+/** On a Node or its claim, `"true"` under either of these keeps the node. */
+export const NODE_HOLDS = [DO_NOT_DISRUPT, 'cluster-autoscaler.kubernetes.io/scale-down-disabled'];
 
 /** A node of one of our pools that disruption may look at. */
 export interface Candidate {
@@ -19,10 +25,9 @@ export interface Candidate {
   /** The cost of evicting its pods. An empty node costs 1. */
   cost: number;
   consolidatable: boolean;
-  /** What in its pods or annotations forbids disruption. */
-  obstacle?: string;
-  /** Drift goes ahead in spite of pods, if the drain has a deadline. */
-  mayDrift: boolean;
+  expired: boolean;
+  /** What in its volumes, annotations or pods forbids disruption. */
+  blockers: Blocker[];
 }
 
 export function podCost({ metadata, spec }: Pod): number {
@@ -33,57 +38,47 @@ export function podCost({ metadata, spec }: Pod): number {
 export const costOf = (stateNode: StateNode): number =>
   1 + sumOf(stateNode.pods.filter(isReschedulable), podCost);
 
-export const isHeld = (...objects: (Node | NodeClaim | undefined)[]): boolean =>
-  objects.some((each) => each?.metadata.annotations?.[DO_NOT_DISRUPT] === 'true');
+export const isEmpty = ({ cost }: Candidate): boolean => cost === 1;
 
-const isPaused = ({ metadata }: NodePool | NodeClaim): boolean => metadata.annotations?.[PAUSED] === 'true';
+export const holdsOn = (...objects: (Node | NodeClaim | undefined)[]): Blocker[] =>
+  NODE_HOLDS.filter((key) => objects.some((each) => each?.metadata.annotations?.[key] === 'true')).map(
+    (annotation) => ({
+      type: 'NodeAnnotation',
+      annotation,
+      message: `the node has the annotation ${annotation}`,
+    }),
+  );
+
+export const isPaused = ({ metadata }: NodePool | NodeClaim): boolean =>
+  metadata.annotations?.[PAUSED] === 'true';
 
 /** The nodes of our pools, as disruption sees them in one pass. */
 export class DisruptionCandidates {
   readonly cluster: Cluster;
+  readonly evictions: Evictions;
+  readonly localVolumes: LocalVolumes;
+  readonly budgets: PoolBudgets;
   readonly consolidatability = new Map<StateNode, Consolidatability>();
   /** Sorted by price per disruption cost, highest first. */
   readonly candidates: Candidate[] = [];
   readonly #nominated: ReadonlySet<StateNode>;
   readonly #byPool: Map<string | undefined, StateNode[]>;
-  readonly #allowed = new Map<string, number>();
 
   /** `nominated` are the nodes that pending pods are planned for. */
   constructor(cluster: Cluster, nominated: ReadonlySet<StateNode>) {
-    const { pools, nowMs } = cluster.snapshot;
-    const evictions = new Evictions(cluster.snapshot);
+    const { pools, nowMs, storage, nodes } = cluster.snapshot;
     this.cluster = cluster;
+    this.evictions = new Evictions(cluster.snapshot);
+    this.localVolumes = new LocalVolumes(storage, nodes);
+    this.budgets = new PoolBudgets((pool) => this.stateNodesOf(pool), this.evictions, nowMs);
     this.#nominated = nominated;
     this.#byPool = groupBy(cluster.stateNodes, ({ pool }) => pool);
     for (const { pool } of pools) {
       for (const stateNode of this.stateNodesOf(pool)) {
-        const { claim, node } = stateNode;
-        if (
-          !claim ||
-          !node ||
-          !stateNode.initialized ||
-          stateNode.leaving ||
-          isPaused(pool) ||
-          isPaused(claim)
-        )
-          continue;
-        const consolidatability = consolidatabilityOf(stateNode, pool, nowMs);
-        this.consolidatability.set(stateNode, consolidatability);
-        if (nominated.has(stateNode)) continue;
-        const held = isHeld(node, claim);
-        const obstacle = held
-          ? `the node has the annotation ${DO_NOT_DISRUPT}`
-          : stateNode.pods.flatMap((pod) => evictions.obstacleTo(pod) ?? []).sort()[0];
-        this.candidates.push({
-          stateNode,
-          claim,
-          pool,
-          pods: stateNode.pods.filter(isReschedulable),
-          cost: costOf(stateNode),
-          consolidatable: consolidatability.fromMs <= nowMs,
-          obstacle,
-          mayDrift: !obstacle || (!held && !!claim.spec.terminationGracePeriod),
-        });
+        const { claim, node, initialized, leaving } = stateNode;
+        if (!claim || !node || !initialized || leaving || isPaused(pool) || isPaused(claim)) continue;
+        this.consolidatability.set(stateNode, consolidatabilityOf(stateNode, pool, nowMs));
+        if (!nominated.has(stateNode)) this.candidates.push(this.#candidateOf(stateNode, claim, pool));
       }
     }
     const gainOf = ({ stateNode, cost }: Candidate): number => (stateNode.price ?? 0) / cost;
@@ -105,23 +100,27 @@ export class DisruptionCandidates {
     return fromMs > this.cluster.snapshot.nowMs && fromMs < Infinity;
   }
 
-  /** As many as the budgets of their pools allow together, from the front. */
-  withinBudget(candidates: readonly Candidate[], reason: DisruptionReason): Candidate[] {
-    const taken = new Map<NodePool, number>();
-    return candidates.filter(({ pool }) => {
-      taken.set(pool, (taken.get(pool) ?? 0) + 1);
-      return (taken.get(pool) ?? 0) <= this.allowedIn(pool, reason);
-    });
+  /** What in the node's volumes, annotations or pods forbids disruption. */
+  blockersOn({ node, claim, pods }: StateNode): Blocker[] {
+    const ofPods = pods.flatMap((pod) => this.evictions.blockerOf(pod) ?? []);
+    return [
+      ...(node ? this.localVolumes.blockersOn(node, claim, pods) : []),
+      ...holdsOn(node, claim),
+      ...ofPods.sort((a, b) => compareText(a.message, b.message)),
+    ];
   }
 
-  allowedIn(pool: NodePool, reason: DisruptionReason): number {
-    return remember(this.#allowed, `${pool.metadata.name} ${reason}`, () => {
-      const counted = this.stateNodesOf(pool).filter(
-        ({ initialized, claim }) => initialized && claim && !isTrue(claim, 'InstanceTerminating'),
-      );
-      const disrupted = counted.filter(({ node, leaving }) => leaving || !node || !isNodeReady(node)).length;
-      const size = { nodes: counted.length, disrupted };
-      return allowedBy(pool.spec.disruption.budgets, reason, size, this.cluster.snapshot.nowMs);
-    });
+  #candidateOf(stateNode: StateNode, claim: NodeClaim, pool: NodePool): Candidate {
+    const { nowMs } = this.cluster.snapshot;
+    return {
+      stateNode,
+      claim,
+      pool,
+      pods: stateNode.pods.filter((pod) => isReschedulable(pod) && !this.localVolumes.ties(pod)),
+      cost: costOf(stateNode),
+      consolidatable: (this.consolidatability.get(stateNode)?.fromMs ?? Infinity) <= nowMs,
+      expired: expiryMsOf(claim) <= nowMs,
+      blockers: this.blockersOn(stateNode),
+    };
   }
 }

@@ -2,42 +2,22 @@ import { groupBy, sumOf } from '../../../shared/util/collections.ts';
 import { INSTANCE_TYPE } from '../apis/labels.ts';
 import { formatPrice } from '../cloud/price.ts';
 import { PRICE_NOISE } from '../scheduling/limits.ts';
-import { plan, type Plan } from '../scheduling/plan.ts';
-import type { Purchase } from '../scheduling/purchase.ts';
+import { plan } from '../scheduling/plan.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
-import { costOf, type Candidate, type DisruptionCandidates } from './candidates.ts';
+import { costOf, isEmpty, type Candidate, type DisruptionCandidates } from './candidates.ts';
+import { awaitedIn, savingOf, type Command, type Refuse } from './command.ts';
 
 const MAX_AT_ONCE = 100;
 const BALANCED_SCORE = 0.5;
 
-/** Nodes to remove, and what to buy first. */
-export interface Command {
-  candidates: Candidate[];
-  replacements: Purchase[];
-}
-
-export const isEmpty = ({ cost }: Candidate): boolean => cost === 1;
-
 export const mayConsolidate = (candidate: Candidate): boolean =>
   candidate.consolidatable &&
-  !candidate.obstacle &&
+  candidate.blockers.length === 0 &&
   !isEmpty(candidate) &&
   candidate.stateNode.price !== undefined &&
   candidate.pool.spec.disruption.consolidationPolicy !== 'WhenEmpty';
 
 const priceOf = (stateNodes: readonly StateNode[]): number => sumOf(stateNodes, ({ price = 0 }) => price);
-
-export const savingOf = ({ candidates, replacements }: Command): number =>
-  priceOf(candidates.map(({ stateNode }) => stateNode)) - sumOf(replacements, ({ offer }) => offer.price);
-
-/**
- * The reason to wait, if the plan uses a node that is not initialized. That node may be a failed replacement, and
- * planning without it would buy another after every timeout.
- */
-export function awaitedIn({ placed }: Plan): string | undefined {
-  const stateNode = [...placed.keys()].find(({ initialized }) => !initialized);
-  return stateNode && `its pods would go to ${stateNode.name}, which is not initialized`;
-}
 
 /** How these nodes could go together at a saving, or why they cannot. */
 export function consolidate(disruptable: DisruptionCandidates, candidates: Candidate[]): Command | string {
@@ -79,8 +59,8 @@ function isWorthIt(disruptable: DisruptionCandidates, command: Command): boolean
 
 /** The longest prefix of the sorted candidates that can be removed together. */
 export function consolidateSeveral(disruptable: DisruptionCandidates): Command | undefined {
-  const all = disruptable
-    .withinBudget(disruptable.candidates.filter(mayConsolidate), 'Underutilized')
+  const all = disruptable.budgets
+    .within(disruptable.candidates.filter(mayConsolidate), 'Underutilized')
     .slice(0, MAX_AT_ONCE);
   let best: Command | undefined;
   for (let [low, high] = [2, all.length]; low <= high;) {
@@ -96,20 +76,20 @@ export function consolidateSeveral(disruptable: DisruptionCandidates): Command |
  * The first candidate that can be removed alone, taking the pools in turn. `refuse` is told why each earlier one
  * cannot.
  */
-export function consolidateOne(
-  disruptable: DisruptionCandidates,
-  refuse: (candidate: Candidate, why: string) => void,
-): Command | undefined {
-  const allowed = disruptable.candidates.filter(
-    (each) => mayConsolidate(each) && disruptable.allowedIn(each.pool, 'Underutilized') > 0,
-  );
+export function consolidateOne(disruptable: DisruptionCandidates, refuse: Refuse): Command | undefined {
+  const { budgets } = disruptable;
+  const allowed = disruptable.candidates.filter(mayConsolidate).filter((candidate) => {
+    const spent = budgets.blockerOf(candidate, 'Underutilized');
+    if (spent && !budgets.isBusy(candidate, 'Underutilized')) refuse(candidate, spent);
+    return !spent;
+  });
   const inTurn = [...groupBy(allowed, ({ pool }) => pool).values()]
     .flatMap((own) => own.map((candidate, turn) => ({ candidate, turn })))
     .sort((a, b) => a.turn - b.turn);
   for (const { candidate } of inTurn) {
     const command = consolidate(disruptable, [candidate]);
     if (typeof command !== 'string') return command;
-    refuse(candidate, command);
+    refuse(candidate, { type: 'NoSaving', message: command });
   }
   return undefined;
 }

@@ -2,19 +2,25 @@ import { matcherOf } from '../../../shared/index.ts';
 import { groupBy } from '../../../shared/util/collections.ts';
 import { DISRUPTED_TAINT } from '../apis/labels.ts';
 import {
-  DO_NOT_DISRUPT,
-  isProtected,
   isStaticPod,
   isTerminating,
   podCondition,
   podName,
+  protectedUntilMs,
+  protectionOf,
   tolerates,
   type Pod,
 } from '../apis/pods.ts';
 import type { PodDisruptionBudget, Snapshot } from '../scheduling/snapshot.ts';
+import type { Blocker } from './blocker.ts';
 
-const neverAllows = ({ spec }: PodDisruptionBudget): boolean =>
-  /^0%?$/.test(String(spec?.maxUnavailable)) || spec?.minAvailable === '100%';
+const allowsNoneNow = ({ status }: PodDisruptionBudget): boolean => !status?.disruptionsAllowed;
+
+/** It needs every one of its pods, as `minAvailable: 1` does with one replica. */
+const neverAllows = ({ spec, status }: PodDisruptionBudget): boolean =>
+  /^0%?$/.test(String(spec?.maxUnavailable)) ||
+  spec?.minAvailable === '100%' ||
+  (!!status?.expectedPods && !status.disruptionsAllowed && status.desiredHealthy >= status.expectedPods);
 
 /** What would hold up the eviction of a pod. */
 export class Evictions {
@@ -31,26 +37,39 @@ export class Evictions {
   }
 
   /** Why it cannot be evicted now, if it cannot. */
-  obstacleTo(pod: Pod): string | undefined {
-    return this.#obstacle(pod, ({ status }) => !status?.disruptionsAllowed);
+  blockerOf(pod: Pod): Blocker | undefined {
+    return this.#blocker(pod, allowsNoneNow);
   }
 
   /** Whether waiting will not help, so that a node bought for it would stand empty. */
   isStuck(pod: Pod): boolean {
-    return this.#obstacle(pod, neverAllows) !== undefined;
+    return this.#blocker(pod, neverAllows) !== undefined;
   }
 
-  #obstacle(pod: Pod, refuses: (budget: PodDisruptionBudget) => boolean): string | undefined {
+  #blocker(pod: Pod, refuses: (budget: PodDisruptionBudget) => boolean): Blocker | undefined {
     if (isTerminating(pod)) return undefined;
-    if (isProtected(pod, this.#nowMs)) return `pod ${podName(pod)} has the annotation ${DO_NOT_DISRUPT}`;
+    const [name, untilMs] = [podName(pod), protectedUntilMs(pod)];
+    if (untilMs > this.#nowMs) {
+      const annotation = protectionOf(pod);
+      const message = `pod ${name} has the annotation ${annotation}`;
+      return {
+        type: 'PodAnnotation',
+        pod: name,
+        annotation,
+        message,
+        ...(untilMs < Infinity && { untilMs }),
+      };
+    }
     if (isStaticPod(pod) || tolerates(pod.spec?.tolerations, DISRUPTED_TAINT)) return undefined;
     const { namespace, labels } = pod.metadata;
-    const [first, second] = this.#budgets.get(namespace)?.filter(({ matches }) => matches(labels)) ?? [];
-    if (second) return `pod ${podName(pod)} is under several PodDisruptionBudgets`;
+    const matching = this.#budgets.get(namespace)?.filter(({ matches }) => matches(labels)) ?? [];
+    const budgets = matching.map(({ budget }) => `${namespace}/${budget.metadata.name}`);
+    const found = { type: 'PodDisruptionBudget', pod: name, budgets } as const;
+    const [first, second] = matching;
+    if (second) return { ...found, message: `pod ${name} is under several PodDisruptionBudgets` };
     if (!first || !refuses(first.budget)) return undefined;
-    const { metadata, spec } = first.budget;
-    if (spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' && podCondition(pod, 'Ready')?.status !== 'True')
-      return undefined;
-    return `PodDisruptionBudget ${namespace}/${metadata.name} allows no eviction`;
+    const lenient = first.budget.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow';
+    if (lenient && podCondition(pod, 'Ready')?.status !== 'True') return undefined;
+    return { ...found, message: `PodDisruptionBudget ${budgets[0]} allows no eviction` };
   }
 }

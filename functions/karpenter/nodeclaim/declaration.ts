@@ -1,17 +1,11 @@
 import { declareKind, isTrue, kinds, MINUTE, watch, type Column } from '../../../shared/index.ts';
-import { parseDuration } from '../../../shared/util/duration.ts';
 import { nodeClaims, readyConditionOf, type Node, type NodeClaim } from '../apis/kinds.ts';
 import * as key from '../apis/labels.ts';
 import { spec, status } from '../apis/nodeclaim.ts';
 import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
 import { nodeClassRules, supports, type CloudProfile } from '../cloud/profile.ts';
+import { EXPIRY_HORIZON_MS, expiryMsOf } from '../disruption/expiry.ts';
 import { DRAIN_RULES } from './drain-rules.ts';
-
-/** A claim sets a timer for its expiry only once it is this near. Until then the sweep looks. */
-export const EXPIRY_HORIZON_MS = 10 * MINUTE;
-
-export const expiryMsOf = ({ metadata, spec }: NodeClaim): number =>
-  Date.parse(metadata.creationTimestamp) + (parseDuration(spec.expireAfter) ?? Infinity);
 
 /** Heartbeats, images and other labels are left out, because each invocation costs money. */
 function whatMatters(node: Node, cloud: CloudProfile): unknown {
@@ -78,6 +72,7 @@ export const declareNodeClaim = (cloud: CloudProfile) =>
     ],
     rights: [
       ...DRAIN_RULES,
+      { apiGroups: [''], resources: ['persistentvolumeclaims', 'persistentvolumes'], verbs: ['list'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['delete'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodepools'], verbs: ['get', 'patch'] },
       ...nodeClassRules(cloud, 'get'),

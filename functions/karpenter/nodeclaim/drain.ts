@@ -81,7 +81,9 @@ export async function drain(context: Context, node: Node, deadlineMs: number): P
   const options = { gracePeriodSeconds: step.graceSeconds };
   await together(step.force.map((each) => context.kube.delete(kinds.pods, each, options)));
   const refusals = await together(step.evict.map((each) => evict(context, each)));
-  const holds = step.held.map((each) => `pod ${pod.podName(each)} has the annotation ${pod.DO_NOT_DISRUPT}`);
+  const holds = step.held.map(
+    (each) => `pod ${pod.podName(each)} has the annotation ${pod.protectionOf(each)}`,
+  );
   return { ...step, onNode, obstacle: [...refusals, ...holds].find(Boolean) };
 }
 

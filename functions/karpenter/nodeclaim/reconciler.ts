@@ -1,19 +1,12 @@
-import {
-  combine,
-  conditionOf,
-  defineOperator,
-  done,
-  isTrue,
-  wait,
-  type Outcome,
-} from '../../../shared/index.ts';
+import { combine, conditionOf, defineOperator, done, isTrue, type Outcome } from '../../../shared/index.ts';
 import { concludeReady, setTrue } from '../apis/conditions.ts';
 import type { Node } from '../apis/kinds.ts';
 import { refusedReason } from '../cloud/errors.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
 import { withCloud, type ConnectCloud } from '../cloud/provider.ts';
 import { awaitNode } from './boot.ts';
-import { declareNodeClaim, EXPIRY_HORIZON_MS, expiryMsOf } from './declaration.ts';
+import { declareNodeClaim } from './declaration.ts';
+import { expiryVerdict, heldByVolume } from './expiry.ts';
 import { launch } from './launch.ts';
 import { openIfOverdue } from './open.ts';
 import { initialize, register } from './register.ts';
@@ -24,16 +17,13 @@ import { terminate } from './terminate.ts';
 const STAGES = ['Launched', 'Registered', 'Initialized'];
 
 async function reconcile(pass: Pass): Promise<Outcome> {
-  const { object, status } = pass;
+  const { status } = pass;
   for (const type of STAGES)
     if (!status.find(type)) status.condition(type, 'Unknown', 'AwaitingReconciliation');
 
-  const leftMs = expiryMsOf(object) - pass.now();
-  const expired = `it is older than expireAfter, ${object.spec.expireAfter}`;
-  if (leftMs <= 0 && !pass.settings.disruptionPaused) return deleteClaim(pass, 'Expired', expired);
-  const expiry = leftMs <= 0 ? whilePaused(expired) : wait(leftMs, 'Expiring', 'it is near its expireAfter');
-
-  return combine(await advance(pass), leftMs < EXPIRY_HORIZON_MS ? expiry : done);
+  const expiry = await expiryVerdict(pass);
+  if (expiry.type === 'due') return deleteClaim(pass, 'Expired', expiry.message);
+  return combine(await advance(pass), expiry);
 }
 
 async function advance(pass: Pass): Promise<Outcome> {
@@ -71,7 +61,7 @@ async function reconcileNode(pass: Pass, found: Node): Promise<Outcome> {
   await initialize(pass, node);
   const repair = await repairVerdict(pass, node);
   if (repair.type !== 'due') return combine(repair, outcome);
-  return deleteClaim(pass, 'NodeRepair', repair.message);
+  return (await heldByVolume(pass, repair.message)) ?? deleteClaim(pass, 'NodeRepair', repair.message);
 }
 
 /** Someone removed the Node's finalizer and deleted it. The server would still be billed, with nothing to run. */

@@ -1,11 +1,12 @@
 import { done, kinds, MINUTE, SECOND, Stop, wait, type Outcome } from '../../../shared/index.ts';
-import { parseDuration, timestamp } from '../../../shared/util/duration.ts';
+import { timestamp } from '../../../shared/util/duration.ts';
 import { setTrue } from '../apis/conditions.ts';
 import { isNodeReady, type Node } from '../apis/kinds.ts';
 import { REGISTERED, TERMINATION_DEADLINE, TERMINATION_FINALIZER } from '../apis/labels.ts';
 import type { Pod } from '../apis/pods.ts';
 import { deleteInstance, ignoreGone, outcomeOfCall } from '../cloud/errors.ts';
 import type { Instance } from '../cloud/provider.ts';
+import { drainDeadlineMsOf } from '../disruption/expiry.ts';
 import { attachedVolumes, drain, removeNode } from './drain.ts';
 import { repairVerdict } from './repair.ts';
 import { nodesOf, poll, sinceMs, type LoosePass as Pass } from './steps.ts';
@@ -77,15 +78,11 @@ const lookAgain = (pass: Pass, dueMs: number, reason: string, message: string): 
 
 /** The earliest of the recorded deadline, the grace period's end, and now for a node that is due for repair. */
 async function settleDeadline(pass: Pass, node: Node): Promise<number> {
-  const { metadata, spec } = pass.object;
+  const { metadata } = pass.object;
   const recordedMs = Date.parse(metadata.annotations?.[TERMINATION_DEADLINE] ?? '') || Infinity;
-  const graceMs = parseDuration(spec?.terminationGracePeriod ?? '') ?? Infinity;
   // A dead node cannot end its pods in order, so nothing may hold its drain up.
   const dead = recordedMs > pass.now() && (await repairVerdict(pass, node)).type === 'due';
-  const deadlineMs = Math.min(
-    Date.parse(metadata.deletionTimestamp ?? '') + graceMs,
-    dead ? pass.now() : Infinity,
-  );
+  const deadlineMs = Math.min(drainDeadlineMsOf(pass.object), dead ? pass.now() : Infinity);
   if (deadlineMs >= recordedMs) return recordedMs;
   const words = `set the drain's deadline on NodeClaim ${metadata.name}`;
   await pass.annotate({ [TERMINATION_DEADLINE]: timestamp(deadlineMs) }, words);

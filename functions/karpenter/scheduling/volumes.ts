@@ -71,6 +71,12 @@ export class Volumes {
       const spec = this.#volumes.get(claim.spec.volumeName)?.spec;
       if (!spec) return `is bound to ${claim.spec.volumeName}, which does not exist`;
       const onDisk = spec.local ?? spec.hostPath;
+      const host = spec.nodeAffinity?.required?.nodeSelectorTerms
+        .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields])
+        .find(({ key, operator }) => operator === 'In' && (key === HOSTNAME || key === 'metadata.name'));
+      // The successor of a pod with an ephemeral volume gets a new one, on any node.
+      if (onDisk && host && !claim.metadata.ownerReferences?.some(({ kind }) => kind === 'Pod'))
+        return `is bound to ${claim.spec.volumeName}, which is on the disk of node ${host.values?.join(' or ')}`;
       const terms = (spec.nodeAffinity?.required?.nodeSelectorTerms ?? []).map(({ matchExpressions = [] }) =>
         matchExpressions.filter(({ key }) => !onDisk || key !== HOSTNAME),
       );

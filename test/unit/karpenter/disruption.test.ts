@@ -7,19 +7,13 @@ import { declareAutoscaler } from '../../../functions/karpenter/autoscaler/decla
 import { allowedBy, budgetProblem } from '../../../functions/karpenter/disruption/budgets.ts';
 import { DisruptionCandidates } from '../../../functions/karpenter/disruption/candidates.ts';
 import { POD_SET } from '../../../functions/karpenter/disruption/consolidatability.ts';
-import {
-  decide,
-  describeDecision,
-  proposalOf,
-  validate,
-} from '../../../functions/karpenter/disruption/decide.ts';
+import { decide, proposalOf, validate } from '../../../functions/karpenter/disruption/decide.ts';
 import { poolProblem } from '../../../functions/karpenter/nodepool/validation.ts';
 import { Cluster } from '../../../functions/karpenter/scheduling/cluster.ts';
-import { HOUR, MINUTE, timestamp } from '../../../shared/util/duration.ts';
+import { HOUR, MINUTE } from '../../../shared/util/duration.ts';
 import {
   apart,
   CLOUD,
-  CURRENCY,
   holds,
   HOSTNAME,
   is,
@@ -32,20 +26,15 @@ import {
   SYMBOL,
   termFor,
 } from '../../support/operators/planning.ts';
-
-const poolWith = (disruption) => [
-  poolOf('main', { disruption: { budgets: [{ nodes: '100%' }], ...disruption } }),
-];
-const candidatesOf = (parts) =>
-  new DisruptionCandidates(new Cluster(snapshotOf({ pools: poolWith(), ...parts })), new Set());
-function decided(parts) {
-  const { decision } = decide(candidatesOf(parts));
-  return decision && describeDecision(decision, CURRENCY);
-}
-const refusals = (parts) => decide(candidatesOf(parts)).refusals.map(({ message }) => message);
-const on = (nodeName, cpu = 1, rest = {}) => podOf({ nodeName, cpu, ...rest });
-const HELD = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
-const drifted = (agoMs = HOUR) => ({ conditions: [holds('Drifted', 'ImageDrift', timestamp(NOW - agoMs))] });
+import {
+  candidatesOf,
+  decided,
+  drifted,
+  HELD,
+  on,
+  poolWith,
+  refusals,
+} from '../../support/operators/disrupting.ts';
 
 describe('budgets', () => {
   const allowed = (budgets, nowMs = NOW, reason = 'Empty') =>
@@ -203,7 +192,7 @@ describe('disruption', () => {
   it('lets drift, and only drift, override a pod when the drain has a deadline', () => {
     const [spec, pods] = [{ terminationGracePeriod: '1h' }, [on('a', 1, { metadata: HELD })]];
     expect(decided({ machines: [machineOf('a', 'cx53', { spec, ...drifted() })], pods })).toBe(
-      'replace a with a cx23 (ImageDrift)',
+      'remove a (ImageDrift)',
     );
     expect(decided({ machines: [machineOf('a', 'cx53', { spec })], pods })).toBeUndefined();
     expect(decided({ machines: [machineOf('a', 'cx53', drifted())], pods })).toBeUndefined();
