@@ -1,5 +1,6 @@
 import { DescribeEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import type { ClusterEvent } from '../events/schema.ts';
+import { agentByHost } from '../shared/util/agent.ts';
 import type { Bus } from './ports.ts';
 import { within } from './retry.ts';
 
@@ -13,11 +14,21 @@ const regionOf = (name: string): string | undefined => /^arn:[^:]+:events:([^:]+
 const limited = <T>(call: (signal: AbortSignal) => Promise<T>): Promise<T> =>
   within(CALL_TIMEOUT_MS, undefined, call);
 
+/** The AWS SDK does not read `HTTPS_PROXY` and `NO_PROXY` itself. */
+function clientFor(bus: string): EventBridgeClient {
+  const region = regionOf(bus);
+  const proxied = ['HTTPS_PROXY', 'https_proxy'].some((name) => process.env[name]);
+  return new EventBridgeClient({
+    region,
+    ...(proxied && { requestHandler: { httpsAgent: agentByHost(CALL_TIMEOUT_MS) } }),
+  });
+}
+
 export class EventBridgeBus implements Bus {
   readonly #name: string;
   readonly #client: EventBridgeClient;
 
-  constructor(name: string, client = new EventBridgeClient({ region: regionOf(name) })) {
+  constructor(name: string, client = clientFor(name)) {
     this.#name = name;
     this.#client = client;
   }

@@ -26,9 +26,9 @@ export async function inspectCluster(choice: KubeconfigChoice & { eks?: string }
     declarations.map(async ({ kind, family }) => ((await discoverKind(connection, kind)) ? [family] : [])),
   );
   const config = loadKubeconfig(choice);
-  const { name = '', server = '' } = config.getCurrentCluster() ?? {};
+  const { name, server } = config.cluster;
   const eks = eksOf({ name, server, ca: trustOf(config) }, choice.eks);
-  return { context: config.getCurrentContext(), uid, driver, installed: [...new Set(served.flat())], eks };
+  return { context: config.context, uid, driver, installed: [...new Set(served.flat())], eks };
 }
 
 /** The AWS CLI names a kubeconfig's cluster by its ARN, and eksctl as NAME.REGION.eksctl.io. */

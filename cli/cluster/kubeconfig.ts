@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { connectTo } from '../../shared/kube/connect.ts';
+import { caOf } from '../../shared/kube/credential.ts';
 import { secrets } from '../../shared/kube/kinds.ts';
+import type { Access } from '../../shared/kube/kubeconfig-schema.ts';
 import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { hasStatus, objectPath } from '../../shared/kube/request.ts';
 import { OutboardError } from '../../shared/util/errors.ts';
@@ -12,10 +12,7 @@ export interface KubeconfigOptions extends KubeconfigChoice {
 }
 
 /** The current cluster's CA in base64. None means that the system's CAs vouch for it. */
-export function trustOf(config: KubeConfig): string | undefined {
-  const { caData, caFile } = config.getCurrentCluster() ?? {};
-  return caData ?? (caFile && readFileSync(caFile, 'base64'));
-}
+export const trustOf = ({ cluster }: Access): string | undefined => caOf(cluster)?.toString('base64');
 
 /** Prints a kubeconfig that holds the token of one of the chart's service accounts, and nothing of the user's. */
 export async function printKubeconfig(name: string, options: KubeconfigOptions): Promise<void> {
@@ -31,8 +28,8 @@ export async function printKubeconfig(name: string, options: KubeconfigOptions):
   }
   const own = loadKubeconfig(options);
   const cluster = {
-    server: options.server ?? own.getCurrentCluster()?.server,
-    'tls-server-name': own.getCurrentCluster()?.tlsServerName,
+    server: options.server ?? own.cluster.server,
+    'tls-server-name': own.cluster['tls-server-name'],
     'certificate-authority-data': trustOf(own),
   };
   const kubeconfig = {

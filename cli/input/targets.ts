@@ -22,9 +22,7 @@ export const withCluster = (command: Command): Command =>
 
 /** From `-n`, else the kubeconfig's context, as kubectl has it. */
 export function namespaceOf(options: ClusterOptions): string {
-  const kubeconfig = options.namespace ? undefined : loadKubeconfig(options);
-  const namespace =
-    options.namespace || kubeconfig?.getContextObject(kubeconfig.getCurrentContext())?.namespace || 'default';
+  const namespace = options.namespace || loadKubeconfig(options).namespace || 'default';
   if (!isAddressable(namespace)) throw new InputError(`"${namespace}" cannot be a namespace`);
   return namespace;
 }

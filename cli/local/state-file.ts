@@ -27,7 +27,7 @@ export type State = z.infer<typeof stateSchema>;
 /** One file per API server, since several contexts and cluster names can lead to the same one. */
 export function statePath(choice: KubeconfigChoice): string {
   const { XDG_STATE_HOME: given = '' } = process.env;
-  const server = loadKubeconfig(choice).getCurrentCluster()?.server ?? '';
+  const { server } = loadKubeconfig(choice).cluster;
   const name = createHash('sha256').update(server.replace(/\/$/, '')).digest('hex').slice(0, 16);
   return join(isAbsolute(given) ? given : join(homedir(), '.local', 'state'), 'outboard', `${name}.json`);
 }

@@ -107,7 +107,7 @@ export async function takeOver(
 
 export function driverHold({ driver }: DriverRecord, us: Driver): Hold | undefined {
   if (driver && sameDriver(driver, us.identity)) return undefined;
-  const seen = `this cluster is driven by ${driver ? describeDriver(driver) : 'nobody'},says ConfigMap ${RECORD.namespace}/${RECORD.name}`;
+  const seen = `this cluster is driven by ${driver ? describeDriver(driver) : 'nobody'}, says ConfigMap ${RECORD.namespace}/${RECORD.name}`;
   return { reason: 'OtherDriver', message: `${seen}; to drive it from here, use \`${us.takeOverCommand}\`` };
 }
 

@@ -1,5 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
+import { agentFor } from './agent.ts';
 import { OutboardError } from './errors.ts';
 import { parseJson } from './json.ts';
 
@@ -32,7 +33,8 @@ export function openHttp(
       else reject(error);
     });
     if (body !== undefined) request.setHeader('content-length', Buffer.byteLength(body));
-    request.end(body);
+    // Beside a string, Node would encode the headers a second time.
+    request.end(body === undefined ? undefined : Buffer.from(body));
   });
 }
 
@@ -61,7 +63,7 @@ export interface HttpRequest {
 
 /** One request to an address outside the cluster. */
 export async function sendHttp(url: URL, { body, ...options }: HttpRequest): Promise<Answer> {
-  return readAnswer(await openHttp(url, options, body));
+  return readAnswer(await openHttp(url, { agent: agentFor(url), ...options }, body));
 }
 
 export const succeeded = (reply: Reply): boolean => reply.status >= 200 && reply.status < 300;

@@ -1,4 +1,3 @@
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Access, EksAccess } from '../../../config/aws.ts';
 import type { SecretReference } from '../../../config/fields.ts';
 import { kubeconfigOf } from '../../../config/lookup.ts';
@@ -55,11 +54,7 @@ function eksSource(
   let token: (() => Promise<string>) | undefined;
   return async () => {
     token ??= (await import('./eks.ts')).eksTokenSource(name, region ?? ownRegion);
-    const config = new KubeConfig();
-    config.loadFromClusterAndUser(
-      { name, server, caData: certificateAuthorityData, skipTLSVerify: false },
-      { name, token: await token() },
-    );
-    return config;
+    const cluster = { server, 'certificate-authority-data': certificateAuthorityData };
+    return { cluster, user: { token: await token() } };
   };
 }
