@@ -42,6 +42,10 @@ function clusterLines({ name, forwarder, lastHeartbeat, notes, objects }: Cluste
         : ['no objects seen'],
     ),
     ...listed(troubled, troubleLines),
+    ...listed(
+      objects.filter((object) => object.notes),
+      (object) => (object.notes ?? []).map((note) => `${object.function} ${object.key}: ${note}`),
+    ),
     ...listed(changing, (object) => [
       `${object.function} ${object.key} is observed, and would:`,
       ...indent(object.wouldChange ?? []),

@@ -20,6 +20,8 @@ export interface ObjectState {
   failingSince?: string;
   /** In `observe` mode. */
   wouldChange?: string[];
+  /** Such as a pod template that is waiting. */
+  notes?: string[];
 }
 
 export interface ClusterStatus {
@@ -103,6 +105,7 @@ export function objectsIn(items: ReadonlyMap<string, Item>): ObjectState[] {
       reason: last.reason,
       message: last.message,
       failingSince: failingSince > 0 ? timestamp(failingSince) : undefined,
+      notes: last.notes,
       wouldChange: last.observed ? last.changes : undefined,
     };
   });

@@ -79,7 +79,7 @@ function objectLines(change: ObjectChange): string[] {
 }
 
 function stepLines(step: Step): string[] {
-  const { actions, outcome, stop } = step;
+  const { actions, outcome, stop, notes = [] } = step;
   const lines = actions.map(({ system, words }) =>
     system === 'kube' ? `  ${printable(words)}` : colors.yellow(`! ${printable(words)}`),
   );
@@ -91,6 +91,7 @@ function stepLines(step: Step): string[] {
     const line = printable(`  ${actions.length > 0 ? 'then ' : ''}${describeOutcome(outcome)}`);
     lines.push(outcome.type === 'wait' ? colors.dim(line) : colors.red(line));
   }
+  lines.push(...notes.map((note) => colors.cyan(printable(`* ${note}`))));
   if (stop) lines.push(colors.cyan(printable(`? the plan stops here: ${stop}`)));
   if (lines.length === 0) return [];
   const title = step.kind ? `${step.kind} ${placeOf(step)}` : step.function;

@@ -1,6 +1,10 @@
 import { roundTripRule } from '../../shared/dispatch/round-trip.ts';
 import { watchedBy } from '../../shared/dispatch/watches.ts';
-import { clusterRoles } from '../../shared/kube/kinds.ts';
+import {
+  clusterRoles,
+  customResourceDefinitions,
+  horizontalPodAutoscalers,
+} from '../../shared/kube/kinds.ts';
 import { groupOf, type Kind } from '../../shared/kube/types.ts';
 import type { Declaration, DeclaredRule, PolicyRule } from '../../shared/operator/declaration.ts';
 import { SAFETY_RULES } from '../../shared/safety/rules.ts';
@@ -28,7 +32,11 @@ function impliedRules(declaration: Declaration): DeclaredRule[] {
   ];
   if (declaration.keyedBy === 'cluster')
     return [...watchedBy(declaration).map(({ kind }) => on(kind, ['get', 'list'])), ...common];
-  const { kind, children, references } = declaration;
+  const { kind, children, references, unknownFields } = declaration;
+  const ownCrd = {
+    ...on(customResourceDefinitions, ['get']),
+    resourceNames: [`${kind.plural}.${groupOf(kind)}`],
+  };
   return [
     on(kind, ['get', 'list', 'patch']),
     on(kind, ['patch'], 'status'),
@@ -36,6 +44,11 @@ function impliedRules(declaration: Declaration): DeclaredRule[] {
     on(kind, ['update'], 'finalizers'),
     ...children.map((child) => on(child.kind, ['get', 'create', 'patch', 'delete'])),
     ...references.map((reference) => on(reference.kind, ['get'])),
+    // To leave a workload's replicas to its autoscaler, and to tell a CRD's defaults from unknown fields.
+    ...(children.some((child) => groupOf(child.kind) === 'apps')
+      ? [on(horizontalPodAutoscalers, ['list'])]
+      : []),
+    ...(unknownFields === 'stall' ? [ownCrd] : []),
     ...common,
   ];
 }

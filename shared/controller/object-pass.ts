@@ -1,17 +1,19 @@
 import type { Trace } from '../effects/operation.ts';
 import { hasStatus } from '../kube/request.ts';
 import type { Context } from '../operator/context.ts';
-import { PAUSED } from '../operator/declaration.ts';
+import { PAUSED, type Resource } from '../operator/declaration.ts';
 import { emitEvent, type EventContent } from '../operator/events.ts';
 import type { Key } from '../operator/key.ts';
 import type { KindOperator, Pass } from '../operator/operator.ts';
-import { combine, done, stalled, wait, type Outcome } from '../operator/outcome.ts';
-import { StatusDraft } from '../operator/status.ts';
+import { combine, done, stalled, wait, type Outcome, type Unfinished } from '../operator/outcome.ts';
+import { conditionOf, conditionsOf, isTrue, StatusDraft } from '../operator/status.ts';
 import { attempt, outcomeOf } from '../operator/stop.ts';
 import { describeIssues } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
-import { ChildWriter } from './children.ts';
+import { ChildWriter } from './children/writer.ts';
+import { conclude, TEMPLATE_HELD } from './conclude.ts';
 import { ObjectPatcher } from './object-patcher.ts';
+import { refuseUnknownFields } from './unknown-fields.ts';
 
 /** A pass has two stages. The second has time of its own, so that status is saved after a timeout too. */
 export interface Stages {
@@ -21,11 +23,18 @@ export interface Stages {
   /** Runs the reconciler's stage to its end or its deadline. */
   reconcile(run: () => Promise<Outcome | void>): Promise<Outcome>;
   exit: Context;
+  /** From now on, outside effects count as this object's. */
+  limitEffects(object: Resource): void;
+  /** Set once an effect was refused for being repeated. */
+  refusedEffect(): Unfinished | undefined;
+  /** Whether this outcome comes with an API error that has not lasted yet. */
+  isPassingError(outcome: Unfinished, object: { wasReady: boolean }): boolean;
 }
 
 export interface Ending {
   outcome: Outcome;
   gone?: boolean;
+  notes?: string[];
 }
 
 export async function passOverObject(operator: KindOperator, key: Key, stages: Stages): Promise<Ending> {
@@ -51,12 +60,13 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   const status = new StatusDraft<JsonObject>(object.status, generation, context.now);
   if ('observedGeneration' in declaration.status.shape) status.set({ observedGeneration: generation });
 
-  const events: EventContent[] = [];
-  const pass: Pass<unknown, unknown> = {
+  let events: EventContent[] = [];
+  const children = new ChildWriter(context, object);
+  const pass: Pass<unknown, JsonObject> = {
     ...context,
-    object: { ...object, spec: spec.data },
+    object: { ...(object as Resource<unknown, JsonObject>), spec: spec.data },
     status,
-    children: new ChildWriter(context, object),
+    children,
     annotate: (changes, words) => patcher.annotate(kube, changes, words),
     patch: async (patch, words) => {
       await patcher.ensureFinalizer(kube);
@@ -69,11 +79,18 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
     event: (type, reason, message) => void events.push({ type, reason, message }),
   };
 
-  const reached = await stages.reconcile(async () => {
+  stages.limitEffects(object);
+  let unknown: Unfinished | undefined;
+  const returned = await stages.reconcile(async () => {
     if (deletionTimestamp) return operator.finalize?.(pass);
     if (!spec.success) return stalled('InvalidSpec', describeIssues(spec.error, 'spec'));
-    return operator.reconcile(pass);
+    if (declaration.unknownFields === 'stall')
+      unknown = await refuseUnknownFields(kube, kind, object, spec.data);
+    return unknown ?? operator.reconcile(pass);
   });
+  const byChild = [...children.problems].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, problem]) => problem);
+  const imposed = [unknown, stages.refusedEffect(), ...byChild].filter((each) => each !== undefined);
+  const reached = deletionTimestamp || imposed.length === 0 ? returned : combine(returned, ...imposed);
 
   const { exit } = stages;
   const finalized = !!deletionTimestamp && reached.type === 'done';
@@ -81,10 +98,17 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
     if (finalized) return patcher.removeFinalizer(exit.kube);
     const finalizerAdded = await addFinalizer(patcher, exit);
     const outcome = finalizerAdded.type === 'wait' ? reached : combine(finalizerAdded, reached);
-    if (operator.conclude) operator.conclude(pass, outcome);
-    else status.summarize(outcome);
-    // Never Ready while stalled, whatever `conclude` made of the other conditions.
-    if (outcome.type === 'stalled' && status.find('Ready')?.status === 'True') status.summarize(outcome);
+    const holds = [...children.holds.values()];
+    const isImposed = outcome.type === 'stalled' && imposed.some(({ reason }) => reason === outcome.reason);
+    conclude(operator, pass, { outcome, holds, imposed: isImposed });
+    if (keepsConditions(object, outcome, stages)) {
+      events = events.filter(({ type }) => type !== 'Warning');
+      // The other fields may record what this pass has done.
+      const { conditions, observedGeneration } = patcher.savedStatus;
+      if (stages.trace.changes.length > 0)
+        await patcher.saveStatus(exit.kube, { ...status.current, conditions, observedGeneration });
+      return finalizerAdded;
+    }
     const wrote = await patcher.saveStatus(exit.kube, status.current);
     const troubled = outcome.type === 'failed' || outcome.type === 'stalled';
     if (wrote && troubled && !events.some(({ reason }) => reason === outcome.reason)) {
@@ -93,8 +117,17 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
     return finalizerAdded;
   }, 'StatusNotSaved');
   for (const event of events) await emitEvent(exit, object, event);
-  return { outcome: combine(reached, saving), gone: finalized && saving.type === 'done' };
+  const held = conditionOf({ status: status.current }, TEMPLATE_HELD)?.message;
+  const ending = { outcome: combine(reached, saving), gone: finalized && saving.type === 'done' };
+  return held ? { ...ending, notes: [held] } : ending;
 }
+
+/** One refused or lost call says nothing about the object, and the pass is about to be repeated. */
+const keepsConditions = (object: Resource, outcome: Outcome, stages: Stages): boolean =>
+  (outcome.type === 'failed' || outcome.type === 'wait') &&
+  !object.metadata.deletionTimestamp &&
+  conditionsOf(object.status).length > 0 &&
+  stages.isPassingError(outcome, { wasReady: isTrue(object, 'Ready') });
 
 /** Adds the finalizer after a pass that made no other write. A conflict only costs another pass. */
 async function addFinalizer(patcher: ObjectPatcher, { kube }: Context): Promise<Outcome> {

@@ -36,6 +36,11 @@ export class ObjectPatcher {
     return this.#latest;
   }
 
+  /** The status as this pass found it, or last saved it. */
+  get savedStatus(): JsonObject {
+    return this.#saved;
+  }
+
   /** Put off until the first write, so that it can share a call with `annotate`. */
   ensureFinalizer(kube: Kube): Promise<void> {
     this.#adding ??= this.#missingFinalizers() ? this.annotate(kube, {}) : Promise.resolve();

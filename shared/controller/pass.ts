@@ -10,6 +10,8 @@ import type { Lease } from '../workqueue/lease.ts';
 import type { PassResult } from '../workqueue/work.ts';
 import { ContextScope, newTrace } from './context.ts';
 import { passOverObject, type Ending, type Stages } from './object-pass.ts';
+import { hasLasted, PassingErrors } from './passing-errors.ts';
+import { EffectLimiter } from './repeated-effects.ts';
 
 const EXIT_STAGE_MS = 4000;
 const OUT_OF_TIME = 'the pass ran out of time';
@@ -56,7 +58,9 @@ export type PassMiddleware = (
 /** One pass, from the first read to the saved status. It needs no queue, and never throws. */
 export async function runPass(request: PassRequest): Promise<PassResult> {
   const { operator, key, timeLimitMs } = request;
-  const options = { ...request, cluster: key.cluster };
+  const [errors, limiter] = [new PassingErrors(), new EffectLimiter(request)];
+  const taps = [errors, limiter.observer, ...request.taps, limiter];
+  const options = { ...request, cluster: key.cluster, taps };
   const trace = newTrace();
   const [main, exit] = [new ContextScope(options, trace), new ContextScope(options, trace)];
 
@@ -79,6 +83,16 @@ export async function runPass(request: PassRequest): Promise<PassResult> {
       return outcome;
     },
     exit: exit.context(),
+    limitEffects: (object) => limiter.watch(object),
+    refusedEffect: () => limiter.refusal,
+    isPassingError: (outcome, object) =>
+      errors.met(object) &&
+      // As a computation, the answer goes into recordings.
+      !exit.runner.compute({
+        source: 'clock',
+        purpose: 'whether the error has lasted',
+        run: () => hasLasted(outcome, request.lease, request.now()),
+      }),
   };
 
   let ending: Ending;
@@ -91,6 +105,7 @@ export async function runPass(request: PassRequest): Promise<PassResult> {
   }
   await Promise.all([main.runner.close(), exit.runner.close()]);
   timers.forEach(clearTimeout);
+  await limiter.save();
   return { ...ending, ...trace };
 }
 

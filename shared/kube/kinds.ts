@@ -29,6 +29,10 @@ export const persistentVolumes = cluster<k8s.V1PersistentVolume>('v1', 'Persiste
 export const persistentVolumeClaims = namespaced<k8s.V1PersistentVolumeClaim>('v1', 'PersistentVolumeClaim');
 export const deployments = namespaced<k8s.V1Deployment>('apps/v1', 'Deployment');
 export const daemonSets = namespaced<k8s.V1DaemonSet>('apps/v1', 'DaemonSet');
+export const horizontalPodAutoscalers = namespaced<k8s.V2HorizontalPodAutoscaler>(
+  'autoscaling/v2',
+  'HorizontalPodAutoscaler',
+);
 export const roles = namespaced<k8s.V1Role>(RBAC, 'Role');
 export const roleBindings = namespaced<k8s.V1RoleBinding>(RBAC, 'RoleBinding');
 export const clusterRoles = cluster<k8s.V1ClusterRole>(RBAC, 'ClusterRole');

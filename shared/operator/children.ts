@@ -1,15 +1,32 @@
+import type * as k8s from '@kubernetes/client-node';
 import type { CheckedManifest } from '../kube/manifest.ts';
-import type { Kind, KubeObject, Manifest } from '../kube/types.ts';
+import type { Kind, KubeObject, Manifest, Wire } from '../kube/types.ts';
 
 /** A digest of the manifest that we last applied. */
 export const APPLIED = 'outboard.dev/applied';
 
+export type PodTemplate = Wire<k8s.V1PodTemplateSpec>;
+
+/** Lets a new version of an operator change a pod template without restarting the pods that exist. */
+export interface TemplateOptions {
+  /** Raise it whenever the same object and inputs give another template. */
+  revision: number;
+  /**
+   * The parts of a template that do not come from the object's spec, such as the checksum of a Secret. If they
+   * differ between the live template and the new one, the pods restart. Leave out what a revision changes.
+   */
+  inputs?: (template: PodTemplate) => unknown;
+}
+
 export interface ApplyOptions<T> {
   /**
-   * What to do with an existing object of that name that has no controller and lacks our labels. `share` sets our
-   * fields on it but never owns it. `refuse`, the default, stalls with the reason `ChildConflict`.
+   * What to do with an existing object of that name that has no controller and lacks our labels. `share` sets those
+   * of our fields that nobody else has set, and never owns it. `adopt` is for a caller that knows it to be ours.
+   * `refuse`, the default, stalls with the reason `ChildConflict`.
    */
-  unowned?: 'refuse' | 'share';
+  unowned?: 'refuse' | 'share' | 'adopt';
+  /** For a workload. One with an older revision keeps its template until its object is edited or a person asks. */
+  template?: TemplateOptions;
   /** The live object, if the pass has just read it; null if it is absent. */
   live?: T | null;
   /** What a change to an existing object means, for plans and history. */
@@ -24,6 +41,11 @@ export interface Children {
     manifest: CheckedManifest<Given, Model>,
     options?: ApplyOptions<T>,
   ): Promise<T>;
+  /**
+   * For a child that is not applied, such as a generated Secret: becomes its controller again, if it has none and
+   * has these labels. Otherwise it makes no call. Returns the live object.
+   */
+  adopt<T extends KubeObject>(kind: Kind<T>, live: T, labels: Record<string, string>): Promise<T>;
   /** Deletes a child that is no longer wanted, if this object controls it. */
   remove(kind: Kind, name: string): Promise<void>;
   /** Stops the pass if something else controls this object. */

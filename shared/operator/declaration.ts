@@ -1,9 +1,11 @@
 import type * as z from 'zod';
 import type { Change } from '../../events/schema.ts';
 import type { ClusterSettings } from '../config/schema.ts';
-import type { Kind, KubeObject } from '../kube/types.ts';
+import { deployments } from '../kube/kinds.ts';
+import { sameKind, type Kind, type KubeObject } from '../kube/types.ts';
 import { HOUR } from '../util/duration.ts';
 import type { Key } from './key.ts';
+import { replicaFailureOf } from './replica-failure.ts';
 
 export interface Resource<Spec = unknown, Status = unknown> extends KubeObject {
   spec: Spec;
@@ -89,6 +91,11 @@ export interface KindDeclaration<Spec = unknown, Status = unknown> extends Commo
   shortNames?: string[];
   categories?: string[];
   spec: z.ZodType<Spec>;
+  /**
+   * What to do with a spec field that `spec` does not list. `stall` is for a CRD that others publish too, and that
+   * may be newer than this code. The default is `ignore`.
+   */
+  unknownFields?: 'ignore' | 'stall';
   status: z.ZodObject & z.ZodType<Status>;
   columns: Column[];
   /** Added before the pass's first write, and removed once `finalize` is done. */
@@ -123,6 +130,12 @@ const DEFAULTS = { timeoutSeconds: 60, memoryMb: 512, rights: [] };
 type Optional<T, K extends keyof T> = Omit<T, K | 'keyedBy'> & Partial<Pick<T, K>>;
 type Defaulted = keyof typeof DEFAULTS | 'sweeps';
 
+/** The runtime reports a Deployment's `ReplicaFailure`, so no view may hide it. */
+const showingReplicaFailure = (child: Watch): Watch =>
+  child.view && sameKind(child.kind, deployments)
+    ? { ...child, view: (object) => [child.view?.(object), !!replicaFailureOf(object)] }
+    : child;
+
 export function declareKind<Spec, Status>(
   given: Optional<
     Omit<KindDeclaration<Spec, Status>, 'kind'>,
@@ -133,10 +146,10 @@ export function declareKind<Spec, Status>(
 ): KindDeclaration<Spec, Status> {
   return {
     ...DEFAULTS,
-    children: [],
     references: [],
     columns: [],
     ...given,
+    children: (given.children ?? []).map(showingReplicaFailure),
     keyedBy: 'object',
     kind: given.kind as Kind<Resource<Spec, Status>>,
     sweeps: [...(given.sweeps ?? []), RESYNC],

@@ -38,6 +38,8 @@ export interface Step extends NodeInfo {
   outcome?: Outcome;
   /** Why the plan could not follow this key to its end. */
   stop?: string;
+  /** Such as a pod template that is waiting. */
+  notes?: string[];
 }
 
 export interface Plan {
@@ -198,6 +200,7 @@ export class Planner {
 
     const { outcome } = result;
     step.actions.push(...actions);
+    if (result.notes ?? step.notes) step.notes = result.notes;
     step.outcome = stoppedAt ? undefined : outcome;
     const call = stoppedAt === actions.at(-1)?.words ? 'that call' : `"${stoppedAt}"`;
     if (stoppedAt) step.stop = `the result of ${call} cannot be known beforehand`;

@@ -16,6 +16,7 @@ import { HOUR } from '../util/duration.ts';
 import { InputError } from '../util/errors.ts';
 import { parseJson, sameJson } from '../util/json.ts';
 import { Secret } from '../util/secret.ts';
+import { readLease } from '../workqueue/lease.ts';
 import type { RecordedCall, RecordedValue, Recording } from './format.ts';
 import { Handles } from './handles.ts';
 
@@ -146,6 +147,8 @@ export async function replay(
         (recording.settings as unknown as ClusterSettings),
       world: {} as World,
       taps: [player],
+      // A recording that does not say whether an error had lasted is from a release that reported each at once.
+      lease: readLease({ failingSince: 1 }),
       timeLimitMs: HOUR,
       now: () => Date.parse(at),
     }),

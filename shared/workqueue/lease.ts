@@ -17,6 +17,7 @@ const passSummarySchema = z.object({
   observed: z.boolean().optional(),
   /** The object no longer exists. */
   gone: z.boolean().optional(),
+  notes: z.array(z.string()).optional(),
   /** How many passes in a row ended just so, when more than one. */
   times: z.number().optional(),
 });

@@ -34,6 +34,8 @@ export interface PassResult {
   /** The changes were planned, not made. */
   observed?: boolean;
   gone?: boolean;
+  /** What a person should know although nothing is wrong, such as a pod template that is waiting. */
+  notes?: string[];
 }
 
 export type Handled = 'early' | 'needless' | 'put-back' | 'passed';
@@ -102,7 +104,7 @@ function conclude(
   message: KeyMessage,
   result: PassResult,
 ): Item & { due: number } {
-  const { outcome, changes, observed, gone } = result;
+  const { outcome, changes, observed, gone, notes } = result;
   const now = worker.now();
   const explained =
     outcome.type === 'done' ? undefined : { reason: outcome.reason, message: outcome.message };
@@ -117,6 +119,7 @@ function conclude(
     changes,
     observed,
     gone,
+    notes,
   };
   return {
     failures,

@@ -9,8 +9,11 @@ import { runPass } from '../../shared/controller/pass.ts';
 import { namespaces } from '../../shared/kube/kinds.ts';
 import { isKindOperator } from '../../shared/operator/operator.ts';
 import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
+import { readLease } from '../../shared/workqueue/lease.ts';
 
 export const CLUSTER = 'test';
+/** Overrides for a pass that follows many failed ones, and so reports an API error at once. */
+export const STILL_FAILING = { lease: readLease({ failures: 9 }) };
 
 let shared;
 let [worlds, namespacesMade] = [0, 0];

@@ -142,6 +142,12 @@ operators:
           - update
           - watch
       - apiGroups:
+          - autoscaling
+        resources:
+          - horizontalpodautoscalers
+        verbs:
+          - list
+      - apiGroups:
           - coder.com
         resources:
           - codercontrolplanes
@@ -705,6 +711,12 @@ operators:
           - delete
           - get
           - patch
+      - apiGroups:
+          - autoscaling
+        resources:
+          - horizontalpodautoscalers
+        verbs:
+          - list
       - apiGroups:
           - coordination.k8s.io
         resources:

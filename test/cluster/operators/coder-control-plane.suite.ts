@@ -35,7 +35,7 @@ import {
   passUntil,
   supplyDatabase,
 } from '../../support/operators/coder.ts';
-import { startWorld, textOf } from '../../support/world.ts';
+import { startWorld, STILL_FAILING, textOf } from '../../support/world.ts';
 
 const { kind } = operator.declaration;
 const READY = { Ready: 'True/Ready' };
@@ -148,7 +148,7 @@ describe.concurrent('the operator token', () => {
     const first = await token();
 
     coder.fail({ when: /./, answer: { status: 502, body: 'down' } });
-    const { status } = await until({ ...ACCESS, Ready: 'False/EntitlementsQueryFailed' });
+    const { status } = await until({ ...ACCESS, Ready: 'False/EntitlementsQueryFailed' }, STILL_FAILING);
     expect([await token(), status.licenseTier]).toEqual([first, 'none']);
 
     coder.heal();

@@ -18,7 +18,7 @@ import { HOUR, MINUTE, SECOND } from '../../../shared/util/duration.ts';
 import { contractChecker } from '../../support/operators/hetzner-contract.ts';
 import { Fleet, hetznerOperators, isReadyNow, notedMetrics, podOn } from '../../support/operators/hetzner.ts';
 import { hasUpstream, upstream } from '../../support/upstream.ts';
-import { conditionsIn, startWorld } from '../../support/world.ts';
+import { conditionsIn, startWorld, STILL_FAILING } from '../../support/world.ts';
 
 const { nodes, pods, secrets } = kinds;
 const POST = /POST \/v1\/servers$/;
@@ -84,7 +84,7 @@ describe.concurrent('a class', () => {
     const fleet = await Fleet.start(world);
     fleet.hetzner.fail({ when: /images/, answer: { status: 502, body: GATEWAY_PAGE } });
 
-    await fleet.checkClass();
+    await fleet.checkClass(STILL_FAILING);
     const name = await fleet.launch('a');
 
     expect(conditionsIn(await fleet.nodeClass()).Ready).toBe('Unknown/ImageCheckFailed');

@@ -36,7 +36,7 @@ import {
   instanceHaIn,
   OPTIONAL_SECRETS,
 } from '../../support/operators/instanceha.ts';
-import { startWorld } from '../../support/world.ts';
+import { startWorld, STILL_FAILING } from '../../support/world.ts';
 
 const replicaSets = namespacedKind('apps/v1', 'ReplicaSet');
 const READY = 'True/Ready: Setup complete';
@@ -60,7 +60,8 @@ function handle(namespace, name) {
       return lost ? world.pass(operator, ha, overrides) : result;
     },
     /** One pass, in which `choose` may strike any call with a fault. */
-    faultyPass: (choose) => runWithMiddleware(world.request(operator, ha), [injectFaults(operator, choose)]),
+    faultyPass: (choose, overrides) =>
+      runWithMiddleware(world.request(operator, ha, overrides), [injectFaults(operator, choose)]),
     /** Each pod template that the Deployment has had leaves one. */
     starts: async () => (await world.admin.list(replicaSets, { namespace })).length,
     pods: () => world.admin.list(pods, { namespace }),
@@ -339,8 +340,9 @@ describe('pass by pass', () => {
     await ha.pass();
     const before = await ha.template();
 
-    const { outcome } = await ha.faultyPass(({ name }) =>
-      name.includes('configmaps/openstack-config') ? '500' : undefined,
+    const { outcome } = await ha.faultyPass(
+      ({ name }) => (name.includes('configmaps/openstack-config') ? '500' : undefined),
+      STILL_FAILING,
     );
 
     expect([outcome.type, await ha.template()]).toEqual(['failed', before]);

@@ -93,7 +93,7 @@ export class Fleet {
   }
 
   pass = (name, overrides) => runPass(this.request(nodeClaimOperator, name, overrides));
-  checkClass = () => runPass(this.request(nodeClassOperator, this.id));
+  checkClass = (overrides) => runPass(this.request(nodeClassOperator, this.id, overrides));
   sweep = (overrides) => runPass(this.request(sweepOperator, undefined, overrides));
   claim = (name) => this.admin.get(nodeClaims, name);
   node = (name) => this.admin.get(nodes, name);
