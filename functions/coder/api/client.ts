@@ -86,6 +86,7 @@ export class CoderClient {
     return this.route.send(words, (to, routing) =>
       this.#context.call<Reply>({
         system: 'coder',
+        endpoint: `Coder at ${this.route.place}`,
         target: `${method} ${this.route.place}${path}`,
         input: { body, credentials: Object.fromEntries(credentials) },
         writes: method !== 'GET',

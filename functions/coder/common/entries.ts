@@ -1,7 +1,5 @@
 import {
-  controllerOf,
   controllerReference,
-  controls,
   failed,
   kinds,
   stalled,
@@ -70,29 +68,13 @@ function withOrigin(listed: string | undefined, url: string): string | undefined
   return origins.includes(origin) ? listed : [...origins, origin].join();
 }
 
-/**
- * Gives a Secret that was made for this object what coder-k8s needs in order to take it back: the object as its
- * controller, which a restore removes, and the marks of a credential.
- */
-export async function markAsCredential(
-  pass: Pass<unknown, unknown>,
-  entry: Entry,
-  destination: string,
-): Promise<Entry> {
-  const { secret } = entry;
-  if (!secret) return entry;
-  const { labels, annotations, ownerReferences = [] } = secret.metadata;
+/** For a Secret that was made for this object. It makes no call if the marks are there. */
+export async function markAsCredential(context: Context, entry: Entry, destination: string): Promise<Entry> {
+  const { labels, annotations } = entry.secret?.metadata ?? {};
   const destinations = withOrigin(annotations?.[DESTINATIONS], destination);
-  const marked = labels?.[CREDENTIAL] === 'true' && destinations === annotations?.[DESTINATIONS];
-  if (marked && controls(pass.object, secret)) return entry;
-  const metadata = {
-    labels: { [CREDENTIAL]: 'true' },
-    annotations: { [DESTINATIONS]: destinations },
-    ownerReferences: controllerOf(secret)
-      ? undefined
-      : [...ownerReferences, controllerReference(pass.object)],
-  };
-  return updateMetadata(pass, entry, metadata, `${marked ? 'adopt' : 'label'} Secret ${entry.ref.name}`);
+  if (labels?.[CREDENTIAL] === 'true' && destinations === annotations?.[DESTINATIONS]) return entry;
+  const metadata = { labels: { [CREDENTIAL]: 'true' }, annotations: { [DESTINATIONS]: destinations } };
+  return updateMetadata(context, entry, metadata, `label Secret ${entry.ref.name} as a credential`);
 }
 
 export interface NewEntry {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import {
   controllerOf,
   controls,
+  kinds,
   SECOND,
   stalled,
   Stop,
@@ -48,7 +49,10 @@ export async function claimEntry(
   if (!secret) return entry;
   const { object } = pass;
   const self = entryUserOf(object);
-  if (wasMadeFor(self, secret)) return markAsCredential(pass, entry, destination);
+  if (wasMadeFor(self, secret)) {
+    const adopted = await pass.children.adopt(kinds.secrets, secret, self.labels);
+    return markAsCredential(pass, { ...entry, secret: adopted }, destination);
+  }
   if (isWriter(self, secret, ref.key)) return entry;
 
   const use = otherUseOf(self, { ...entry, secret }, await entryUsersIn(pass, object.metadata.namespace));

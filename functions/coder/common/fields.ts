@@ -50,3 +50,17 @@ export function withOverrides(
   const all = [...own, ...extra];
   return all.filter(({ name }, index) => all.findLastIndex((each) => each.name === name) === index);
 }
+
+const POD_IP = 'KUBE_POD_IP';
+
+/** Where the other replicas reach this pod's relay. Without it, a client and a workspace on two replicas never meet. */
+export const relayVariables = (port: number): fields.EnvVar[] => [
+  { name: POD_IP, valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } } },
+  { name: 'CODER_DERP_SERVER_RELAY_URL', value: `http://$(${POD_IP}):${port}` },
+];
+
+/** The relay URL refers to the pod's address, which must come first also when the user overrides it. */
+export const withPodAddressFirst = (all: fields.EnvVar[]): fields.EnvVar[] => [
+  ...all.filter(({ name }) => name === POD_IP),
+  ...all.filter(({ name }) => name !== POD_IP),
+];

@@ -1,22 +1,19 @@
 import {
-  APPLIED,
-  conditionOf,
   controls,
   done,
   kinds,
   outcomeOf,
   stalled,
   Stop,
+  together,
   type Outcome,
   type Pass,
-  type Resource,
 } from '../../../shared/index.ts';
 import { readinessOf } from './fields.ts';
 
 export type Deployment = NonNullable<typeof kinds.deployments.shape>;
+export type Template = NonNullable<Deployment['spec']>['template'];
 type Status = { observedGeneration?: number; readyReplicas?: number; phase?: string };
-
-const [SOME_READY, NONE_READY] = ['MinimumReplicasReady', 'NoReplicasReady'];
 
 /**
  * Reads the Deployment, lets `converge` write it and what goes with it, and reports on the pods.
@@ -31,9 +28,7 @@ export async function runWorkload(
   try {
     const live = await pass.kube.get(kinds.deployments, name, object.metadata.namespace);
     status.set(readinessOf(live && controls(object, live) ? live : undefined));
-    status.set(readinessOf(await converge(live)));
-    if (status.current.phase === 'Ready') status.condition('DeploymentReady', true, SOME_READY);
-    else status.condition('DeploymentReady', false, NONE_READY, 'no pod is ready');
+    reportPods(pass, await converge(live));
     return done;
   } catch (error) {
     const outcome = outcomeOf(error, 'ChildNotWritten');
@@ -42,18 +37,26 @@ export async function runWorkload(
   }
 }
 
-/**
- * The Go operator repeats a variable that `extraEnv` overrides, which server-side apply cannot do.
- * Dropping the repeat would restart the pods for nothing, so it waits for the next edit of the spec.
- */
-export function awaitsAnEdit(owner: Resource<unknown, Status>, live: Deployment | undefined): boolean {
-  if (!live || !controls(owner, live) || live.metadata.annotations?.[APPLIED]) return false;
-  const names = live.spec?.template.spec?.containers[0]?.env?.map(({ name }) => name) ?? [];
-  const reported = conditionOf(owner, 'DeploymentReady');
-  const failedBefore = reported && ![SOME_READY, NONE_READY].includes(reported.reason);
-  const edited = (reported ?? owner.status)?.observedGeneration !== owner.metadata.generation;
-  return new Set(names).size < names.length && !edited && !failedBefore;
+export function reportPods(
+  { status }: Pass<unknown, Status>,
+  deployment: Deployment | undefined,
+  advice = '',
+): void {
+  status.set(readinessOf(deployment));
+  if (status.current.phase === 'Ready') status.condition('DeploymentReady', true, 'MinimumReplicasReady');
+  else status.condition('DeploymentReady', false, 'NoReplicasReady', `no pod is ready${advice}`);
 }
+
+/**
+ * Runs `next` once `first` has ended, also if it failed. Pods are better made after their ServiceAccount, but a stuck
+ * account must not keep an edit from reaching them.
+ */
+export async function afterwards<T>(first: Promise<unknown>, next: () => Promise<T>): Promise<T> {
+  return (await together([first, first.then(next, next)]))[1];
+}
+
+export const variableIn = (template: Template | undefined, name: string) =>
+  template?.spec?.containers[0]?.env?.findLast((each) => each.name === name);
 
 export function refuseServiceName(name: string): void {
   if (/^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return;

@@ -25,6 +25,7 @@ export const controlPlane = declareKind({
   description: 'A Coder server, with its workspace permissions, an operator token and a licence.',
   kind: planes,
   spec,
+  unknownFields: 'stall',
   status,
   columns: [...workloadColumns, { name: 'Licence', type: 'string', jsonPath: '.status.licenseTier' }],
   finalizer: 'coder.com/workspace-rbac-cleanup',

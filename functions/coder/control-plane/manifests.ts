@@ -1,5 +1,5 @@
 import { fields, type Resource } from '../../../shared/index.ts';
-import { withOverrides } from '../common/fields.ts';
+import { relayVariables, withOverrides, withPodAddressFirst } from '../common/fields.ts';
 import { DEFAULT_IMAGE, labelsFor } from '../common/names.ts';
 import { addressOf, serviceHostOf } from '../common/plane.ts';
 import { mountsOf, tlsFolder, tlsSecretsOf } from './mounts.ts';
@@ -9,7 +9,6 @@ import { ACCESS_URL, variablesOf } from './validate.ts';
 export type ControlPlane = Resource<Spec, Status>;
 
 const [HTTP_PORT, HTTPS_PORT] = [8080, 8443];
-const POD_IP = 'KUBE_POD_IP';
 
 export const labelsOf = (name: string): Record<string, string> => labelsFor('coder-control-plane', name);
 
@@ -52,10 +51,7 @@ export function deploymentFor(plane: ControlPlane, { setAccessUrl }: { setAccess
     name: 'coder',
     image: spec.image || DEFAULT_IMAGE,
     args: [`--http-address=0.0.0.0:${HTTP_PORT}`, ...(spec.extraArgs ?? [])],
-    // The relay URL refers to the pod's address, which must come first also when the user overrides it.
-    env: withOverrides(ownVariables(plane, setAccessUrl), variablesOf(spec)).sort(
-      (a, b) => Number(b.name === POD_IP) - Number(a.name === POD_IP),
-    ),
+    env: withPodAddressFirst(withOverrides(ownVariables(plane, setAccessUrl), variablesOf(spec))),
     envFrom: spec.envFrom,
     ports: [
       { name: 'http', containerPort: HTTP_PORT, protocol: 'TCP' },
@@ -100,8 +96,7 @@ function ownVariables(plane: ControlPlane, setAccessUrl: boolean): fields.EnvVar
     { name: 'CODER_TLS_KEY_FILE', value: files('tls.key') },
   ];
   return [
-    { name: POD_IP, valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } } },
-    { name: 'CODER_DERP_SERVER_RELAY_URL', value: `http://$(${POD_IP}):${HTTP_PORT}` },
+    ...relayVariables(HTTP_PORT),
     // The origin leaves out the scheme's own port.
     ...(setAccessUrl ? [{ name: ACCESS_URL, value: new URL(urlOf(plane)).origin }] : []),
     ...(hasTls(plane.spec) ? tls : []),

@@ -92,6 +92,7 @@ export class OperatorAccount {
 
   async #visit<T>({ verb, words, token, work }: Visit<T>): Promise<T | undefined> {
     const database = this.#database;
+    const { at } = database;
     const writes = verb !== 'INSPECT';
     const run = async (io: Io): Promise<Answer<T>> => {
       // The driver is loaded on first use, because few passes need it.
@@ -115,6 +116,7 @@ export class OperatorAccount {
     const answer = await this.#context
       .call<Answer<T>>({
         system: 'postgres',
+        endpoint: `the database at ${database.host}:${database.port}${'pod' in at ? ` in namespace ${at.pod.namespace}` : ''}`,
         target: `${verb} ${database.host}:${database.port}/${this.#tokenName}`,
         input: { token },
         writes,

@@ -18,6 +18,7 @@ export const provisioner = declareKind({
   description: 'A pool of external provisioner daemons for a Coder control plane, with their key.',
   kind: provisioners,
   spec,
+  unknownFields: 'stall',
   status,
   columns: [
     { name: 'Phase', type: 'string', jsonPath: '.status.phase' },

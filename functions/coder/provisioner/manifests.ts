@@ -1,11 +1,14 @@
-import type { Manifest, ResourceOf } from '../../../shared/index.ts';
+import type { Manifest, ResourceOf, Text } from '../../../shared/index.ts';
 import { withOverrides } from '../common/fields.ts';
 import { DEFAULT_IMAGE, fit, labelsFor } from '../common/names.ts';
+import type { Template } from '../common/workload.ts';
+import { AUTHORITY_MOUNT, CODER_URL, type ServedTls } from './daemon-url.ts';
 import { WORKSPACE_RULE, type provisioner } from './declaration.ts';
 import type { Wanted } from './wanted.ts';
 
 export interface PoolInputs {
-  url: string;
+  url: Text;
+  authority?: ServedTls['authority'];
   planeImage?: string;
   secretRef: Wanted['secretRef'];
   keyChecksum: string;
@@ -14,9 +17,18 @@ export interface PoolInputs {
 /** On the pods, so that a new key rolls them. */
 export const KEY_CHECKSUM = 'checksum/provisioner-key';
 
+/** Revision 2 dials a URL that works with TLS and with redirects, and trusts the control plane's authority. */
+export const TEMPLATE = {
+  revision: 2,
+  inputs: ({ metadata, spec }: Template) => [
+    metadata?.annotations?.[KEY_CHECKSUM],
+    spec?.containers[0]?.image,
+  ],
+};
+
 export const poolName = (name: string): string => fit('provisioner-', name, '', 63);
 
-/** The pod template is the Go operator's, field for field: any difference restarts every pod on takeover. */
+/** Without TLS or a redirect, the pod template is the Go operator's, field for field. */
 export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>, inputs: PoolInputs) {
   const labels = labelsFor('coder-provisioner', metadata.name);
   const name = poolName(metadata.name);
@@ -28,12 +40,13 @@ export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>,
     args: ['provisioner', 'start', ...(spec.extraArgs ?? [])],
     env: withOverrides(
       [
-        { name: 'CODER_URL', value: inputs.url },
+        { name: CODER_URL, value: inputs.url },
         { name: 'CODER_PROVISIONER_DAEMON_KEY', valueFrom: { secretKeyRef: inputs.secretRef } },
       ],
       spec.extraEnv,
     ),
     resources: spec.resources,
+    volumeMounts: inputs.authority && [AUTHORITY_MOUNT],
   };
   return {
     serviceAccount: { metadata: { name: account, labels } },
@@ -55,6 +68,7 @@ export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>,
             terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds ?? 600,
             imagePullSecrets: spec.imagePullSecrets,
             containers: [container],
+            volumes: inputs.authority && [inputs.authority],
           },
         },
       },

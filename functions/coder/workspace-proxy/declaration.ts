@@ -12,6 +12,7 @@ export const workspaceProxy = declareKind({
   description: 'A regional proxy for workspace traffic, and its registration in Coder.',
   kind: proxies,
   spec,
+  unknownFields: 'stall',
   status,
   columns: workloadColumns,
   finalizer: 'outboard.dev/proxy-registration',

@@ -1,7 +1,7 @@
-import { withOverrides } from '../common/fields.ts';
+import { relayVariables, withOverrides, withPodAddressFirst } from '../common/fields.ts';
 import { DEFAULT_IMAGE, labelsFor } from '../common/names.ts';
 import type { EntryRef } from '../common/secret-refs.ts';
-import type { Deployment } from '../common/workload.ts';
+import { variableIn, type Deployment, type Template } from '../common/workload.ts';
 import type { StoredToken } from './token.ts';
 import { workloadNameOf, type Proxy } from './wanted.ts';
 
@@ -20,9 +20,15 @@ export interface PodInputs {
 
 export const labelsOf = (name: string): Record<string, string> => labelsFor('coder-workspace-proxy', name);
 
+/** Revision 2 has the relay URL, and dials the access URL of a Coder that redirects. */
+export const TEMPLATE = {
+  revision: 2,
+  inputs: ({ metadata, spec }: Template) => [metadata?.annotations?.[CHECKSUM], spec?.containers[0]?.command],
+};
+
 /**
- * The Go operator's pod template, with a command and a checksum added. Inherited pods are not restarted
- * for either: they get the command once they stop working or change image, and the checksum with a new token.
+ * The Go operator's pod template, with a relay URL, a command and a checksum added. Inherited pods are not restarted
+ * for the last two: they get the command once they stop working or change image, and the checksum with a new token.
  */
 export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live?: Deployment) {
   const { primaryURL, tokenRef, token, provisional } = inputs;
@@ -33,8 +39,14 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
   const worksWithoutCommand = !!live?.status?.readyReplicas && running?.image === image && !running.command;
   const inheritedToken =
     before && !before.metadata?.annotations?.[CHECKSUM] && token?.origin?.issuedAt === undefined;
-  const presentURL = running?.env?.find(({ name }) => name === PRIMARY_URL)?.value;
+  const presentURL = variableIn(before, PRIMARY_URL)?.value;
 
+  const own = [
+    // Also for one replica: an autoscaler may add more, and two run side by side in every rollout.
+    ...relayVariables(PORT),
+    { name: PRIMARY_URL, value: (provisional && presentURL) || primaryURL },
+    { name: 'CODER_PROXY_SESSION_TOKEN', valueFrom: { secretKeyRef: tokenRef } },
+  ];
   const container = {
     name: 'workspace-proxy',
     image,
@@ -47,13 +59,7 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
       ...(spec.derpOnly ? ['--derp-only'] : []),
       ...(spec.extraArgs ?? []),
     ],
-    env: withOverrides(
-      [
-        { name: PRIMARY_URL, value: (provisional && presentURL) || primaryURL },
-        { name: 'CODER_PROXY_SESSION_TOKEN', valueFrom: { secretKeyRef: tokenRef } },
-      ],
-      spec.extraEnv,
-    ),
+    env: withPodAddressFirst(withOverrides(own, spec.extraEnv)),
     ports: [{ name: 'http', containerPort: PORT, protocol: 'TCP' }],
   };
   return {
@@ -66,7 +72,12 @@ export function deploymentFor({ metadata, spec }: Proxy, inputs: PodInputs, live
           labels,
           annotations: token && !inheritedToken ? { [CHECKSUM]: token.checksum } : undefined,
         },
-        spec: { imagePullSecrets: spec.imagePullSecrets, containers: [container] },
+        spec: {
+          // A proxy needs no Kubernetes token, but a sidecar of one that has always had it may.
+          automountServiceAccountToken: before ? before.spec?.automountServiceAccountToken : false,
+          imagePullSecrets: spec.imagePullSecrets,
+          containers: [container],
+        },
       },
     },
   };

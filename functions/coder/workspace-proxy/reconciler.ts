@@ -16,11 +16,11 @@ import { pingCoder, probeEach } from '../api/probe.ts';
 import { readEntry, valueOf } from '../common/entries.ts';
 import { claimEntry } from '../common/entry-claims.ts';
 import { entryRef } from '../common/secret-refs.ts';
-import { awaitsAnEdit, refuseServiceName, runWorkload } from '../common/workload.ts';
+import { refuseServiceName, runWorkload } from '../common/workload.ts';
 import { requireAddress } from './address.ts';
 import { REGISTERED, workspaceProxy } from './declaration.ts';
 import { deregisterAll, deregisterSuperseded } from './deregister.ts';
-import { deploymentFor, serviceFor, type PodInputs } from './manifests.ts';
+import { deploymentFor, serviceFor, TEMPLATE, type PodInputs } from './manifests.ts';
 import { register, type Registered } from './register.ts';
 import type { Bootstrap } from './schema.ts';
 import { describeToken } from './token.ts';
@@ -77,7 +77,8 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
       const held = describeToken(pass, stored);
       if (held) pods = { primaryURL, tokenRef, token: held, provisional: true };
       registered = await register(pass, bootstrap, stored, primaryURL);
-      pods = { primaryURL, tokenRef, token: registered.token };
+      const dialled = spec.primaryAccessURL?.trim() || registered.requiredURL || primaryURL;
+      pods = { primaryURL: dialled, tokenRef, token: registered.token };
       pass.status.set({ registered: true });
     }),
   );
@@ -99,11 +100,9 @@ async function runBootstrapped(pass: Pass, bootstrap: Bootstrap): Promise<Outcom
 function runPods(pass: Pass, inputs: PodInputs | undefined): Promise<Outcome> {
   const { object, children } = pass;
   return runWorkload(pass, workloadNameOf(object.metadata.name), async (live) => {
-    const untouched = !inputs || (awaitsAnEdit(object, live) && inputs.token?.origin?.issuedAt === undefined);
+    const options = { live: live ?? null, template: TEMPLATE };
     const [deployment] = await together([
-      untouched
-        ? live
-        : children.apply(kinds.deployments, deploymentFor(object, inputs, live), { live: live ?? null }),
+      inputs ? children.apply(kinds.deployments, deploymentFor(object, inputs, live), options) : live,
       children.apply(kinds.services, serviceFor(object)),
     ]);
     return deployment;

@@ -33,6 +33,8 @@ export interface Registered {
   claim: Claim;
   /** Earlier registrations, which are still to be deleted. */
   superseded: Claim[];
+  /** The access URL, if Coder answers at no other. */
+  requiredURL?: string;
 }
 
 /** Makes Coder's record and the token in the Secret agree with the spec. */
@@ -65,6 +67,7 @@ export async function register(
 
   const coder = new CoderClient(pass, address, session);
   const proxy = await findProxy(coder, name).catch(explain);
+  const { requiredURL } = coder.route;
   const token = describeToken(pass, stored);
   if (
     token &&
@@ -76,7 +79,7 @@ export async function register(
       await pass.annotate(writeClaims([...superseded, claim]), `record proxy ${name}`);
     if (!token.origin) await adopt(pass, stored, { version: 1, proxyID: proxy.id, checksum: token.checksum });
     if (looksDiffer(proxy, bootstrap)) await updateProxy(coder, proxy, bootstrap, false).catch(explain);
-    return { proxyID: proxy.id, token, claim, superseded };
+    return { proxyID: proxy.id, token, claim, superseded, requiredURL };
   }
 
   if (proxy) refuseRival(pass, claim, await holderOf(pass, object, proxy));
@@ -99,7 +102,7 @@ export async function register(
     'ProxyTokenIssued',
     `Wrote a new token for proxy ${name} to Secret ${stored.ref.name}`,
   );
-  return { proxyID: origin.proxyID, token: { checksum, origin }, claim: issuing, superseded };
+  return { proxyID: origin.proxyID, token: { checksum, origin }, claim: issuing, superseded, requiredURL };
 }
 
 /**
@@ -149,6 +152,7 @@ const looksDiffer = (proxy: Registration, { displayName, icon }: Bootstrap): boo
 
 /** Most of these errors end by themselves while an installation starts, so we retry soon and then slow down. */
 function explain(error: unknown): never {
+  if (error instanceof Stop) throw error;
   const message = messageOf(error);
   if (coderSaid(error, 400)) throw new Stop(stalled('ProxyRefused', message));
   if (coderSaid(error, 404) && error.noRoute)

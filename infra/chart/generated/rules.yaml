@@ -129,6 +129,30 @@ operators:
           - get
           - patch
       - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - codercontrolplanes.coder.com
+        verbs:
+          - get
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - coderprovisioners.coder.com
+        verbs:
+          - get
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - coderworkspaceproxies.coder.com
+        verbs:
+          - get
+      - apiGroups:
           - apps
         resources:
           - deployments

@@ -5,7 +5,7 @@ import { operators } from '../../../functions/coder/operators.ts';
 import { StandInImages } from '../../../sandbox/fixtures/coder-images.ts';
 import { migrate } from '../../../sandbox/fixtures/coder-tables.ts';
 import { OVER_TLS } from '../../../sandbox/stand-ins/coder/tls.ts';
-import { deployments, events, secrets } from '../../../shared/kube/kinds.ts';
+import { deployments, events, roles, secrets, serviceAccounts } from '../../../shared/kube/kinds.ts';
 import { controllerOf } from '../../../shared/kube/types.ts';
 import { conditionOf } from '../../../shared/operator/status.ts';
 import { HOUR } from '../../../shared/util/duration.ts';
@@ -196,12 +196,17 @@ describe.concurrent('a Coder that redirects to its access URL', () => {
       },
     ],
   ])('%s is called all the same, at its Service', async (url, tls) => {
-    const { coder, addProvisioner, addProxy } = await running({ extraEnv: redirectingTo(url), tls });
+    const { coder, addProvisioner, addProxy, variablesOf } = await running({
+      extraEnv: redirectingTo(url),
+      tls,
+    });
 
     await (await addProvisioner('ci')).until(KEY);
     await (await addProxy('eu')).until(REGISTERED);
 
     expect([coder.licenses, coder.keys, coder.proxies].map(({ all }) => all.length)).toEqual([1, 1, 1]);
+    expect((await variablesOf('provisioner-ci')).CODER_URL).toBe(url);
+    expect((await variablesOf('wsproxy-eu')).CODER_PRIMARY_ACCESS_URL).toBe(url);
   });
 
   it('names the setting when the URL is https and Coder serves no TLS', async ({ expect }) => {
@@ -214,6 +219,99 @@ describe.concurrent('a Coder that redirects to its access URL', () => {
     await expect
       .poll(async () => conditionOf(await plane.until(failing), 'Ready').message)
       .toMatch(/redirects calls to https:\/\/coder.test.*CODER_REDIRECT_TO_ACCESS_URL/);
+  });
+});
+
+describe.concurrent('provisioners of a Coder that serves TLS', () => {
+  const authorityOf = async (get, name = 'provisioner-ci') =>
+    (await get(deployments, name)).spec.template.spec.volumes?.[0];
+
+  it('dial a name that works, trust its issuer, and keep both through an outage and a reissue', async () => {
+    const { coder, addProvisioner, variablesOf, get, text, put, cert, namespace } = await running({
+      tls: { secretNames: ['tls'] },
+    });
+    const pool = await addProvisioner('ci');
+    await pool.until(KEY);
+    const key = await text('ci-provisioner-key');
+    expect((await variablesOf('provisioner-ci')).CODER_URL).toBe(
+      `http://main.${namespace}.svc.cluster.local:80`,
+    );
+
+    coder.accessURL = 'https://coder.test';
+    const secret = await put('tls', { ...(await text('tls')), 'ca.crt': cert });
+    await pool.until(KEY);
+    const { template } = (await get(deployments, 'provisioner-ci')).spec;
+    expect((await variablesOf('provisioner-ci')).CODER_URL).toBe('https://coder.test');
+    expect(await authorityOf(get)).toMatchObject({
+      secret: { secretName: 'tls', items: [{ key: 'ca.crt', path: 'ca.crt' }] },
+    });
+
+    coder.fail({ when: /./, answer: 'drop' });
+    await pool.pass();
+    coder.heal();
+    await admin.delete(secrets, secret);
+    await pool.until(KEY);
+    expect([
+      (await get(deployments, 'provisioner-ci')).spec.template,
+      await text('ci-provisioner-key'),
+    ]).toEqual([template, key]);
+  });
+
+  it('never dial the plain port under spec.tls.operatorAccess', async () => {
+    const operatorAccess = { caBundleRef: { name: 'ca', key: 'pem' }, serverName: CERTIFIED_NAME };
+    const { addProvisioner, variablesOf, get } = await running({
+      tls: { secretNames: ['tls'], operatorAccess },
+    });
+
+    await (await addProvisioner('ci')).until(KEY);
+
+    expect((await variablesOf('provisioner-ci')).CODER_URL).toBe(`https://${CERTIFIED_NAME}`);
+    expect((await authorityOf(get)).configMap).toMatchObject({ name: 'ca', items: [{ key: 'pem' }] });
+  });
+});
+
+describe.concurrent('an upgrade', () => {
+  /** Gives a Deployment the variables that version 0.1 gave it, and no revision. */
+  async function asReleased(made, name, change) {
+    const { metadata, spec } = await made.get(deployments, name);
+    const [container] = spec.template.spec.containers;
+    container.env = change(container.env);
+    const { labels, ownerReferences, namespace } = metadata;
+    await admin.delete(deployments, { metadata });
+    const old = {
+      metadata: { name, namespace, labels, ownerReferences, annotations: { 'outboard.dev/applied': 'old' } },
+      spec,
+    };
+    return (await admin.create(deployments, old, 'outboard')).spec.template;
+  }
+  const HELD = { TemplateHeld: 'True/NewerTemplateWaiting' };
+
+  it('restarts no pod for a relay URL, another URL or the database, until there is an edit or a new key', async () => {
+    const made = await running({ tls: { secretNames: ['tls'] } });
+    const [pool, proxy] = [await made.addProvisioner('ci'), await made.addProxy('eu')];
+    await Promise.all([pool.until(KEY), proxy.until(REGISTERED)]);
+    const { url } = (await made.plane.read()).status;
+    const templateOf = async (name) => (await made.get(deployments, name)).spec.template;
+    const oldPool = await asReleased(made, 'provisioner-ci', ([first, key]) => [
+      { ...first, value: url },
+      key,
+    ]);
+    const oldProxy = await asReleased(made, 'wsproxy-eu', (env) => env.slice(2));
+
+    await Promise.all([pool.until({ ...KEY, ...HELD }), proxy.until({ ...REGISTERED, ...HELD })]);
+    expect([await templateOf('provisioner-ci'), await templateOf('wsproxy-eu')]).toEqual([oldPool, oldProxy]);
+
+    made.coder.keys.all = [];
+    await proxy.edit({ derpOnly: true });
+    await Promise.all([pool.until(KEY), proxy.until(REGISTERED)]);
+    expect((await made.variablesOf('provisioner-ci')).CODER_URL).toMatch(/^http:/);
+    expect((await made.variablesOf('wsproxy-eu')).CODER_DERP_SERVER_RELAY_URL).toBe(
+      'http://$(KUBE_POD_IP):3001',
+    );
+
+    const oldPlane = await asReleased(made, 'main', (env) => env.slice(0, -1));
+    await made.plane.until(HELD);
+    expect(await templateOf('main')).toEqual(oldPlane);
   });
 });
 
@@ -318,6 +416,37 @@ describe('objects that want the same thing', () => {
     const { status } = await second.until({ OperatorAccessReady: 'False/ChildConflict' });
 
     expect(status.operatorAccessReady).toBeUndefined();
+  });
+
+  it("two control planes run as one user's ServiceAccount without rewriting it", async () => {
+    const { addPlane, get, namespace } = made;
+    await admin.apply(serviceAccounts, { metadata: { name: 'users', namespace } });
+    const spec = {
+      replicas: 0,
+      operatorAccess: { disabled: true },
+      serviceAccount: { name: 'users', annotations: { role: 'a' } },
+    };
+    const planes = [await addPlane('shares-1', spec), await addPlane('shares-2', spec)];
+    for (const plane of planes) await plane.pass();
+    const account = await get(serviceAccounts, 'users');
+
+    for (const plane of planes) expect((await plane.pass()).changes).toEqual([]);
+    await planes[1].edit({ image: 'next', serviceAccount: { annotations: { role: 'b' } } });
+    await planes[1].until(CONFLICT);
+
+    expect(await get(serviceAccounts, 'users')).toEqual(account);
+    expect((await get(deployments, 'shares-2')).spec.template.spec.containers[0].image).toBe('next');
+  });
+
+  it("a Role that is not the provisioner's does not hold up its Deployment", async () => {
+    await admin.apply(roles, {
+      metadata: { name: 'provisioner-stuck', namespace: made.namespace },
+      rules: [],
+    });
+
+    await (await made.addProvisioner('stuck')).until(CONFLICT);
+
+    expect(await made.get(deployments, 'provisioner-stuck')).toBeDefined();
   });
 
   it('a key name is refused in another namespace whose Coder has the same database', async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { operators } from '../../../functions/coder/operators.ts';
-import { configMaps, secrets } from '../../../shared/kube/kinds.ts';
+import { configMaps, deployments, secrets } from '../../../shared/kube/kinds.ts';
 import { textOf } from '../world.ts';
 import { passUntil, supplyDatabase } from './coder.ts';
 
@@ -56,6 +56,10 @@ export async function installation(world, images) {
     coder: await images.coderOf(namespace, 'main'),
     get: (kind, name) => admin.get(kind, name, namespace),
     text: async (name) => textOf(await admin.get(secrets, name, namespace)),
+    async variablesOf(deployment) {
+      const { env } = (await admin.get(deployments, deployment, namespace)).spec.template.spec.containers[0];
+      return Object.fromEntries(env.map(({ name, value }) => [name, value]));
+    },
     addPlane: adder(planeOperator, {
       database: { connectionSecretRef: { name: 'db', key: 'url' } },
       licenseSecretRef: { name: 'licence' },

@@ -256,6 +256,7 @@ describe("the proxy's pod template", () => {
     ).toEqual({
       metadata: { labels: labels('coder-workspace-proxy'), annotations: { 'checksum/proxy-token': 'abc' } },
       spec: {
+        automountServiceAccountToken: false,
         containers: [
           {
             name: 'workspace-proxy',
@@ -263,6 +264,11 @@ describe("the proxy's pod template", () => {
             command: ['coder'],
             args: ['wsproxy', 'server', '--http-address=0.0.0.0:3001', '--derp-only', '-v'],
             env: [
+              {
+                name: 'KUBE_POD_IP',
+                valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'status.podIP' } },
+              },
+              { name: 'CODER_DERP_SERVER_RELAY_URL', value: 'http://$(KUBE_POD_IP):3001' },
               { name: 'CODER_PRIMARY_ACCESS_URL', value: 'http://coder' },
               { name: 'CODER_PROXY_SESSION_TOKEN', valueFrom: { secretKeyRef: { name: 't', key: 'token' } } },
               { name: 'A', value: 'b' },
