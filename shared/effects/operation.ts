@@ -25,7 +25,7 @@ export interface Operation<T> {
   /** What is called, such as `GET /servers/7`. Replay matches calls by system, target and occurrence. */
   target: string;
   /**
-   * The server that is called, for people and with no secret: "Coder at team/coder". Calls that name the same one
+   * The server that is called, for people and with no secret: "the database at db:5432". Calls that name the same one
    * share a circuit breaker. The default is `system`, with the host of a URL in `target`.
    */
   endpoint?: string;

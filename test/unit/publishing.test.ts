@@ -1,3 +1,5 @@
+import { syncBuiltinESMExports } from 'node:module';
+import timers from 'node:timers/promises';
 import { DescribeEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { mockClient } from 'aws-sdk-client-mock';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
@@ -5,11 +7,6 @@ import { EventBridgeBus } from '../../forwarder/eventbridge.ts';
 import { Fingerprints } from '../../forwarder/fingerprints.ts';
 import { Outbox, OUTBOX_CAPACITY } from '../../forwarder/outbox.ts';
 import { observer } from '../support/observer.ts';
-
-// Vitest's fake clock does not reach this module by itself.
-vi.mock('node:timers/promises', () => ({
-  setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
-}));
 
 const SOURCE = 'outboard.cluster.test';
 const eventBridge = mockClient(EventBridgeClient);
@@ -39,12 +36,17 @@ describe('the outbox', () => {
 
   beforeEach(() => {
     vi.useFakeTimers();
+    // The fake clock does not reach this module, and `vi.mock` misses code that an earlier file has loaded.
+    vi.spyOn(timers, 'setTimeout').mockImplementation((ms) => new Promise((done) => setTimeout(done, ms)));
+    syncBuiltinESMExports();
     eventBridge.reset();
     [seen, stop, accepted] = [observer(), new AbortController(), []];
     outbox = new Outbox(new EventBridgeBus('fleet'), SOURCE, seen, stop.signal);
   });
   afterEach(() => {
     stop.abort();
+    timers.setTimeout.mockRestore();
+    syncBuiltinESMExports();
     vi.useRealTimers();
   });
 

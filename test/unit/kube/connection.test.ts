@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { Tunnel } from '../../../functions/coder/postgres/tunnel.ts';
+import { Tunnel } from '../../../functions/coder/common/tunnel.ts';
 import { listenOnLoopback } from '../../../sandbox/control-plane/daemon.ts';
 import { Connection } from '../../../shared/kube/connection.ts';
 import { PLUGIN_TIMEOUTS } from '../../../shared/kube/exec-plugin.ts';
