@@ -2,8 +2,8 @@
 import { Command, CommanderError } from 'commander';
 import packageJson from '../package.json' with { type: 'json' };
 import { InputError, messageOf } from '../shared/util/errors.ts';
+import { printable } from '../shared/util/text.ts';
 import type { Define } from './input/command.ts';
-import { printable } from './output/terminal.ts';
 
 /** Each lives in `commands/<name>.ts` and is loaded only when it is called. */
 const COMMANDS = {

@@ -1,15 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { Connection } from '../shared/kube/connection.ts';
 import { leases } from '../shared/kube/kinds.ts';
-import { SERVICE_ACCOUNT_DIR } from '../shared/kube/kubeconfig.ts';
+import { podNamespace } from '../shared/kube/kubeconfig.ts';
 import { collectionPath, hasStatus, objectPath } from '../shared/kube/request.ts';
+import { unlessAborted } from '../shared/util/abort.ts';
+import { OutboardError } from '../shared/util/errors.ts';
 import type { Observer } from './ports.ts';
 import { problemOf, sleep, within } from './retry.ts';
 
 type Lease = NonNullable<typeof leases.shape>;
 type StopWork = () => void | Promise<void>;
+
+type Instant = ReturnType<typeof instant>;
+
+const instant = () => ({ steady: performance.now(), wall: Date.now() });
 
 /** A credential plugin can be slow. */
 const FIRST_ANSWER_MS = 30_000;
@@ -22,16 +27,11 @@ export interface ElectionOptions extends Pick<Observer, 'log'> {
   name: string;
   namespace?: string;
   timing?: typeof ELECTION_TIMING;
-  /** Starts the work, and returns what stops it. */
-  lead(): StopWork;
+  /** Starts the work, and returns what stops it. Work that takes time to stop asks `leading` before each write. */
+  lead(leading: () => boolean): StopWork;
 }
 
-export function leaseNamespace(): string {
-  const file = `${SERVICE_ACCOUNT_DIR}/namespace`;
-  return (
-    process.env.POD_NAMESPACE || (existsSync(file) && readFileSync(file, 'utf8').trim()) || 'kube-system'
-  );
-}
+export const leaseNamespace = (): string => podNamespace() ?? 'kube-system';
 
 function explained(error: unknown, lease: string): unknown {
   if (!hasStatus(error, 404)) return error;
@@ -47,6 +47,8 @@ export class Election {
   readonly #identity = `${hostname()}_${randomUUID()}`;
   #seen = { resourceVersion: '', at: 0 };
   #said = '';
+  /** When our last successful renewal was sent, by both clocks. Undefined while another leads. */
+  #renewedAt: Instant | undefined;
 
   constructor(options: ElectionOptions) {
     this.#options = options;
@@ -62,15 +64,13 @@ export class Election {
     const { renewWithinMs, everyMs } = this.#timing;
     const lease = `Lease ${this.#place.namespace}/${this.#place.name}`;
     let stopWork: StopWork | undefined;
-    let leadsUntil = 0;
     // A leader's calls must time out within its term, or it would notice too late that another has taken over.
-    const capped = (ms: number): number => (stopWork ? Math.min(ms, leadsUntil - performance.now()) : ms);
+    const capped = (ms: number): number => (stopWork ? Math.min(ms, this.#termLeftMs()) : ms);
 
     for (let first = true; !signal.aborted; first = false) {
-      const triedAt = performance.now();
       // Half a term leaves a leader time for a second try, on another socket.
       const limitMs = stopWork ? capped(renewWithinMs / 2) : FIRST_ANSWER_MS;
-      const holder = await within(limitMs, signal, (limited) => this.#tryToHold(limited)).catch(
+      const holder = await within(limitMs, signal, (limited) => this.#renew(limited)).catch(
         (error: unknown) => {
           if (signal.aborted) return undefined;
           if (first && !hasStatus(error, 429, 500, 503, 504)) throw explained(error, lease);
@@ -78,14 +78,14 @@ export class Election {
           return undefined;
         },
       );
-      if (holder) leadsUntil = holder === this.#identity ? triedAt + renewWithinMs : 0;
       if (holder && holder !== this.#identity) this.#say('info', `standing by: ${holder} holds ${lease}`);
 
-      if (performance.now() < leadsUntil) {
+      if (this.#termLeftMs() > 0) {
         if (holder) this.#say('info', `leading, by ${lease}`);
-        stopWork ??= this.#options.lead();
+        stopWork ??= this.#options.lead(() => this.#termLeftMs() > 0);
       } else if (stopWork) {
         this.#options.log.warn(`no longer leading: ${lease} was not renewed`);
+        this.#renewedAt = undefined;
         await stopWork();
         stopWork = undefined;
       }
@@ -94,9 +94,27 @@ export class Election {
     if (stopWork) await this.#renewWhile(stopWork);
     // It tries twice, because a renewal that the signal aborted may still reach the server in between.
     const limit = AbortSignal.timeout(RELEASE_MS);
-    await this.#release(limit)
-      .catch(() => this.#release(limit))
-      .catch(() => {});
+    this.#renewedAt = undefined;
+    const releasing = this.#release(limit).catch(() => this.#release(limit));
+    await unlessAborted(releasing, limit).catch(() => {});
+  }
+
+  /** The steady clock stands still while the machine sleeps, and the wall clock can be set back, so both count. */
+  #termLeftMs(): number {
+    if (!this.#renewedAt) return 0;
+    const now = instant();
+    const elapsedMs = Math.max(now.steady - this.#renewedAt.steady, now.wall - this.#renewedAt.wall);
+    return this.#timing.renewWithinMs - elapsedMs;
+  }
+
+  /** Ends with the signal whatever hangs, be it a credential plugin, a name lookup or a proxy. */
+  async #renew(signal: AbortSignal): Promise<string | undefined> {
+    const triedAt = instant();
+    const holder = await unlessAborted(this.#tryToHold(signal), signal).catch((error: unknown) => {
+      throw error === signal.reason ? new OutboardError('no answer or no credentials in time') : error;
+    });
+    if (holder) this.#renewedAt = holder === this.#identity ? triedAt : undefined;
+    return holder;
   }
 
   /** Passes under way may take longer to end than the Lease lasts. */
@@ -106,7 +124,7 @@ export class Election {
     const renew = async (): Promise<void> => {
       await sleep(everyMs, stopped.signal);
       while (!stopped.signal.aborted) {
-        await this.#tryToHold(AbortSignal.timeout(renewWithinMs)).catch(() => {});
+        await this.#renew(AbortSignal.timeout(renewWithinMs)).catch(() => {});
         await sleep(everyMs, stopped.signal);
       }
     };

@@ -10,6 +10,7 @@ import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { readClusterUid } from '../../shared/safety/pin.ts';
 import { describeIssues, InputError } from '../../shared/util/errors.ts';
+import { jsonText } from '../../shared/util/text.ts';
 import { chooseOperators } from '../input/command.ts';
 import { printSteps, type Step } from '../output/shell.ts';
 import { inspectCluster, type ClusterFacts } from './inspect.ts';
@@ -146,6 +147,6 @@ function report(
   options: AddOptions,
   result: { cluster: string; section: object; notes: string[]; steps: Step[] },
 ) {
-  if (options.output === 'json') console.log(JSON.stringify(result, null, 2));
+  if (options.output === 'json') console.log(jsonText(result));
   else printSteps(result.notes, result.steps);
 }

@@ -8,7 +8,7 @@ import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
 import { RUN_FLAGS } from '../../shared/safety/driver.ts';
 import { describePause, DISRUPTION } from '../../shared/safety/pauses.ts';
 import { memoryPins } from '../../shared/safety/pin.ts';
-import { upstreamHold } from '../../shared/safety/upstream.ts';
+import { settledUpstreamHold } from '../../shared/safety/upstream.ts';
 import { counted } from '../../shared/util/collections.ts';
 import { inParallel } from '../../shared/util/concurrency.ts';
 import { OutboardError } from '../../shared/util/errors.ts';
@@ -29,11 +29,12 @@ function inOrder({ operators }: Leaving): KindOperator[] {
 }
 
 /** Checks, before anything is deleted, that no pause or upstream operator would block the finalizers. */
-export async function refuseIfHeld({ connection, settings, operators, record }: Leaving): Promise<void> {
+export async function refuseIfHeld(leaving: Leaving): Promise<void> {
+  const { operators, record } = leaving;
   const pause = record.pauses.find(({ part }) => part !== DISRUPTION);
   if (pause) throw new OutboardError(describePause(pause, RUN_FLAGS));
   for (const family of new Set(operators.map(({ declaration }) => declaration.family))) {
-    const hold = await upstreamHold(connection, settings, family, Date.now);
+    const hold = await settledUpstreamHold({ ...leaving, family, now: Date.now }, console.error);
     if (hold) throw new OutboardError(hold.message);
   }
 }

@@ -1,9 +1,10 @@
-import { existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { diffArrays } from 'diff';
 import { Document, isMap, isNode, isScalar, parseAllDocuments, parseDocument, YAMLMap } from 'yaml';
 import { descriptors } from '../../functions/descriptors.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
+import { writeFileAtomically } from '../../shared/util/atomic-file.ts';
 import { InputError, messageOf } from '../../shared/util/errors.ts';
 import { readTextFile } from '../../shared/util/files.ts';
 import { sameJson, type JsonObject } from '../../shared/util/json.ts';
@@ -101,13 +102,9 @@ function mapAt(document: Document, path: readonly string[]): YAMLMap {
   return map;
 }
 
-/** Writes a temporary file and renames it, so that a full disk cannot leave half a file. */
 function save(path: string, text: string): void {
   try {
-    const [target, mode] = existsSync(path) ? [realpathSync(path), statSync(path).mode] : [path];
-    const draft = `${target}.${process.pid}.tmp`;
-    writeFileSync(draft, text, { mode });
-    renameSync(draft, target);
+    writeFileAtomically(path, text);
   } catch (cause) {
     throw new InputError(`cannot write ${path}: ${messageOf(cause)}`, { cause });
   }

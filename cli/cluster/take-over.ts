@@ -4,9 +4,9 @@ import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/de
 import { deployedDriver } from '../../shared/platform/aws/stage/safety.ts';
 import { describeDriver, sameDriver } from '../../shared/safety/driver-identity.ts';
 import { takeOver } from '../../shared/safety/driver.ts';
+import { printable } from '../../shared/util/text.ts';
 import { catchUp, requireDeployed } from '../fleet/catch-up.ts';
 import { localConfig } from '../input/local-config.ts';
-import { printable } from '../output/terminal.ts';
 import { identify } from './identify.ts';
 
 export async function takeOverForStage(

@@ -1,11 +1,11 @@
 import colors from 'picocolors';
 import { parseDuration } from '../../shared/util/duration.ts';
 import { InputError } from '../../shared/util/errors.ts';
+import { jsonText, printable } from '../../shared/util/text.ts';
 import { Doctor, type Finding } from '../fleet/doctor.ts';
 import { fleetOf, withFleetOptions, type FleetOptions } from '../fleet/fleet.ts';
 import { roundTrip } from '../fleet/round-trip.ts';
 import { EXIT, withExamples, type Define } from '../input/command.ts';
-import { printable } from '../output/terminal.ts';
 
 interface Options extends FleetOptions {
   roundTrip?: boolean;
@@ -23,9 +23,7 @@ export const define: Define = (command) => {
     .action(async (options: Options) => {
       const checks = await examine(options);
       const healthy = checks.every(({ problem }) => !problem);
-      console.log(
-        options.output === 'json' ? JSON.stringify({ healthy, checks }, null, 2) : lines(checks).join('\n'),
-      );
+      console.log(options.output === 'json' ? jsonText({ healthy, checks }) : lines(checks).join('\n'));
       if (!healthy) process.exitCode = EXIT.failure;
     });
 };

@@ -10,11 +10,13 @@ import { Applier } from '../../shared/plan/apply.ts';
 import { hasChanges, Planner } from '../../shared/plan/planner.ts';
 import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
 import { InputError, OutboardError } from '../../shared/util/errors.ts';
+import { jsonText } from '../../shared/util/text.ts';
 import { EXIT, withExamples, type Define } from '../input/command.ts';
 import type { Located } from '../input/documents.ts';
 import { localConfig } from '../input/local-config.ts';
 import { readManifests, type GivenManifest } from '../input/manifest-files.ts';
 import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../input/targets.ts';
+import { checkPin } from '../local/pin-check.ts';
 import { planLines } from '../output/plan-text.ts';
 
 interface Options extends ClusterOptions {
@@ -48,7 +50,8 @@ async function plan(words: string[], options: Options): Promise<void> {
         )
       : undefined;
   const manifests = options.filename && (await readManifests(options.filename));
-  const { cluster, settings } = localConfig(options);
+  const local = localConfig(options);
+  const { cluster, settings } = local;
   const operators = all.filter(({ declaration }) => functionMode(settings, declaration) !== 'off');
   const chosen = operators.find(({ declaration }) => declaration === target?.declaration);
   if (target && !chosen)
@@ -58,6 +61,7 @@ async function plan(words: string[], options: Options): Promise<void> {
 
   const connection = connectTo(options);
   try {
+    await checkPin(connection, local);
     const world = { connection, table: new MemoryTable(), credential: readCredential };
     const planner = new Planner({ cluster, settings, world, operators });
     if (manifests) await applyAll(planner, connection, manifests, { operators, options });
@@ -65,7 +69,7 @@ async function plan(words: string[], options: Options): Promise<void> {
     else if (!manifests) await planner.wakeAll(options.namespace && namespaceOf(options));
 
     const result = await planner.run();
-    console.log(options.output === 'json' ? JSON.stringify(result, null, 2) : planLines(result).join('\n'));
+    console.log(options.output === 'json' ? jsonText(result) : planLines(result).join('\n'));
     const incomplete = result.steps.some(({ outcome }) => outcome?.type === 'failed');
     process.exitCode = hasChanges(result) ? EXIT.differences : incomplete ? EXIT.failure : 0;
   } finally {

@@ -8,13 +8,13 @@ import { isRecording, readRecording } from '../../shared/recording/format.ts';
 import { replay } from '../../shared/recording/replay.ts';
 import { counted } from '../../shared/util/collections.ts';
 import { InputError } from '../../shared/util/errors.ts';
+import { jsonText, printable } from '../../shared/util/text.ts';
 import { EXIT, withExamples, type Define } from '../input/command.ts';
 import { inputName, readDocuments, type Located } from '../input/documents.ts';
 import { eventsIn } from '../input/event-files.ts';
 import { withStage } from '../input/stage.ts';
 import { withCluster, type ClusterOptions } from '../input/targets.ts';
 import { describeOutcome, diffLines } from '../output/plan-text.ts';
-import { printable } from '../output/terminal.ts';
 import type { Done } from '../replay/stage.ts';
 
 interface Options extends ClusterOptions, StageChoice {
@@ -64,9 +64,7 @@ export const define: Define = (command) => {
 async function run(files: string[], options: Options): Promise<void> {
   const aws = () => import('../replay/stage.ts');
   const print = ({ result, lines }: Done): void =>
-    console.log(
-      options.output === 'json' ? JSON.stringify(result, null, 2) : lines.map(printable).join('\n'),
-    );
+    console.log(options.output === 'json' ? jsonText(result) : lines.map(printable).join('\n'));
   if (files.length > 0 === (!!options.deadLetters || options.since !== undefined))
     throw new InputError('name a file, or pass --dead-letters or --since, and only one of the three');
   if (options.deadLetters) return print(await (await aws()).redriveDeadLetters(options));
@@ -101,7 +99,7 @@ async function replayRecordings(documents: readonly Located[], output: string): 
     });
   }
   if (results.some(({ difference }) => difference)) process.exitCode = EXIT.differences;
-  if (output === 'json') return console.log(JSON.stringify({ replays: results }, null, 2));
+  if (output === 'json') return console.log(jsonText({ replays: results }));
 
   for (const { function: name, event, outcome, matched, difference } of results) {
     const { key, at, cause } = event;

@@ -11,6 +11,7 @@ import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
 import { withConfig, withExamples, withKubeconfig, type Define } from '../input/command.ts';
 import { localConfig } from '../input/local-config.ts';
 import { Embedded } from '../local/embedded.ts';
+import { onlyWhileLeading } from '../local/leader-fence.ts';
 import { becomeDriver, requirePinned, runDriver, runPins } from '../local/run-guards.ts';
 import { serve, withHealthAddress } from '../local/serve.ts';
 import { statePath, TableWithStateFile } from '../local/state-file.ts';
@@ -36,14 +37,14 @@ async function run(options: Options): Promise<void> {
   const { cluster, config, settings } = local;
   const connection = connectTo(options);
   const [log, metrics] = [structuredLog(), new PrometheusMetrics()];
-  const middleware = options.record === undefined ? [] : [recordingToFolder(options.record)];
+  const recording = options.record === undefined ? [] : [recordingToFolder(options.record)];
   const [driver, pins] = [runDriver(cluster), runPins(local, log)];
   const drives = operators.some(({ declaration }) => functionMode(settings, declaration) === 'active');
   await requirePinned(connection, local, pins);
   if (drives) await becomeDriver(connection, driver, options.takeOver ?? false, log);
 
   const gate = { driver: () => driver, pins };
-  const platform = { config, credential: readCredential, gate, middleware, now: Date.now, log, metrics };
+  const platform = { config, credential: readCredential, gate, now: Date.now, log, metrics };
   await serve({
     // Each driver has its own Lease. One that was taken over still runs, and must not keep the new one on standby.
     leaseName: `outboard-${drives ? 'run' : 'observe'}-${digestOf(describeDriver(driver.identity))}`,
@@ -51,9 +52,10 @@ async function run(options: Options): Promise<void> {
     healthAddress: options.healthAddress,
     log,
     metrics,
-    start() {
+    start(leading) {
+      const middleware = [onlyWhileLeading(leading), ...recording];
       const table = new TableWithStateFile(statePath(options), cluster, log);
-      return new Embedded({ ...platform, table, cluster, connection, operators }).start();
+      return new Embedded({ ...platform, middleware, table, cluster, connection, operators }).start();
     },
   });
 }

@@ -14,10 +14,12 @@ import { describeDriver, type DriverIdentity } from '../../shared/safety/driver-
 import { readRecord } from '../../shared/safety/driver.ts';
 import { InputError, messageOf, OutboardError } from '../../shared/util/errors.ts';
 import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
+import { jsonText } from '../../shared/util/text.ts';
 import { EXIT, withExamples, type Define } from '../input/command.ts';
 import { localConfig, type LocalConfig } from '../input/local-config.ts';
 import { withStage } from '../input/stage.ts';
 import { namespaceOf, parseTarget, withCluster, type ClusterOptions } from '../input/targets.ts';
+import { checkPin, WrongCluster } from '../local/pin-check.ts';
 import { readState, statePath } from '../local/state-file.ts';
 import { historyLines, nextPass, type ObjectHistory, type Source } from '../output/object-history.ts';
 
@@ -48,7 +50,9 @@ async function why(words: string[], options: Options): Promise<void> {
   };
   const title = name === undefined ? declaration.name : `${kind.kind} ${describeKey(key)}`;
 
-  const { object, driver, problem } = await lookAtCluster(options, kind, key);
+  const { object, driver, problem } = await lookAtCluster(options, local, kind, key);
+  // The history of `run` is filed by API server, so it would be that of the wrong cluster too.
+  if (problem instanceof WrongCluster && !usesStage(undefined, local, options)) throw problem;
   const { source, item } = await findHistory(leaseId(declaration.name, key), driver, local, options);
   const lease = readLease(item);
   if (!object && name !== undefined && lease.history.length === 0)
@@ -78,9 +82,7 @@ async function why(words: string[], options: Options): Promise<void> {
     next: nextPass(lease, source, sweepIntervalMs(local.config, RESYNC), now),
   };
   console.log(
-    options.output === 'json'
-      ? JSON.stringify(objectHistory, null, 2)
-      : historyLines(objectHistory, now).join('\n'),
+    options.output === 'json' ? jsonText(objectHistory) : historyLines(objectHistory, now).join('\n'),
   );
   if (problem) process.exitCode = EXIT.failure;
 }
@@ -88,12 +90,17 @@ async function why(words: string[], options: Options): Promise<void> {
 /** An unreachable cluster is not an error here, because that is when the history is needed most. */
 async function lookAtCluster(
   options: Options,
+  local: LocalConfig,
   kind: Kind,
   { name, namespace }: { name?: string; namespace?: string },
 ) {
   let connection: Connection | undefined;
   try {
     connection = connectTo(options);
+    await checkPin(connection, local, async () => {
+      if (!usesStage(undefined, local, options)) return undefined;
+      return (await import('../local/stage-pin.ts')).readStagePin(local.cluster, options);
+    });
     // Not everyone who may read the object may read the record.
     const record = readRecord(connection).catch(() => undefined);
     const object =
@@ -123,20 +130,20 @@ function notesOn({ metadata, status }: Resource): string[] {
   ].filter((note) => typeof note === 'string');
 }
 
-/**
- * Reads the named stage's table. With none named, it reads `run`'s state file, unless the cluster is set up for a
- * stage.
- */
+/** Whether the history is in a stage's table: one is named, or the cluster is set up for one and `run` does not drive it. */
+function usesStage(driver: DriverIdentity | undefined, { settings }: LocalConfig, options: Options): boolean {
+  const named = options.stage ?? options.region ?? (process.env.OUTBOARD_STAGE || undefined);
+  const deployed = settings.eks ?? settings.kubeconfig ?? settings.kubeconfigs;
+  return named !== undefined || (!!deployed && driver?.type !== 'run');
+}
+
 async function findHistory(
   id: ItemId,
   driver: DriverIdentity | undefined,
-  { settings }: LocalConfig,
+  local: LocalConfig,
   options: Options,
 ): Promise<{ source?: Source; item?: Item }> {
-  const named = options.stage ?? options.region ?? (process.env.OUTBOARD_STAGE || undefined);
-  const deployed = settings.eks ?? settings.kubeconfig ?? settings.kubeconfigs;
-  const runDrives = driver?.type === 'run';
-  if (named === undefined && (!deployed || runDrives)) {
+  if (!usesStage(driver, local, options)) {
     const state = readState(statePath(options));
     return state
       ? {

@@ -11,9 +11,9 @@ import { deployedPauses } from '../../shared/platform/aws/stage/safety.ts';
 import { recordedPauses } from '../../shared/safety/driver.ts';
 import { describePause, DISRUPTION, type PauseStore, type Scope } from '../../shared/safety/pauses.ts';
 import { InputError } from '../../shared/util/errors.ts';
+import { jsonText, printable } from '../../shared/util/text.ts';
 import { chooseOperators, withKubeconfig, withOutput } from '../input/command.ts';
 import { withStage } from '../input/stage.ts';
-import { printable } from '../output/terminal.ts';
 
 export interface PauseOptions extends StageChoice, KubeconfigChoice {
   cluster?: string;
@@ -72,7 +72,7 @@ export function unknownClusterWarning(cluster: string | undefined): string | und
 
 export async function printPauses(store: PauseStore, format: string, headline?: string): Promise<void> {
   const pauses = await store.list();
-  if (format === 'json') return console.log(JSON.stringify({ pauses }, null, 2));
+  if (format === 'json') return console.log(jsonText({ pauses }));
   const lines = pauses.map((pause) => `  ${printable(describePause(pause, store.flags))}`);
   if (headline) console.log(headline);
   console.log(lines.length > 0 ? ['Pauses in force:', ...lines].join('\n') : 'No pause is in force.');

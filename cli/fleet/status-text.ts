@@ -1,5 +1,6 @@
-import { printable, table } from '../output/terminal.ts';
+import { table } from '../output/terminal.ts';
 import type { ClusterStatus, FleetStatus, ObjectState } from './status.ts';
+import { printable } from '../../shared/util/text.ts';
 
 const OUTCOMES = ['done', 'wait', 'stalled', 'failed'] as const;
 const MAX_LISTED = 20;

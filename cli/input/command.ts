@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { stringify } from 'yaml';
 import { InputError } from '../../shared/util/errors.ts';
+import { jsonText } from '../../shared/util/text.ts';
 
 export const EXIT = { failure: 1, badInput: 2, differences: 3 };
 
@@ -42,7 +43,7 @@ export function printDocuments(documents: readonly unknown[], format: string): v
     stringify(document, { aliasDuplicateObjects: false, version: '1.1' }),
   );
   const list = { apiVersion: 'v1', kind: 'List', items: documents };
-  process.stdout.write(format === 'json' ? `${JSON.stringify(list, null, 2)}\n` : yaml.join('---\n'));
+  process.stdout.write(format === 'json' ? `${jsonText(list)}\n` : yaml.join('---\n'));
 }
 
 /** Narrows a list of declarations to the operators named in a comma-separated flag. */

@@ -1,14 +1,11 @@
 import { createReadStream, statSync } from 'node:fs';
 import type { Tags } from 'yaml';
 import { InputError } from '../../shared/util/errors.ts';
-import {
-  decodeText,
-  fileError,
-  MAX_FILE_BYTES,
-  parseYaml,
-  type YamlDocument,
-} from '../../shared/util/files.ts';
+import { decodeText, fileError } from '../../shared/util/files.ts';
+import { INPUT_LIMITS } from '../../shared/util/input-limits.ts';
 import { parseJson } from '../../shared/util/json.ts';
+import { parseYaml, type YamlDocument } from '../../shared/util/yaml.ts';
+import { jsonSpans } from './json-spans.ts';
 
 /** As kubectl reads YAML: `0644` is octal and `yes` is true, but dates and `22:22` stay text. */
 const AS_KUBECTL = {
@@ -18,6 +15,9 @@ const AS_KUBECTL = {
       (each) => typeof each === 'string' || !(each.tag.endsWith(':timestamp') || each.format === 'TIME'),
     ),
 } as const;
+
+/** JSON of this length is always within the limit on a YAML document's tokens. */
+const MAX_SLOW_CHARACTERS = INPUT_LIMITS.yamlDocumentTokens / 1.5;
 
 /** A value from a file. */
 export interface Located<T = unknown> {
@@ -45,14 +45,14 @@ async function readBytes(path: string, name: string): Promise<Buffer> {
   if (path === '-' && process.stdin.isTTY)
     throw new InputError('nothing is piped to standard input; name a file');
   try {
-    if (path !== '-' && statSync(path).size > MAX_FILE_BYTES) throw tooLarge;
+    if (path !== '-' && statSync(path).size > INPUT_LIMITS.fileBytes) throw tooLarge;
     const chunks: Buffer[] = [];
     let size = 0;
     for await (const chunk of (path === '-'
       ? process.stdin
       : createReadStream(path)) as AsyncIterable<Buffer>) {
       size += chunk.length;
-      if (size > MAX_FILE_BYTES) throw tooLarge;
+      if (size > INPUT_LIMITS.fileBytes) throw tooLarge;
       chunks.push(chunk);
     }
     return Buffer.concat(chunks);
@@ -70,58 +70,20 @@ export function parseDocuments(given: string, name: string): Located[] {
     value,
     where: (path) => `${name}:${lineOf(path)}`,
   });
-  const spans = jsonSpans(text);
-  if (!spans) return finite(parseYaml(text, name, AS_KUBECTL).map(located));
+  const spans = jsonSpans(text, name);
+  if (!spans) return parseYaml(text, name, AS_KUBECTL).map(located);
 
-  return spans.flatMap(([start, end]) => {
+  return spans.flatMap(({ start, end, line }) => {
+    const source = text.slice(start, end);
     // JSON.parse is much faster. The YAML parser is used for line numbers, and because it accepts a trailing comma.
     const slowly = (): Located[] =>
-      parseYaml(text.slice(0, start).replace(/[^\n]+/g, '') + text.slice(start, end), name, {
-        schema: 'json',
-        uniqueKeys: false,
-      }).map(located);
-    const value = parseJson(text.slice(start, end));
-    return value === undefined ? slowly() : [{ value, where: (path) => slowly()[0]?.where(path) ?? name }];
+      source.length > MAX_SLOW_CHARACTERS
+        ? []
+        : parseYaml(source, name, { schema: 'json', uniqueKeys: false, firstLine: line }).map(located);
+    const value = parseJson(source);
+    if (value !== undefined)
+      return [{ value, where: (path) => slowly()[0]?.where(path) ?? `${name}:${line}` }];
+    if (source.length <= MAX_SLOW_CHARACTERS) return slowly();
+    throw new InputError(`${name}:${line}: the JSON that starts here is broken or cut short`);
   });
-}
-
-/** Where each top-level object or array starts and ends; undefined if the text is not such a sequence. */
-function jsonSpans(text: string): [number, number][] | undefined {
-  const spans: [number, number][] = [];
-  const gap = /[\s,]+|(?:#|\/\/).*|---/y;
-  const opening = /\{\s*["}]|\[\s*["{[\]]/y;
-  for (let at = 0; at < text.length;) {
-    gap.lastIndex = opening.lastIndex = at;
-    if (gap.test(text)) at = gap.lastIndex;
-    else if (opening.test(text) || (spans.length > 0 && !text.includes('\n---')))
-      spans.push([at, (at = endOfValue(text, at))]);
-    else return undefined;
-  }
-  return spans;
-}
-
-function endOfValue(text: string, start: number): number {
-  let [depth, inString] = [0, false];
-  for (let at = start; at < text.length; at++) {
-    const character = text[at];
-    if (inString && character === '\\') at++;
-    else if (character === '"') inString = !inString;
-    // A string cannot span lines, so the value is broken here.
-    else if (inString && character === '\n') return at;
-    else if (inString) continue;
-    else if (character === '{' || character === '[') depth++;
-    else if ((character === '}' || character === ']') && --depth === 0) return at + 1;
-  }
-  return text.length;
-}
-
-function finite(documents: Located[]): Located[] {
-  for (const { value, where } of documents) {
-    try {
-      JSON.stringify(value);
-    } catch {
-      throw new InputError(`${where()}: an alias refers to a value that contains it`);
-    }
-  }
-  return documents;
 }

@@ -15,6 +15,8 @@ export interface LocalConfig {
   config: Config;
   /** The full path of the settings file, if it has a section for this cluster. */
   file?: string;
+  /** The `clusterUid` of each other cluster in that file. */
+  others?: Record<string, string | undefined>;
 }
 
 /** The settings for a command that works on the kubeconfig's cluster. No file is needed. */
@@ -42,5 +44,8 @@ export function localConfig(options: { config?: string; cluster?: string }): Loc
     settings: parsed.data,
     config: { ...config, clusters: { [cluster]: parsed.data } },
     file: written && resolve(options.config ?? CONFIG_FILE),
+    others: Object.fromEntries(
+      names.filter((name) => name !== cluster).map((name) => [name, config.clusters[name]?.clusterUid]),
+    ),
   };
 }

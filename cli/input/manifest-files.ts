@@ -32,9 +32,9 @@ export type GivenManifest = z.infer<typeof manifestSchema>;
 
 /** The objects in these files and folders, in order. */
 export async function readManifests(paths: readonly string[]): Promise<Located<GivenManifest>[]> {
-  const documents: Located[] = [];
-  for (const path of paths.flatMap(filesAt)) documents.push(...(await readDocuments(path)));
-  const manifests = manifestsIn(documents);
+  const byFile: Located[][] = [];
+  for (const path of paths.flatMap(filesAt)) byFile.push(await readDocuments(path));
+  const manifests = manifestsIn(byFile.flat());
   if (manifests.length === 0) throw new InputError(`${paths.map(inputName).join(', ')}: holds no object`);
   return manifests;
 }

@@ -1,22 +1,12 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { homedir, hostname } from 'node:os';
-import { dirname, join } from 'node:path';
-import { descriptors } from '../../functions/descriptors.ts';
-import { sectionOf } from '../../shared/config/lookup.ts';
+import { hostname } from 'node:os';
 import type { Connection } from '../../shared/kube/connection.ts';
 import { describeDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
-import {
-  claim,
-  digestOf,
-  driverHold,
-  readRecord,
-  takeOver,
-  type Driver,
-} from '../../shared/safety/driver.ts';
+import { claim, driverHold, readRecord, takeOver, type Driver } from '../../shared/safety/driver.ts';
 import { memoryPins, pinHold, type Pins } from '../../shared/safety/pin.ts';
 import { messageOf, OutboardError } from '../../shared/util/errors.ts';
 import type { Log } from '../../shared/util/telemetry.ts';
 import type { LocalConfig } from '../input/local-config.ts';
+import { pinFileOf, pinInFile } from './pin-file.ts';
 
 /** The same after a restart, and for all replicas of the chart. */
 export function runDriver(cluster: string): Driver {
@@ -25,20 +15,9 @@ export function runDriver(cluster: string): Driver {
   return { identity, cluster, takeOverCommand: 'outboard run --take-over' };
 }
 
-/**
- * A pin protects the outside resources that an operator claims for the cluster, or else a section of the settings.
- * With neither, the next `run` may choose another cluster.
- */
-export function runPins({ cluster, settings, file }: LocalConfig, log: Log): Pins {
-  const claimed = descriptors.map((each) =>
-    each.settings?.claimedResources?.(sectionOf(settings, each.name)),
-  );
-  const subject = claimed.find(Boolean) ?? (file && ['file', file, cluster]);
-  const inMemory = memoryPins();
-  if (!subject || process.env.KUBERNETES_SERVICE_HOST) return inMemory;
-
-  const home = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
-  const path = join(home, 'outboard', 'pins-v1', digestOf(JSON.stringify(subject)));
+export function runPins(local: LocalConfig, log: Log): Pins {
+  const [path, inMemory] = [pinFileOf(local), memoryPins()];
+  if (!path) return inMemory;
   let stored: string | undefined;
   return {
     async pin(name, uid) {
@@ -52,16 +31,6 @@ export function runPins({ cluster, settings, file }: LocalConfig, log: Log): Pin
     },
     fix: () => `delete ${path} and start again`,
   };
-}
-
-function pinInFile(path: string, uid: string): string {
-  mkdirSync(dirname(path), { recursive: true });
-  try {
-    writeFileSync(path, `${uid}\n`, { flag: 'wx' });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-  }
-  return readFileSync(path, 'utf8').trim();
 }
 
 export async function requirePinned(connection: Connection, { cluster, settings }: LocalConfig, pins: Pins) {

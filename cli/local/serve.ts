@@ -19,7 +19,7 @@ export interface Service {
   healthAddress?: string;
   log: Log;
   metrics: PrometheusMetrics;
-  start(): { readonly ready: boolean; stop(): void | Promise<void> };
+  start(leading: () => boolean): { readonly ready: boolean; stop(): void | Promise<void> };
 }
 
 /** What `run` and `forward` share: work while we lead, answer probes, and leave cleanly on a signal. */
@@ -39,14 +39,16 @@ export async function serve({
       : await serveHealth(parseAddress(healthAddress), health).catch((cause: unknown) => {
           throw new OutboardError(`${messageOf(cause)}; choose another --health-address`, { cause });
         });
-  const lead = () => {
-    working = start();
+  const lead = (leading: () => boolean) => {
+    working = start(leading);
     return async () => {
       await working?.stop();
       working = undefined;
     };
   };
   try {
+    // Signing in may need a person, so it comes before any deadline of the election.
+    await connection.endpoint();
     await new Election({ connection, name: leaseName, log, lead }).run(shutdownSignal());
   } finally {
     server?.close().closeAllConnections();

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import { MemoryTable } from '../../shared/effects/memory-table.ts';
 import type { Expectation, Item, ItemId } from '../../shared/effects/table.ts';
 import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { writeFileAtomically } from '../../shared/util/atomic-file.ts';
 import { messageOf } from '../../shared/util/errors.ts';
 import { parseJson } from '../../shared/util/json.ts';
 import type { Log } from '../../shared/util/telemetry.ts';
@@ -81,11 +82,9 @@ export class TableWithStateFile extends MemoryTable {
       pid,
       items: Object.fromEntries(this.partitions.get(this.#partition) ?? []),
     };
-    const partial = `${this.#path}.${process.pid}`;
     try {
       mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-      writeFileSync(partial, JSON.stringify(state), { mode: 0o600 });
-      renameSync(partial, this.#path);
+      writeFileAtomically(this.#path, JSON.stringify(state), { mode: 0o600, flush: false });
     } catch (error) {
       const fix = 'set XDG_STATE_HOME to a folder that can be written';
       if (!this.#warned)

@@ -2,8 +2,9 @@ import colors from 'picocolors';
 import type { Condition } from '../../shared/operator/fields.ts';
 import { timestamp } from '../../shared/util/duration.ts';
 import type { Lease, PassSummary } from '../../shared/workqueue/lease.ts';
+import { printable } from '../../shared/util/text.ts';
 import { describeOutcome } from './plan-text.ts';
-import { printable, table } from './terminal.ts';
+import { table } from './terminal.ts';
 
 /** Where the history came from. */
 export interface Source {

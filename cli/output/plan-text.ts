@@ -6,7 +6,7 @@ import type { ObjectChange } from '../../shared/plan/changes.ts';
 import { hasChanges, type Plan, type Step } from '../../shared/plan/planner.ts';
 import { counted } from '../../shared/util/collections.ts';
 import { canonical, mapLeaves, type JsonObject } from '../../shared/util/json.ts';
-import { printable } from './terminal.ts';
+import { printable } from '../../shared/util/text.ts';
 
 const SIGNS = { create: '+', update: '~', delete: '-' };
 

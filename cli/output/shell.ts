@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
-import { printable } from './terminal.ts';
+import { printable } from '../../shared/util/text.ts';
 
 /** One thing that is left to do, and the commands that do it. */
 export interface Step {

@@ -1,5 +1,4 @@
-/** Text from a cluster or a file, made safe to print: it cannot move the cursor or start a line of its own. */
-export const printable = (text: string): string => text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, ' ');
+import { printable } from '../../shared/util/text.ts';
 
 /** Rows as aligned lines. */
 export function table(rows: readonly (readonly string[])[]): string[] {

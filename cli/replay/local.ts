@@ -11,18 +11,20 @@ import { LocalRuntime } from '../../shared/platform/local/runtime.ts';
 import { describeDriver } from '../../shared/safety/driver-identity.ts';
 import { driverHold, readRecord } from '../../shared/safety/driver.ts';
 import { guards } from '../../shared/safety/guards.ts';
+import { settledUpstreamHold } from '../../shared/safety/upstream.ts';
 import { isHoldReason } from '../../shared/safety/hold.ts';
 import { counted } from '../../shared/util/collections.ts';
 import { InputError, OutboardError } from '../../shared/util/errors.ts';
 import { noMetrics, silentLog, type Log } from '../../shared/util/telemetry.ts';
+import { jsonText, printable } from '../../shared/util/text.ts';
 import { EXIT } from '../input/command.ts';
 import type { SavedEvent } from '../input/event-files.ts';
 import { recipientsOf } from '../input/event-routes.ts';
 import { localConfig } from '../input/local-config.ts';
 import type { ClusterOptions } from '../input/targets.ts';
+import { checkPin } from '../local/pin-check.ts';
 import { requirePinned, runDriver, runPins } from '../local/run-guards.ts';
 import { describeOutcome } from '../output/plan-text.ts';
-import { printable } from '../output/terminal.ts';
 
 /** A message for a busy key comes back within this time. Later timers are not waited for. */
 const PUT_BACK_MS = 210;
@@ -68,13 +70,21 @@ export async function replayEvents(
     throw new InputError(`no event is from cluster ${cluster}; check --cluster, or edit their \`source\``);
   let routed = 0;
   try {
-    if (!options.dryRun) {
+    if (options.dryRun) await checkPin(connection, local);
+    else {
       await requirePinned(connection, local, pins);
       const record = await readRecord(connection);
       if (record.driver !== undefined && driverHold(record, driver)) {
         const fix = 'pass --dry-run to see what the events would do, or --stage to send them to a deployment';
         throw new OutboardError(`this cluster is driven by ${describeDriver(record.driver)}; ${fix}`);
       }
+      // The passes then find what was observed here, and report the hold if there is one.
+      const writers = active.filter(({ declaration }) => functionMode(settings, declaration) === 'active');
+      const families = new Set(writers.map(({ declaration }) => declaration.family));
+      const question = { connection, settings, now: Date.now, cluster };
+      await Promise.all(
+        [...families].map((family) => settledUpstreamHold({ ...question, family }, console.error)),
+      );
     }
     for (const event of ours) {
       const recipients = recipientsOf(
@@ -97,9 +107,7 @@ export async function replayEvents(
     unrouted: ours.length - routed,
   };
   const report = { ...counts, passes, problems: [...problems] };
-  console.log(
-    options.output === 'json' ? JSON.stringify(report, null, 2) : reportLines(report, cluster).join('\n'),
-  );
+  console.log(options.output === 'json' ? jsonText(report) : reportLines(report, cluster).join('\n'));
   const last = new Map(passes.map((pass) => [`${pass.function} ${describeKey(pass)}`, pass.outcome]));
   const troubled = (outcome: Outcome): boolean =>
     outcome.type === 'failed' || (outcome.type !== 'done' && isHoldReason(outcome.reason));

@@ -3,7 +3,7 @@ import type { Connection } from '../../shared/kube/connection.ts';
 import { discoverKind } from '../../shared/kube/discovery.ts';
 import { collectionPath, objectPath, PATCH_TYPES } from '../../shared/kube/request.ts';
 import type { Kind, KubeObject, Manifest } from '../../shared/kube/types.ts';
-import { parseYaml } from '../../shared/util/files.ts';
+import { parseYaml } from '../../shared/util/yaml.ts';
 import type { JsonObject } from '../../shared/util/json.ts';
 import { eventually } from './daemon.ts';
 

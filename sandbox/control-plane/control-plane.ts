@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '../../shared/kube/connection.ts';
 import { loadKubeconfig } from '../../shared/kube/kubeconfig.ts';
+import { writeFileAtomically } from '../../shared/util/atomic-file.ts';
 import { Daemon, freePort } from './daemon.ts';
 
 export interface ControlPlaneOptions {
@@ -130,7 +131,7 @@ export class ControlPlane {
       users: [{ name: 'sandbox', user: { token } }],
       contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: 'sandbox' } }],
     };
-    writeFileSync(path, JSON.stringify(config, null, 2), { mode: 0o600 });
+    writeFileAtomically(path, JSON.stringify(config, null, 2), { mode: 0o600, flush: false });
   }
 
   #writeFiles(): void {

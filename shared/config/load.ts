@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describeIssues, InputError } from '../util/errors.ts';
-import { parseYaml, readTextFile } from '../util/files.ts';
+import { readTextFile } from '../util/files.ts';
+import { parseYaml } from '../util/yaml.ts';
 import { sectionOf } from './lookup.ts';
 import { configSchemaOf, type ClusterSettings, type Config, type Configurable } from './schema.ts';
 

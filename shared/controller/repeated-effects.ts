@@ -6,10 +6,11 @@ import type { Declaration, Resource } from '../operator/declaration.ts';
 import type { Key } from '../operator/key.ts';
 import type { Unfinished } from '../operator/outcome.ts';
 import { Stop } from '../operator/stop.ts';
-import { HOUR, SECOND } from '../util/duration.ts';
+import { HOUR, MINUTE, SECOND } from '../util/duration.ts';
 import { messageOf } from '../util/errors.ts';
 import type { Reply } from '../util/http.ts';
-import { parseJson } from '../util/json.ts';
+import { mapLeaves, parseJson } from '../util/json.ts';
+import { Secret } from '../util/secret.ts';
 import type { Log } from '../util/telemetry.ts';
 
 /** On an object: any new value counts as an edit, and so lets a stopped effect run again. */
@@ -24,10 +25,15 @@ export const EFFECT_LIMITS = { words: { free: 5, most: 10 }, target: { free: 25,
 const FIRST_GAP_MS = 2 * SECOND;
 /** An effect that has not been needed for this long has helped. */
 const FORGET_AFTER_MS = 6 * HOUR;
+/** An upsert with the same answer at this pace is a resync, and no fight. It is above the longest gap. */
+const RESYNC_GAP_MS = 9 * MINUTE;
 const ITEM_LIFETIME_MS = 30 * 24 * HOUR;
 const MAX_REMEMBERED = 64;
 
-const countsSchema = z.record(z.string(), z.object({ passes: z.number(), at: z.number() }));
+const countsSchema = z.record(
+  z.string(),
+  z.object({ passes: z.number(), at: z.number(), exchange: z.string().optional() }),
+);
 type Counts = z.infer<typeof countsSchema>;
 type Limit = (typeof EFFECT_LIMITS)['words'];
 
@@ -41,6 +47,19 @@ interface LimitedPass {
 
 const hash = (...parts: unknown[]): string =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12);
+
+/** Undefined if the answer holds a secret, which may be a new one each time. */
+function exchangeOf({ input }: Operation<unknown>, result: unknown): string | undefined {
+  let issued = false;
+  mapLeaves(result, (leaf) => (issued ||= leaf instanceof Secret));
+  return issued ? undefined : hash(input, result);
+}
+
+/** The count after one more pass has made the effect. */
+function counted(before: Counts[string] | undefined, exchange: string | undefined, at: number) {
+  const resync = !!exchange && before?.exchange === exchange && at - before.at >= RESYNC_GAP_MS;
+  return { passes: resync ? 1 : (before?.passes ?? 0) + 1, at, exchange };
+}
 
 /** Why the effect may not run now. The gap between repeats grows fourfold, from 2 s to 8.5 minutes. */
 export function refusalOf(
@@ -79,7 +98,7 @@ export class EffectLimiter implements Interceptor {
       }),
   };
   readonly #request: LimitedPass;
-  readonly #made = new Set<string>();
+  readonly #made = new Map<string, string | undefined>();
   #edit: string | undefined;
   #counts: Promise<Counts> | undefined;
   #admitted = false;
@@ -95,8 +114,9 @@ export class EffectLimiter implements Interceptor {
   }
 
   async call<T>(operation: Operation<T>, next: (operation: Operation<T>) => Promise<T>): Promise<T> {
-    const { system, target, words, writes } = operation;
-    if (!this.#edit || !writes || system === 'kube' || system === 'cache') return next(operation);
+    const { system, target, words, writes, recurring } = operation;
+    if (!this.#edit || !writes || recurring || system === 'kube' || system === 'cache')
+      return next(operation);
     const counts = await (this.#counts ??= this.#read());
     const limits = new Map([
       [hash(system, words), EFFECT_LIMITS.words],
@@ -111,7 +131,7 @@ export class EffectLimiter implements Interceptor {
     const result = await next(operation);
     if (operation.http && (result as Reply).status >= 300) return result;
     this.#admitted ||= [...limits].some(([id, { free }]) => (counts[id]?.passes ?? 0) >= free - 2);
-    for (const id of limits.keys()) this.#made.add(id);
+    for (const id of limits.keys()) this.#made.set(id, exchangeOf(operation, result));
     return result;
   }
 
@@ -121,7 +141,7 @@ export class EffectLimiter implements Interceptor {
     const { world, log, now } = this.#request;
     try {
       const counts = { ...(await this.#counts) };
-      for (const id of this.#made) counts[id] = { passes: (counts[id]?.passes ?? 0) + 1, at: now() };
+      for (const [id, exchange] of this.#made) counts[id] = counted(counts[id], exchange, now());
       const kept = Object.entries(counts)
         .sort(([, a], [, b]) => b.passes - a.passes || b.at - a.at)
         .slice(0, MAX_REMEMBERED);

@@ -32,6 +32,8 @@ export interface Operation<T> {
   /** The arguments: JSON, and secret handles. */
   input?: unknown;
   writes: boolean;
+  /** A write that is meant to be made again and again, such as a heartbeat. It is never slowed or stopped. */
+  recurring?: boolean;
   /** The effect in plain words, in the imperative: "revoke key ci". */
   words: string;
   /** The result is a `Reply`, so a test can put any status in its place. */

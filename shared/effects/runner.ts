@@ -1,7 +1,8 @@
-import { messageOf } from '../util/errors.ts';
+import { MAX_ERROR_TEXT, messageOf } from '../util/errors.ts';
 import type { Reply } from '../util/http.ts';
 import { isJsonObject, mapLeaves } from '../util/json.ts';
 import { Secret, unseal } from '../util/secret.ts';
+import { shortened } from '../util/text.ts';
 import {
   CallFailed,
   type Computation,
@@ -107,12 +108,15 @@ export class EffectRunner {
   }
 }
 
-/** Servers quote their input when they refuse it. */
+/** Servers quote their input when they refuse it, and may do so at any length. */
 function blankOut(value: unknown, secrets: ReadonlySet<string>): unknown {
   const longestFirst = [...secrets].filter((text) => text.length >= 4).sort((a, b) => b.length - a.length);
   return mapLeaves(value, (leaf) =>
     typeof leaf === 'string'
-      ? longestFirst.reduce((text, each) => text.replaceAll(each, '[secret]'), leaf)
+      ? shortened(
+          longestFirst.reduce((text, each) => text.replaceAll(each, '[secret]'), leaf),
+          MAX_ERROR_TEXT,
+        )
       : leaf,
   );
 }

@@ -5,7 +5,7 @@ import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { unlessAborted } from '../util/abort.ts';
 import { OutboardError } from '../util/errors.ts';
-import { parseYaml } from '../util/files.ts';
+import { parseYaml } from '../util/yaml.ts';
 import { caOf, IssuedCredentials, type Credential, type SignIn } from './credential.ts';
 import type { Cluster, ExecPlugin } from './kubeconfig-schema.ts';
 

@@ -4,7 +4,8 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import type * as z from 'zod';
 import { describeIssues, InputError, messageOf } from '../util/errors.ts';
-import { parseYaml, readTextFile } from '../util/files.ts';
+import { readTextFile } from '../util/files.ts';
+import { parseYaml } from '../util/yaml.ts';
 import { isJsonObject, type JsonObject } from '../util/json.ts';
 import {
   clusterSchema,

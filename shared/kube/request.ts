@@ -1,6 +1,7 @@
-import { OutboardError } from '../util/errors.ts';
+import { MAX_ERROR_TEXT, OutboardError } from '../util/errors.ts';
 import type { Reply } from '../util/http.ts';
 import { isJsonObject } from '../util/json.ts';
+import { shortened } from '../util/text.ts';
 import type { Kind } from './types.ts';
 
 export interface KubeRequest {
@@ -57,7 +58,7 @@ export class KubeError extends OutboardError {
 
   constructor({ status, body, retryAfterMs }: Reply) {
     const said = isKubeStatus(body) ? body : {};
-    super(explain(status, said.message ?? `the API server answered ${status}`));
+    super(explain(status, shortened(said.message ?? `the API server answered ${status}`, MAX_ERROR_TEXT)));
     this.status = status;
     this.reason = said.reason;
     this.retryAfterMs = retryAfterMs;

@@ -10,6 +10,7 @@ export interface OwnerReference {
 }
 
 export interface ManagedFields {
+  time?: string;
   manager?: string;
   operation?: string;
   apiVersion?: string;

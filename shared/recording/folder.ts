@@ -1,7 +1,8 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { PassMiddleware } from '../controller/pass.ts';
+import { writeFileAtomically } from '../util/atomic-file.ts';
 import { InputError, messageOf } from '../util/errors.ts';
 import { recordingText } from './format.ts';
 import { pathOf, recordingTo } from './recorder.ts';
@@ -23,8 +24,7 @@ export function recordingToFolder(folder: string): PassMiddleware {
     async save(recording) {
       const path = `${join(folder, recording.function, ...pathOf(recording))}-${++saved}.json`;
       await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      await writeFile(`${path}.part`, recordingText(recording), { mode: 0o600 });
-      await rename(`${path}.part`, path);
+      writeFileAtomically(path, recordingText(recording), { mode: 0o600, flush: false });
       return path;
     },
   });

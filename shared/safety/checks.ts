@@ -1,5 +1,6 @@
 import { modeOf } from '../config/lookup.ts';
 import type { ClusterSettings } from '../config/schema.ts';
+import type { Table } from '../effects/table.ts';
 import type { Connection, Endpoint } from '../kube/connection.ts';
 import { together } from '../util/concurrency.ts';
 import { TtlCache } from '../util/ttl-cache.ts';
@@ -22,6 +23,7 @@ export interface Question {
   family: string;
   settings: ClusterSettings;
   connection: Connection;
+  table?: Table;
   now(): number;
 }
 
@@ -63,14 +65,12 @@ export class Checks {
   }
 
   async #askCluster(question: Question): Promise<{ hold?: Hold; record: DriverRecord }> {
-    const { cluster, family, settings, connection, now } = question;
+    const { cluster, family, settings, connection } = question;
     const { holds, records } = await this.#seenThrough(connection);
     const [wrong, record, upstream] = await together([
       holds.get(cluster, () => pinHold(connection, { ...settings, cluster }, this.#options.pins)),
       records.get(cluster, () => readRecord(connection)),
-      writes(question)
-        ? holds.get(`${cluster}/${family}`, () => upstreamHold(connection, settings, family, now))
-        : undefined,
+      writes(question) ? holds.get(`${cluster}/${family}`, () => upstreamHold(question)) : undefined,
     ]);
     return { hold: wrong ?? pauseHold(record.pauses, question, RUN_FLAGS) ?? upstream, record };
   }

@@ -89,6 +89,7 @@ class Gate {
       family,
       settings,
       connection: world.connection,
+      table: world.table,
       now,
     });
   }

@@ -39,10 +39,9 @@ export async function pinHold(
   const pinned = clusterUid ?? (await pins.pin(cluster, seen));
   if (seen === pinned) return undefined;
   const fix = clusterUid ? repin(cluster) : pins.fix(cluster);
-  return {
-    reason: 'WrongCluster',
-    message:
-      `the kubeconfig does not lead to cluster ${cluster}: kube-system has UID ${seen}, not ${pinned}; ` +
-      `fix the kubeconfig or, if the cluster was rebuilt, ${fix}`,
-  };
+  return { reason: 'WrongCluster', message: wrongCluster(cluster, { seen, pinned }, fix) };
 }
+
+export const wrongCluster = (cluster: string, uids: { seen: string; pinned: string }, fix: string): string =>
+  `the kubeconfig does not lead to cluster ${cluster}: kube-system has UID ${uids.seen}, not ${uids.pinned}; ` +
+  `fix the kubeconfig or, if the cluster was rebuilt, ${fix}`;

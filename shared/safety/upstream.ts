@@ -1,17 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterSettings } from '../config/schema.ts';
 import type { Connection } from '../kube/connection.ts';
 import { leases } from '../kube/kinds.ts';
 import { collectionPath } from '../kube/request.ts';
+import { MINUTE, SECOND } from '../util/duration.ts';
 import { checkDeadline, type Hold } from './hold.ts';
+import { LeaseObserver, termOf, type Lease, type Vantage } from './lease-observer.ts';
 
-type Lease = NonNullable<typeof leases.shape>;
-const CLOCK_SKEW_MS = 5000;
-const DEFAULT_DURATION_SECONDS = 15;
+/** A command refuses, and does not wait, for a Lease with a longer term. */
+const MAX_WAIT_MS = MINUTE;
+const processObserver = new LeaseObserver();
 
-export function isLive({ spec }: Pick<Lease, 'spec'>, nowMs: number): boolean {
-  const renewedAt = Date.parse(spec?.renewTime ?? spec?.acquireTime ?? '');
-  const durationMs = (spec?.leaseDurationSeconds ?? DEFAULT_DURATION_SECONDS) * 1000;
-  return !!spec?.holderIdentity && nowMs < renewedAt + durationMs + CLOCK_SKEW_MS;
+export interface UpstreamQuestion extends Vantage {
+  settings: Pick<ClusterSettings, 'upstreamLeases'>;
+  family: string;
+  observer?: LeaseObserver;
 }
 
 /** One call, whichever namespace the operator was installed in. */
@@ -23,21 +26,44 @@ async function find(connection: Connection, reference: string): Promise<Lease[]>
   return (await connection.json<{ items: Lease[] }>(request, checkDeadline())).items;
 }
 
-export async function upstreamHold(
-  connection: Connection,
-  settings: ClusterSettings,
-  family: string,
-  now: () => number,
-): Promise<Hold | undefined> {
+/** The Lease that holds us back, if any. One that was seen being renewed comes first. */
+async function blockingLease(question: UpstreamQuestion) {
+  const { connection, settings, family, observer = processObserver } = question;
   const references = settings.upstreamLeases?.[family] ?? [];
   const found = await Promise.all(references.map((reference) => find(connection, reference)));
-  const live = found.flat().find((lease) => isLive(lease, now()));
-  if (!live) return undefined;
-  const { namespace, name } = live.metadata;
+  const judged = await Promise.all(
+    found.flat().map(async (lease) => ({ lease, state: await observer.stateOf(lease, question) })),
+  );
+  return judged.find(({ state }) => state === 'renewed') ?? judged.find(({ state }) => state === 'unknown');
+}
+
+function holdFor(family: string, blocking: Awaited<ReturnType<typeof blockingLease>>): Hold | undefined {
+  if (!blocking) return undefined;
+  const { lease, state } = blocking;
+  const { namespace, name } = lease.metadata;
   return {
     reason: 'UpstreamRunning',
     message:
-      `another ${family} operator is running: ${live.spec?.holderIdentity} holds Lease ${namespace}/${name}; ` +
-      `stop it with \`kubectl -n ${namespace} scale deployment NAME --replicas 0\`, and Outboard starts by itself`,
+      `another ${family} operator ${state === 'renewed' ? 'is' : 'may be'} running: ` +
+      `${lease.spec?.holderIdentity} holds Lease ${namespace}/${name}; ` +
+      `stop it with \`kubectl -n ${namespace} scale deployment NAME --replicas 0\`, and Outboard starts by itself ` +
+      `once the Lease has not been renewed for ${termOf(lease) / SECOND} s`,
   };
+}
+
+export const upstreamHold = async (question: UpstreamQuestion): Promise<Hold | undefined> =>
+  holdFor(question.family, await blockingLease(question));
+
+/** For a command, which has no earlier observation: it watches until the Lease is renewed or its term is over. */
+export async function settledUpstreamHold(
+  question: UpstreamQuestion,
+  progress: (line: string) => void,
+): Promise<Hold | undefined> {
+  for (let first = true; ; first = false) {
+    const blocking = await blockingLease(question);
+    if (blocking?.state !== 'unknown' || termOf(blocking.lease) > MAX_WAIT_MS)
+      return holdFor(question.family, blocking);
+    if (first) progress(`Watching whether another ${question.family} operator still renews its Lease...`);
+    await sleep(SECOND);
+  }
 }

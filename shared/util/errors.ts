@@ -6,6 +6,9 @@ export class OutboardError extends Error {}
 /** Wrong use or bad input: exit code 2. */
 export class InputError extends OutboardError {}
 
+/** An error may quote a server's whole answer, such as a proxy's HTML page. */
+export const MAX_ERROR_TEXT = 2000;
+
 export function messageOf(error: unknown): string {
   // A refused dual-stack connection has its causes inside and no message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);

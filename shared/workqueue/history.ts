@@ -1,4 +1,5 @@
 import { sameJson } from '../util/json.ts';
+import { shortened } from '../util/text.ts';
 import type { PassSummary } from './lease.ts';
 
 const MAX_PASSES = 8;
@@ -6,18 +7,15 @@ const MAX_CHANGES = 8;
 /** The history shares the lease's item, where every kilobyte is one more billed write. */
 const MAX_BYTES = 2000;
 
-const cut = (text: string, length: number): string =>
-  text.length > length ? `${text.slice(0, length - 1)}…` : text;
-
 /** Adds a pass at the front. Consecutive passes that changed nothing and ended the same way share one entry. */
 export function addToHistory(history: readonly PassSummary[], pass: PassSummary): PassSummary[] {
   const all = pass.changes ?? [];
-  const changes = all.slice(0, MAX_CHANGES).map((change) => cut(change, 120));
+  const changes = all.slice(0, MAX_CHANGES).map((change) => shortened(change, 120));
   if (all.length > MAX_CHANGES) changes.push(`and ${all.length - MAX_CHANGES} more`);
   const entry: PassSummary = {
     ...pass,
-    cause: cut(pass.cause, 120),
-    message: pass.message ? cut(pass.message, 300) : undefined,
+    cause: shortened(pass.cause, 120),
+    message: pass.message ? shortened(pass.message, 300) : undefined,
     changes: changes.length > 0 ? changes : undefined,
   };
 

@@ -1,5 +1,7 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { Election } from '../../forwarder/leader.ts';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
 import { freePort } from '../../sandbox/control-plane/daemon.ts';
@@ -68,6 +70,26 @@ describe('leader election', () => {
 
     proxy.stop();
     expect(cutOff.lines).toContain('warn: no longer leading: Lease default/hang was not renewed');
+  });
+
+  it('a leader whose credential plugin hangs stops before another takes over', async () => {
+    const [timeline, { folder }] = [[], world.sandbox];
+    const [hang, kubeconfig] = [join(folder, 'hang'), join(folder, 'plugin.kubeconfig')];
+    const config = JSON.parse(readFileSync(world.sandbox.kubeconfig, 'utf8'));
+    const apiVersion = 'client.authentication.k8s.io/v1';
+    const status = { token: config.users[0].user.token, expirationTimestamp: '2020-01-01T00:00:00Z' };
+    const reply = JSON.stringify({ apiVersion, kind: 'ExecCredential', status });
+    const args = ['-c', 'while [ -e "$0" ]; do sleep 0.1; done; echo "$1"', hang, reply];
+    config.users[0].user = { exec: { apiVersion, command: 'sh', args, interactiveMode: 'Never' } };
+    writeFileSync(kubeconfig, JSON.stringify(config));
+    onTestFinished(() => rmSync(hang, { force: true }));
+    candidate('plugin', 'a', timeline, { connection: connectTo({ kubeconfig }) });
+    await expect.poll(() => timeline.at(-1)).toBe('a leads');
+
+    writeFileSync(hang, '');
+    candidate('plugin', 'b', timeline);
+
+    await expect.poll(() => timeline.slice(-3)).toEqual(['a leads', 'a stops', 'b leads']);
   });
 
   it('a leader rides out a failed renewal', async () => {

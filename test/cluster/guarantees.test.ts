@@ -6,7 +6,7 @@ import { sweepOperator } from '../../functions/hetzner/sweep/operator.ts';
 import { supplyControlPlane } from '../../sandbox/fixtures/coder.ts';
 import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { deployments, secrets } from '../../shared/kube/kinds.ts';
-import { parseYaml } from '../../shared/util/files.ts';
+import { parseYaml } from '../../shared/util/yaml.ts';
 import { kind, provisionerCase } from '../support/operators/provisioner.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
 import { CLUSTER, conditionsIn, startWorld } from '../support/world.ts';

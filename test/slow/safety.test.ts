@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { onlyWhileLeading } from '../../cli/local/leader-fence.ts';
 import { provisionerOperator } from '../../functions/coder/provisioner/reconciler.ts';
 import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { runWithMiddleware } from '../../shared/controller/pass.ts';
@@ -13,9 +14,11 @@ import { deployedGate, deployedPauses } from '../../shared/platform/aws/stage/sa
 import { claim, readRecord, recordedPauses } from '../../shared/safety/driver.ts';
 import { gate, RECHECK_KEY } from '../../shared/safety/gate.ts';
 import { FRESH_MS, NOTICE_MS } from '../../shared/safety/hold.ts';
+import { LeaseObserver } from '../../shared/safety/lease-observer.ts';
 import { memoryPins } from '../../shared/safety/pin.ts';
 import { RATE_LIMIT, rateLimit } from '../../shared/safety/rate-limit.ts';
 import { RECORD } from '../../shared/safety/rules.ts';
+import { upstreamHold } from '../../shared/safety/upstream.ts';
 import { bareStage, startAws } from '../support/bare-stage.ts';
 import { runCli, startCli } from '../support/cli.ts';
 import { kind, provisionerCase } from '../support/operators/provisioner.ts';
@@ -140,6 +143,52 @@ describe('never two drivers', () => {
     await expectCaughtUp();
     for (const other of others) await other.remove();
     await expect.poll(() => world.admin.list(kind)).toHaveLength(1);
+  });
+
+  it.for([-30_000, -86_400_000, 86_400_000])(
+    'goes by the renewals that it sees, with a clock at upstream that is off by %i ms',
+    async (skewMs, { onTestFinished }) => {
+      const stamp = () =>
+        new Date(Date.now() + world.clockOffsetMs + skewMs).toISOString().replace('Z', '000Z');
+      const lease = await holdLease('skewed', { leaseDurationSeconds: 15, renewTime: stamp() });
+      onTestFinished(() => world.admin.delete(leases, lease));
+      // As on Lambda: each look is by a new instance, which has only the table to go by.
+      const look = async () => {
+        const { connection, table } = world;
+        const settings = { upstreamLeases: { coder: ['skewed'] } };
+        const question = { cluster: CLUSTER, family: 'coder', settings, connection, table };
+        return (await upstreamHold({ ...question, now: world.platform.now, observer: new LeaseObserver() }))
+          ?.message;
+      };
+
+      expect(await look()).toContain('may be running');
+      for (let renewals = 0; renewals < 3; renewals++) {
+        world.clockOffsetMs += 20_000;
+        await world.admin.patch(leases, lease, { spec: { renewTime: stamp() } });
+        expect(await look()).toContain('is running');
+      }
+      world.clockOffsetMs += 10_000;
+      expect(await look()).toContain('is running');
+      world.clockOffsetMs += 6000;
+      expect(await look()).toBeUndefined();
+    },
+  );
+
+  it('holds a pass beside an upstream whose clock is 30 s behind', async ({ onTestFinished }) => {
+    const renewTime = new Date(Date.now() - 30_000).toISOString().replace('Z', '000Z');
+    const lease = await holdLease('coder-k8s-controller.coder.com', { leaseDurationSeconds: 15, renewTime });
+    onTestFinished(() => world.admin.delete(leases, lease));
+
+    expect((await gated(gateAlone(localGate()))).outcome.reason).toBe('UpstreamRunning');
+  });
+
+  it('writes nothing in a pass that has outlasted the term of its leader', async () => {
+    await edit();
+
+    expect((await gated(onlyWhileLeading(() => false))).outcome.reason).toBe('NotLeading');
+    expect(await applied()).toBe(false);
+    await gated(onlyWhileLeading(() => true));
+    expect(await applied()).toBe(true);
   });
 
   it('takes the Leases from the settings, and a released one as ended', async () => {
@@ -326,6 +375,28 @@ describe('the pin', () => {
     }
     expect(await readRecord(world.connection)).toEqual({ pauses: [] });
   });
+
+  it.for([['plan'], ['why', 'coderprovisioner/ci']])(
+    "`%s` shows no other cluster's objects",
+    async (command) => {
+      const config = join(world.sandbox.folder, `${command[0]}.yaml`);
+      const { uid } = (await world.admin.get(namespaces, 'kube-system')).metadata;
+      const clusters = { eu: { clusterUid: OTHER_UID }, us: { clusterUid: uid }, new: {} };
+      writeFileSync(config, JSON.stringify({ clusters }));
+      const flags = ['--config', config, '--kubeconfig', world.sandbox.kubeconfig, '-n', ci.namespace];
+      const [eu, us, unpinned] = await Promise.all(
+        Object.keys(clusters).map((name) => runCli([...command, '--cluster', name, ...flags])),
+      );
+
+      expect(eu).toMatchObject({
+        code: 1,
+        stdout: '',
+        stderr: expect.stringContaining('not lead to cluster eu'),
+      });
+      expect(unpinned).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('but to us') });
+      expect([us.stderr, us.stdout === '']).toEqual(['', false]);
+    },
+  );
 
   it('keeps `run` from a cluster other than the one that it first saw with these servers', async () => {
     const home = join(world.sandbox.folder, 'state');

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseYaml } from '../../shared/util/files.ts';
+import { parseYaml } from '../../shared/util/yaml.ts';
 
 const root = resolve(process.env.OUTBOARD_UPSTREAM ?? '../shared/upstream');
 

@@ -103,6 +103,45 @@ describe('manifests', () => {
     );
   });
 
+  const many = (count, item) => Array.from({ length: count }, (_, index) => item(index)).join('');
+
+  it.each([
+    ['50 MiB of YAML', () => 'a: b\n'.repeat(10_500_000), /^file: more than 16 MiB of YAML; split/],
+    [
+      'one huge YAML document',
+      () => `kind: [${'a,'.repeat(900_000)}]`,
+      /^file:1: this YAML document has more/,
+    ],
+    ['deep YAML', () => `a: 1\nkind: ${'['.repeat(100_000)}`, /^file:2: nested more than 200 levels/],
+    ['deep block YAML', () => `${'- '.repeat(100_000)}a`, /^file:1: nested more than 200 levels/],
+    ['deep JSON', () => `\n${'{"a":'.repeat(100_000)}`, /^file:2: nested more than 200 levels/],
+    [
+      'depth by aliases',
+      () =>
+        `a0: &a0 x\n${many(3, (n) => `a${n + 1}: &a${n + 1} ${'['.repeat(90)}*a${n}${']'.repeat(90)}\n`)}`,
+      /^file:1: nested more than 200 levels/,
+    ],
+    [
+      'a long text under many aliases',
+      () => `a: &a ${'x'.repeat(200_000)}\nb: [${'*a,'.repeat(900)}]`,
+      /^file:1: its aliases expand to more than 64 MiB/,
+    ],
+    ['too many JSON values', () => `[${'{},'.repeat(2_000_000)}{}]`, /^file:1: more than 3,000,000 values/],
+    ['too many documents', () => '{}\n'.repeat(100_001), /^file:100001: more than 100,000 documents/],
+    [
+      'long JSON that is cut short',
+      () => `\n{"a": "${'x'.repeat(2_000_000)}`,
+      /^file:2: the JSON that starts/,
+    ],
+    [
+      'a key that a large map has twice',
+      () => `${many(50_000, (n) => `k${n}: v\n`)}k7: v`,
+      /^file:50001: Map keys/,
+    ],
+  ])('refuses %s, and names the file', async (_, content, message) => {
+    expect(await refusal(read(content()))).toMatch(message);
+  });
+
   it('refuses a file over 64 MiB', async () => {
     truncateSync(saved('', 'huge'), 64 * 1024 * 1024 + 1);
 

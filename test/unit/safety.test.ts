@@ -11,7 +11,6 @@ import { clusterSettingsSchema } from '../../functions/settings.ts';
 import { namesOf } from '../../shared/platform/aws/stage/names.ts';
 import { entryName, readEntry } from '../../shared/safety/pauses.ts';
 import { nextRate } from '../../shared/safety/rate-limit.ts';
-import { isLive } from '../../shared/safety/upstream.ts';
 
 describe('the pace of a key', () => {
   /** The second at which it is first slowed, for passes at these rates, one for each second. */
@@ -37,18 +36,6 @@ describe('the pace of a key', () => {
     expect(slowedAt(lasting(60, 20))).toBe(32);
     expect(nextRate({ started: 0, at: 0, excess: 600, slowed: true }, 1, 310_000).slowed).toBe(false);
   });
-});
-
-it.each([
-  [{ holderIdentity: 'a' }, 19_000, true],
-  [{ holderIdentity: 'a' }, 20_000, false],
-  [{ holderIdentity: 'a' }, -60_000, true],
-  [{ holderIdentity: '' }, 0, false],
-  [{ holderIdentity: 'a', renewTime: undefined }, 0, false],
-])('judges a Lease with %j, %i ms after its renewal, as live: %s', (spec, nowMs, live) => {
-  expect(
-    isLive({ spec: { renewTime: '1970-01-01T00:00:00.000000Z', leaseDurationSeconds: 15, ...spec } }, nowMs),
-  ).toBe(live);
 });
 
 it('keeps a pause whose note cannot be read', () => {

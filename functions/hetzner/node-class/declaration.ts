@@ -9,6 +9,7 @@ export const nodeClass = declareKind({
   shortNames: ['hcnc'],
   categories: ['karpenter'],
   spec,
+  unknownFields: 'stall',
   status,
   columns: [
     { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },

@@ -1,4 +1,4 @@
-import { namespacedKind, type KubeObject } from '../../../shared/index.ts';
+import { clusterKind, namespacedKind, type KubeObject } from '../../../shared/index.ts';
 import type { JsonObject } from '../../../shared/util/json.ts';
 
 // Other projects' kinds, as far as we read them. A cluster may lack any of their CRDs.
@@ -29,6 +29,13 @@ export const networkDefinitions = namespacedKind<NetworkDefinition>(
   'k8s.cni.cncf.io/v1',
   'NetworkAttachmentDefinition',
   'network-attachment-definitions',
+);
+
+/** Only OpenShift has it. */
+export const securityContextConstraints = clusterKind(
+  'security.openshift.io/v1',
+  'SecurityContextConstraints',
+  'securitycontextconstraints',
 );
 
 /** Multus reads the first from a pod, and answers in the second. */

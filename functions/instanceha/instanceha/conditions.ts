@@ -24,6 +24,8 @@ const SEVERITIES = ['Error', 'Warning', 'Info'] as const;
 export interface Problem {
   severity: (typeof SEVERITIES)[number];
   message: string;
+  /** The default is `Requested` for the severity Info, and otherwise `Error`. */
+  reason?: string;
 }
 
 /** What one pass found. A type that is absent was not reached. */
@@ -37,6 +39,37 @@ function untimed(type: string, finding: true | Problem | undefined, wording: rea
   if (!finding) return { type, status: 'Unknown', reason: 'Init', message: wording[0] };
   if (finding === true) return { type, status: 'True', reason: 'Ready', message: wording[1] };
   return { type, status: 'False', reason: finding.severity === 'Info' ? 'Requested' : 'Error', ...finding };
+}
+
+const CHILD_CONDITIONS: Record<string, ConditionType> = {
+  Deployment: 'DeploymentReady',
+  Service: 'CreateServiceReady',
+  ServiceAccount: 'ServiceAccountReady',
+  Role: 'RoleReady',
+  RoleBinding: 'RoleBindingReady',
+};
+
+/** The condition that reports a stall of the runtime's. The message of one about a child starts with its kind. */
+export function conditionFor({
+  reason,
+  message,
+}: {
+  reason: string;
+  message: string;
+}): ConditionType | undefined {
+  if (!['UnknownField', 'ChildEdited', 'ReplicaFailure', 'RepeatedEffect'].includes(reason)) return undefined;
+  return CHILD_CONDITIONS[message.slice(0, message.indexOf(' '))] ?? 'InputReady';
+}
+
+/** The way back from `buildConditions`. */
+export function findingsIn(conditions: readonly Condition[]): Findings {
+  const known = conditions.filter(({ type, status }) => type in WORDING && status !== 'Unknown');
+  return Object.fromEntries(
+    known.map(({ type, status, severity, message, reason }) => [
+      type,
+      status === 'True' || { severity, message, reason },
+    ]),
+  );
 }
 
 /** The whole list: `Ready`, then the rest by type. A condition that says the same as before keeps its time. */

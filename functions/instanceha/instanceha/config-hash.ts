@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { controls, kinds, type Secrets } from '../../../shared/index.ts';
+import { kinds, type Secrets } from '../../../shared/index.ts';
 import { parseJson } from '../../../shared/util/json.ts';
 import type { Pass } from './declaration.ts';
-import { variableOf, type Deployment } from './deployment.ts';
+import { isAgentOf, variableOf, type Deployment } from './deployment.ts';
 import { CA_KEYS, CERTIFICATE_KEYS, type ConfigMap, type Inputs } from './inputs.ts';
 
 /** The Go operator's `CONFIG_HASH`, and our digest of the inputs that it stood for when we took over. */
@@ -41,7 +41,8 @@ export function digestOf(secrets: Secrets, inputs: Inputs): string {
  */
 export async function inheritHash(pass: Pass, deployment: Deployment | undefined, found: Inputs) {
   const noted = inheritedSchema.safeParse(parseJson(pass.object.metadata.annotations?.[INHERITED_HASH])).data;
-  const configHash = deployment && controls(pass.object, deployment) && variableOf(deployment, 'CONFIG_HASH');
+  const configHash =
+    deployment && isAgentOf(pass.object, deployment) && variableOf(deployment, 'CONFIG_HASH');
   if (!configHash || !GO_HASH.test(configHash) || configHash === noted?.configHash) return noted;
   const inherited: Inherited = { version: 1, configHash, inputs: digestOf(pass.secrets, found) };
   await pass.annotate(

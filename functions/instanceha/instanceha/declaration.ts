@@ -16,16 +16,7 @@ export type InstanceHa = Resource<Spec, Status>;
 const kind = namespacedKind('instanceha.openstack.org/v1beta1', 'InstanceHa');
 
 /** What the agent may do. We must hold these permissions to grant them. */
-export const AGENT_RULES = [
-  {
-    apiGroups: ['security.openshift.io'],
-    resourceNames: ['anyuid'],
-    resources: ['securitycontextconstraints'],
-    verbs: ['use'],
-  },
-  { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch'] },
-  { apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] },
-];
+export const AGENT_RULES = [{ apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] }];
 
 export const instanceHa = declareKind({
   name: 'instanceha',
@@ -33,6 +24,7 @@ export const instanceHa = declareKind({
   description: 'The agent that fences dead OpenStack compute hosts, with its inputs and its heartbeat key.',
   kind,
   spec,
+  unknownFields: 'stall',
   status,
   columns: [
     { name: 'Status', type: 'string', jsonPath: '.status.conditions[0].status' },
@@ -113,6 +105,7 @@ export const instanceHa = declareKind({
   ],
   rights: [
     ...AGENT_RULES,
+    { apiGroups: [''], resources: ['pods'], verbs: ['list'] },
     { apiGroups: ['topology.openstack.org'], resources: [topologies.plural], verbs: ['list', 'patch'] },
     { apiGroups: ['dataplane.openstack.org'], resources: [nodeSets.plural], verbs: ['list'] },
   ],

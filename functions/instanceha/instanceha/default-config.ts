@@ -82,7 +82,10 @@ export async function shareAgentConfig(
   config: KubeObject | undefined,
 ): Promise<void> {
   const owners = config?.metadata.ownerReferences ?? [];
-  const generated = config?.metadata.labels?.[UID_LABEL] && owners.some((owner) => sameKind(owner, object));
+  // After a restore it has no owner at all.
+  const generated =
+    config?.metadata.labels?.[UID_LABEL] &&
+    (owners.length === 0 || owners.some((owner) => sameKind(owner, object)));
   const ownerReferences = ownersWith(object, owners);
   if (!generated || sameJson(owners, ownerReferences)) return;
   const { name, namespace } = config.metadata;

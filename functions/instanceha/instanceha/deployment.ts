@@ -1,8 +1,9 @@
-import { controllerOf, controls, kinds, SECOND, wait } from '../../../shared/index.ts';
+import { controllerOf, controls, kinds, SECOND, wait, type KubeObject } from '../../../shared/index.ts';
+import { NETWORKS, securityContextConstraints } from './companions.ts';
 import type { Problem } from './conditions.ts';
 import type { Pass } from './declaration.ts';
 import { IMAGE_CONFIG_MAP, namesFor } from './names.ts';
-import { podTemplateFor, type PodInputs } from './pod.ts';
+import { podTemplateFor, TEMPLATE_REVISION, type PodInputs } from './pod.ts';
 import { Blocked, unlessVanished } from './report.ts';
 
 export type Deployment = NonNullable<typeof kinds.deployments.shape>;
@@ -10,10 +11,55 @@ export type Deployment = NonNullable<typeof kinds.deployments.shape>;
 export const BUILT_IN_IMAGE = 'quay.io/podified-antelope-centos9/openstack-openstackclient:current-podified';
 const IN_PROGRESS = 'Deployment in progress';
 
-export function variableOf(deployment: Deployment, name: string): string | undefined {
-  const agent = deployment.spec?.template.spec?.containers.find((each) => each.name === 'instanceha');
-  const value = agent?.env?.find((each) => each.name === name)?.value;
+type Template = NonNullable<Deployment['spec']>['template'];
+
+const agentIn = (template: Template | undefined) =>
+  template?.spec?.containers.find((each) => each.name === 'instanceha');
+
+function variableIn(template: Template | undefined, name: string): string | undefined {
+  const value = agentIn(template)?.env?.find((each) => each.name === name)?.value;
   return typeof value === 'string' ? value : undefined;
+}
+
+export const variableOf = (deployment: Deployment, name: string): string | undefined =>
+  variableIn(deployment.spec?.template, name);
+
+/** The Go operator puts no label on most children, so after a restore only this shows whose they are. */
+export function isOrphanedAgentOf({ metadata: { name } }: KubeObject, deployment: Deployment | undefined) {
+  return (
+    !!deployment &&
+    !controllerOf(deployment) &&
+    deployment.spec?.selector.matchLabels?.service === name &&
+    variableOf(deployment, 'INSTANCEHA_CR_NAME') === name
+  );
+}
+
+export const isAgentOf = (owner: KubeObject, deployment: Deployment): boolean =>
+  controls(owner, deployment) || isOrphanedAgentOf(owner, deployment);
+
+/** The options for applying a child that has no labels. */
+export const adoptionFor = (owner: KubeObject, deployment: Deployment | undefined) =>
+  ({ unowned: isOrphanedAgentOf(owner, deployment) ? 'adopt' : 'refuse' }) as const;
+
+/** A change to any of these restarts an agent, also one that has an older template. */
+const inputsOf = (template: Template): unknown => [
+  variableIn(template, 'CONFIG_HASH'),
+  // It comes from the spec, but the switch that stops fencing must never wait.
+  variableIn(template, 'INSTANCEHA_DISABLED'),
+  agentIn(template)?.image,
+  template.metadata?.annotations?.[NETWORKS],
+  template.spec?.affinity,
+  template.spec?.topologySpreadConstraints?.map(({ labelSelector, ...constraint }) => constraint),
+];
+
+/**
+ * OpenShift gives a pod its user and group, and refuses a pod that names them. Elsewhere the agent needs both, to
+ * start as a user other than root and to read its Secrets, unless it is seen to do without.
+ */
+export async function needsFixedUser({ kube }: Pass, live: Deployment | undefined): Promise<boolean> {
+  const template = live?.spec?.template;
+  const named = template?.spec?.securityContext?.fsGroup ?? agentIn(template)?.securityContext?.runAsUser;
+  return (!live || named !== undefined) && !(await kube.isServed(securityContextConstraints));
 }
 
 export async function chooseImage({ kube, object, settings }: Pass): Promise<string> {
@@ -41,10 +87,13 @@ export async function applyDeployment(pass: Pass, live: Deployment | undefined, 
   const words = restarts
     ? `restart the agent in Deployment ${namespace}/${name}, since an input has changed`
     : undefined;
-  return unlessVanished(
-    pass.children.apply(kinds.deployments, manifest, { live: live ?? null, words }),
-    IN_PROGRESS,
-  );
+  const options = {
+    ...adoptionFor(pass.object, live),
+    live: live ?? null,
+    words,
+    template: { revision: TEMPLATE_REVISION, inputs: inputsOf },
+  };
+  return unlessVanished(pass.children.apply(kinds.deployments, manifest, options), IN_PROGRESS);
 }
 
 /** Deletes a Deployment with the selector of an older release. True until it and its agent are gone. */

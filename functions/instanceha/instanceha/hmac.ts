@@ -56,6 +56,8 @@ export async function settleKeys(pass: Pass, found: kinds.SecretObject | undefin
   const served = !!secret.metadata.annotations?.[ROTATED] || request === secret.metadata.resourceVersion;
   if (served) secret = await closeRequest(pass, secret);
 
+  secret = await pass.children.adopt(kinds.secrets, secret, ownerLabels(pass.object));
+
   // Without a key the agent accepts unsigned heartbeats.
   if (!holds(pass, secret, KEY)) {
     const data = { [KEY]: newKey(pass), [PREVIOUS]: secret.data?.[PREVIOUS] ?? '' };

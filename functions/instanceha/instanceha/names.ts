@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../../shared/index.ts';
 
 export const DEFAULT_METRICS_SECRET = 'cert-instanceha-metrics';
+export const DEFAULT_KDUMP_PORT = 7410;
 export const IMAGE_CONFIG_MAP = 'infra-instanceha-config';
 export const AGENT_FILE = 'instanceha.py';
 export const HMAC_SUFFIX = '-heartbeat-hmac';

@@ -1,9 +1,11 @@
 import type { JsonObject } from '../../../shared/util/json.ts';
 import { NETWORKS, type Topology } from './companions.ts';
 import type { InstanceHa } from './declaration.ts';
-import { AGENT_FILE, namesFor } from './names.ts';
+import { AGENT_FILE, DEFAULT_KDUMP_PORT, namesFor } from './names.ts';
 
 export const METRICS_PORT = 8080;
+/** Raise it with any change to the template, so that running agents keep the one that they have. */
+export const TEMPLATE_REVISION = 2;
 const AGENT_UID = 42_401;
 const AGENT_FOLDER = '/var/lib/instanceha';
 const OPENSTACK_FOLDER = '/home/cloud-admin/.config/openstack';
@@ -18,6 +20,8 @@ export interface PodInputs {
   /** Unset where metrics are plain HTTP. */
   metricsSecret?: string;
   topology?: Topology;
+  /** Whether the pod must name its user and group, because the cluster assigns none. */
+  fixedUser?: boolean;
 }
 
 interface Volume {
@@ -38,6 +42,21 @@ const volume = (name: string, source: JsonObject, ...mounts: JsonObject[]): Volu
   source,
   mounts,
 });
+
+const API_ACCESS = {
+  projected: {
+    defaultMode: 0o444,
+    sources: [
+      { serviceAccountToken: { path: 'token', expirationSeconds: 3600 } },
+      { configMap: { name: 'kube-root-ca.crt', items: [{ key: 'ca.crt', path: 'ca.crt' }] } },
+      {
+        downwardAPI: {
+          items: [{ path: 'namespace', fieldRef: { apiVersion: 'v1', fieldPath: 'metadata.namespace' } }],
+        },
+      },
+    ],
+  },
+};
 
 function volumesFor({ metadata, spec }: InstanceHa, { metricsSecret }: PodInputs): Volume[] {
   const names = namesFor(metadata.name);
@@ -73,6 +92,7 @@ function volumesFor({ metadata, spec }: InstanceHa, { metricsSecret }: PodInputs
         file(METRICS_CERT, 'tls.crt'),
         file(METRICS_KEY, 'tls.key'),
       ),
+    volume('kube-api-access', API_ACCESS, folder('/var/run/secrets/kubernetes.io/serviceaccount')),
   ].filter((each) => typeof each === 'object');
 }
 
@@ -85,6 +105,7 @@ function environmentFor({ metadata, spec }: InstanceHa, { configHash, metricsSec
     INSTANCEHA_CR_NAME: metadata.name,
     INSTANCEHA_DISABLED: spec.disabled,
     OS_CLOUD: spec.openStackCloud,
+    ...(spec.instanceHaKdumpPort !== DEFAULT_KDUMP_PORT && { UDP_PORT: String(spec.instanceHaKdumpPort) }),
     ...(spec.auth?.applicationCredentialSecret && { AC_ENABLED: 'True' }),
     ...(metricsSecret && {
       METRICS_TLS_CERT: METRICS_CERT,
@@ -104,11 +125,13 @@ function environmentFor({ metadata, spec }: InstanceHa, { configHash, metricsSec
   ].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** The Go operator's template, field for field: any difference restarts the agent on takeover. */
+/** The Go operator's template, apart from `UDP_PORT` and a fixed user. It meets the `restricted` Pod Security level. */
 export function podTemplateFor(object: InstanceHa, inputs: PodInputs) {
   const { metadata, spec } = object;
   const labels = { service: metadata.name };
   const volumes = volumesFor(object, inputs);
+  const restricted = { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } };
+  const id = inputs.fixedUser ? AGENT_UID : undefined;
   const probe = (path: string, initialDelaySeconds: number, periodSeconds: number) => ({
     httpGet: { path, port: METRICS_PORT, scheme: inputs.metricsSecret ? 'HTTPS' : 'HTTP' },
     initialDelaySeconds,
@@ -129,9 +152,9 @@ export function podTemplateFor(object: InstanceHa, inputs: PodInputs) {
     livenessProbe: probe('/', 10, 30),
     readinessProbe: probe('/healthz', 5, 10),
     securityContext: {
-      runAsUser: AGENT_UID,
-      runAsGroup: AGENT_UID,
-      runAsNonRoot: true,
+      ...restricted,
+      runAsUser: id,
+      runAsGroup: id,
       readOnlyRootFilesystem: true,
       allowPrivilegeEscalation: false,
       capabilities: { drop: ['ALL'] },
@@ -142,7 +165,8 @@ export function podTemplateFor(object: InstanceHa, inputs: PodInputs) {
     metadata: { labels, annotations: { [NETWORKS]: inputs.networks } },
     spec: {
       serviceAccountName: namesFor(metadata.name).serviceAccount,
-      securityContext: { fsGroup: AGENT_UID },
+      automountServiceAccountToken: false,
+      securityContext: { ...restricted, fsGroup: id },
       terminationGracePeriodSeconds: 45,
       nodeSelector: spec.nodeSelector,
       affinity: inputs.topology?.spec?.affinity,

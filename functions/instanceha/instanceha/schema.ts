@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { fields } from '../../../shared/index.ts';
+import { DEFAULT_KDUMP_PORT } from './names.ts';
 
 const optionalText = (description: string) => z.string().optional().describe(description);
 
@@ -35,7 +36,10 @@ export const spec = z
       'instanceha-config',
       "The ConfigMap that holds the agent's config.yaml. It is created with defaults if absent.",
     ),
-    instanceHaKdumpPort: port(7410, 'UDP port for the notices of hosts that are writing a crash dump.'),
+    instanceHaKdumpPort: port(
+      DEFAULT_KDUMP_PORT,
+      'UDP port for the notices of hosts that are writing a crash dump.',
+    ),
     instanceHaHeartbeatPort: port(7411, "UDP port for the hosts' heartbeats."),
     disabled: z
       .enum(['True', 'False'])

@@ -1,6 +1,6 @@
-import { controls, kinds, together, withParsedSpec, type KubeObject } from '../../../shared/index.ts';
+import { kinds, together, withParsedSpec, type KubeObject } from '../../../shared/index.ts';
 import { instanceHa, type InstanceHa, type Pass } from './declaration.ts';
-import { variableOf, type Deployment } from './deployment.ts';
+import { isAgentOf, variableOf, type Deployment } from './deployment.ts';
 import { invalid } from './report.ts';
 
 /** An InstanceHa, and the cloud that its agent has been started for, if it has one. */
@@ -49,7 +49,7 @@ export function cloudProblem(own: Claimant, others: readonly Claimant[]): string
 }
 
 const cloudOf = (owner: KubeObject, deployment: Deployment | undefined): string | undefined =>
-  deployment && controls(owner, deployment) ? variableOf(deployment, 'OS_CLOUD') : undefined;
+  deployment && isAgentOf(owner, deployment) ? variableOf(deployment, 'OS_CLOUD') : undefined;
 
 /** The rules of upstream's webhook, which may not be installed. */
 export async function validate({ kube, object }: Pass, deployment: Deployment | undefined): Promise<void> {

@@ -39,6 +39,7 @@ export const declareNodeClaim = (cloud: CloudProfile) =>
     kind: nodeClaims,
     categories: ['karpenter'],
     spec,
+    unknownFields: 'stall',
     status,
     columns: [
       column('Type', label(key.INSTANCE_TYPE)),

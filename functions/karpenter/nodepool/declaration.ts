@@ -12,6 +12,7 @@ export const declareNodePool = (cloud: CloudProfile) =>
     kind: nodePools,
     categories: ['karpenter'],
     spec,
+    unknownFields: 'stall',
     status,
     columns: [
       { name: 'NodeClass', type: 'string', jsonPath: '.spec.template.spec.nodeClassRef.name' },

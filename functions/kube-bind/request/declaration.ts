@@ -52,6 +52,7 @@ export const request = declareKind({
   kind: namespacedKind(API_VERSION, 'BindableResourcesRequest'),
   categories: ['kube-bindings'],
   spec,
+  unknownFields: 'stall',
   status,
   columns: [
     { name: 'Template', type: 'string', jsonPath: '.spec.templateRef.name' },

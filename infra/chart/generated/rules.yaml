@@ -487,6 +487,30 @@ operators:
         verbs:
           - get
       - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - hcloudnodeclasses.karpenter.hetzner.cloud
+        verbs:
+          - get
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - nodeclaims.karpenter.sh
+        verbs:
+          - get
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - nodepools.karpenter.sh
+        verbs:
+          - get
+      - apiGroups:
           - apps
         resources:
           - daemonsets
@@ -698,7 +722,6 @@ operators:
         verbs:
           - get
           - list
-          - watch
       - apiGroups:
           - ""
         resources:
@@ -726,6 +749,14 @@ operators:
           - delete
           - get
           - patch
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - instancehas.instanceha.openstack.org
+        verbs:
+          - get
       - apiGroups:
           - apps
         resources:
@@ -798,14 +829,6 @@ operators:
           - delete
           - get
           - patch
-      - apiGroups:
-          - security.openshift.io
-        resources:
-          - securitycontextconstraints
-        resourceNames:
-          - anyuid
-        verbs:
-          - use
       - apiGroups:
           - topology.openstack.org
         resources:
@@ -972,6 +995,14 @@ operators:
           - serviceaccounts
         verbs:
           - create
+          - get
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - bindableresourcesrequests.kube-bind.io
+        verbs:
           - get
       - apiGroups:
           - coordination.k8s.io

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Secrets } from '../../effects/secrets.ts';
-import { controls, type KubeObject, type ManagedFields, type Manifest } from '../../kube/types.ts';
+import { controls, type KubeObject, type Manifest } from '../../kube/types.ts';
 import { APPLIED, type TemplateOptions } from '../../operator/children.ts';
 import type { Resource } from '../../operator/declaration.ts';
 import { replicaFailureOf } from '../../operator/replica-failure.ts';
@@ -79,7 +79,7 @@ const specWrittenAt = ({ metadata }: KubeObject): number =>
     0,
     ...(metadata.managedFields ?? [])
       .filter((entry) => !entry.subresource && ownsPath(entry, 'spec'))
-      .map((entry: ManagedFields & { time?: string }) => Date.parse(entry.time ?? '') || 0),
+      .map((entry) => Date.parse(entry.time ?? '') || 0),
   );
 
 export const describeHold = ({ owner, live }: Workload, { revision }: TemplateOptions): string => {

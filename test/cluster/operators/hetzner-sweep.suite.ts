@@ -327,7 +327,8 @@ it('learns again what nodes can allocate, after the loss of the table', async ()
   await fleet.sweep();
 
   const name = await fleet.launch('b', { resources: { requests: { memory: '3900Mi' } } });
-  expect(fleet.project.serverNamed(name).server_type.name).toBe('cax11');
+  // By its advertised memory, the cheaper cx23 would do.
+  expect(fleet.project.serverNamed(name).server_type.name).toBe('cx33');
 });
 
 it('has the autoscaler buy no second node for a pod that fits only the advertised memory', async () => {

@@ -21,6 +21,7 @@ import { Secrets } from '../../../shared/effects/secrets.ts';
 import {
   configMaps,
   deployments,
+  namespaces,
   pods,
   roleBindings,
   roles,
@@ -28,10 +29,11 @@ import {
   serviceAccounts,
   services,
 } from '../../../shared/kube/kinds.ts';
-import { controllerReference, namespacedKind } from '../../../shared/kube/types.ts';
+import { controllerOf, controllerReference, namespacedKind } from '../../../shared/kube/types.ts';
 import {
   FULL_SPEC,
   goTemplate,
+  hardenedTemplate,
   inputsFor,
   instanceHaIn,
   OPTIONAL_SECRETS,
@@ -245,8 +247,6 @@ describe('pass by pass', () => {
     expect((await ha.read()).metadata.finalizers).toEqual(['openstack.org/instanceha']);
     expect(await ha.condition('TopologyReady')).toBeUndefined();
     expect((await ha.get(roles, 'instanceha-ha-role')).rules.map(({ resources }) => resources[0])).toEqual([
-      'securitycontextconstraints',
-      'pods',
       'events',
     ]);
     expect((await ha.get(roleBindings, 'instanceha-ha-rolebinding')).subjects[0].name).toBe('instanceha-ha');
@@ -596,8 +596,15 @@ describe('pass by pass', () => {
     });
   });
 
-  async function leftByGo() {
-    const ha = await newCase(FULL_SPEC);
+  const restrict = ({ namespace }) =>
+    world.admin.patch(
+      namespaces,
+      { metadata: { name: namespace } },
+      { metadata: { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } } },
+    );
+
+  async function leftByGo(template = goTemplate(), spec = {}) {
+    const ha = await newCase({ ...FULL_SPEC, ...spec });
     await ha.supplyOptional();
     const leave = (of, { metadata, ...content }) => {
       const owned = { ...ha.metadata, ...metadata, ownerReferences: [controllerReference(ha.object)] };
@@ -619,7 +626,7 @@ describe('pass by pass', () => {
     });
     const stringData = { 'hmac-key': 'a'.repeat(64), 'hmac-key-previous': '' };
     const key = await leave(secrets, { metadata: { name: HMAC, labels }, stringData });
-    const deployment = await leave(deployments, { spec: deploymentOf('ha') });
+    const deployment = await leave(deployments, { spec: deploymentOf('ha', template) });
     return { ...ha, key, before: deployment.spec.template };
   }
 
@@ -655,6 +662,115 @@ describe('pass by pass', () => {
       expect(await ha.env()).not.toHaveProperty('AC_ENABLED');
     },
   );
+
+  it.concurrent('starts the agent in a restricted namespace, as a user other than root', async () => {
+    const ha = await newCase();
+    await restrict(ha);
+
+    await settle(ha);
+
+    const [{ spec }] = await ha.pods();
+    expect([spec.containers[0].securityContext.runAsUser, spec.securityContext.fsGroup]).toEqual([
+      42_401, 42_401,
+    ]);
+  });
+
+  it.concurrent('leaves the user to OpenShift, which refuses a pod that names one', async () => {
+    const ha = await newCase();
+    const openShift = {
+      call: async (operation, next) =>
+        operation.target.includes('/security.openshift.io/')
+          ? { status: 200, body: { resources: [{ name: 'securitycontextconstraints' }], items: [] } }
+          : next(operation),
+    };
+
+    await ha.pass({ taps: [openShift] });
+
+    expect(JSON.stringify(await ha.template())).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+  });
+
+  it.concurrent(
+    'takes over a hardened agent in a restricted namespace, and can restart it there',
+    async () => {
+      const ha = await leftByGo(hardenedTemplate());
+      await restrict(ha);
+
+      await settle(ha);
+      expect([await ha.template(), await ha.starts(), await ha.condition('TemplateHeld')]).toEqual([
+        ha.before,
+        1,
+        undefined,
+      ]);
+
+      await ha.edit({ disabled: 'True' });
+      await settle(ha);
+      expect([await ha.starts(), (await ha.template()).spec.securityContext]).toEqual([
+        2,
+        ha.before.spec.securityContext,
+      ]);
+    },
+  );
+
+  it.concurrent(
+    'gives up an older template once Kubernetes can no longer start its pod',
+    async ({ expect }) => {
+      const ha = await leftByGo();
+      await settle(ha);
+      await restrict(ha);
+      expect(await ha.condition('TemplateHeld')).toContain('True');
+
+      await ha.remove(pods, (await ha.pods())[0].metadata.name);
+
+      await expect.poll(async () => (await ha.pass(), ha.starts())).toBe(2);
+      await settle(ha);
+      expect(await ha.condition('TemplateHeld')).toBeUndefined();
+    },
+  );
+
+  it.concurrent(
+    'tells the agent a kdump port that is not the default, and restarts none for it',
+    async () => {
+      const template = hardenedTemplate();
+      template.spec.containers[0].ports[1].containerPort = 7500;
+      const ha = await leftByGo(template, { instanceHaKdumpPort: 7500 });
+      await settle(ha);
+      expect(await ha.template()).toEqual(ha.before);
+      expect(await ha.condition('TemplateHeld')).toContain('instanceha ha -n');
+
+      await world.admin.patch(operator.declaration.kind, ha, {
+        metadata: { annotations: { 'outboard.dev/roll-pods': '2' } },
+      });
+      await settle(ha);
+      expect([(await ha.env()).UDP_PORT, await ha.condition('TemplateHeld')]).toEqual(['7500', undefined]);
+
+      await ha.edit({ instanceHaKdumpPort: null });
+      await ha.pass();
+      expect(await ha.env()).not.toHaveProperty('UDP_PORT');
+    },
+  );
+
+  it.concurrent("stops the fencing of a Go operator's agent that has lost its owner", async () => {
+    const ha = await leftByGo();
+    const children = [
+      [deployments, 'ha'],
+      [serviceAccounts, 'instanceha-ha'],
+      [roles, 'instanceha-ha-role'],
+      [roleBindings, 'instanceha-ha-rolebinding'],
+      [services, 'ha-metrics'],
+      [configMaps, 'ha-sh'],
+      [secrets, HMAC],
+    ];
+    for (const [of, name] of children) await ha.change(of, name, { metadata: { ownerReferences: null } });
+    await ha.remove();
+    const { metadata } = await ha.create({ ...FULL_SPEC, disabled: 'True' });
+
+    await settle(ha);
+
+    expect((await ha.env()).INSTANCEHA_DISABLED).toBe('True');
+    expect((await ha.get(secrets, HMAC)).data).toEqual(ha.key.data);
+    for (const [of, name] of children)
+      expect(controllerOf(await ha.get(of, name))?.uid, name).toBe(metadata.uid);
+  });
 
   it.concurrent('restarts on takeover if the source holds another agent, also after a stop', async () => {
     const ha = await leftByGo();

@@ -8,5 +8,6 @@ shareControlPlane(
     'coder-control-plane': () => import('./coder-control-plane.suite.ts'),
     'coder-neighbours': () => import('./coder-neighbours.suite.ts'),
     instanceha: () => import('./instanceha.suite.ts'),
+    runtime: () => import('./runtime.suite.ts'),
   },
 );

@@ -1,5 +1,5 @@
-# The pod template of an InstanceHa named "ha" with every option set, as the Go operator sends it.
-# If ours differs in any field, taking over or upgrading restarts the agent.
+# The pod template of an InstanceHa named "ha" with every option set, as version 0.1 sends it, and the Go operator
+# did before it was hardened. `hardenedTemplate` has what was changed since.
 metadata:
   labels: { service: ha }
   annotations:

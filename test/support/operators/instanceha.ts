@@ -31,6 +31,30 @@ export const OPTIONAL_SECRETS = {
 export const goTemplate = () =>
   parse(readFileSync(new URL('instanceha-template.yaml', import.meta.url), 'utf8'));
 
+/** What the Go operator sends since its commit 0466240. */
+export function hardenedTemplate() {
+  const template = goTemplate();
+  const [agent] = template.spec.containers;
+  const restricted = { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } };
+  const { runAsUser, runAsGroup, ...rest } = agent.securityContext;
+  const name = 'kube-api-access';
+  const namespace = { path: 'namespace', fieldRef: { apiVersion: 'v1', fieldPath: 'metadata.namespace' } };
+  const sources = [
+    { serviceAccountToken: { path: 'token', expirationSeconds: 3600 } },
+    { configMap: { name: 'kube-root-ca.crt', items: [{ key: 'ca.crt', path: 'ca.crt' }] } },
+    { downwardAPI: { items: [namespace] } },
+  ];
+  Object.assign(template.spec, { automountServiceAccountToken: false, securityContext: restricted });
+  template.spec.volumes.push({ name, projected: { defaultMode: 0o444, sources } });
+  agent.securityContext = { ...rest, ...restricted };
+  agent.volumeMounts.push({
+    name,
+    mountPath: '/var/run/secrets/kubernetes.io/serviceaccount',
+    readOnly: true,
+  });
+  return template;
+}
+
 /** Short ways to act on one InstanceHa and what is around it. */
 export function instanceHaIn(admin, namespace, name = 'ha') {
   const metadata = { name, namespace };

@@ -10,7 +10,7 @@ import { spec as specSchema } from '../../../functions/instanceha/instanceha/sch
 import { cloudProblem, problemWith } from '../../../functions/instanceha/instanceha/validation.ts';
 import { Secrets } from '../../../shared/effects/secrets.ts';
 import { Secret } from '../../../shared/util/secret.ts';
-import { FULL_SPEC, goTemplate } from '../../support/operators/instanceha.ts';
+import { FULL_SPEC, hardenedTemplate } from '../../support/operators/instanceha.ts';
 
 const secrets = new Secrets({ compute: ({ run }) => run() });
 const secretOf = (entries) => ({
@@ -23,7 +23,7 @@ const objectOf = (spec = {}, name = 'ha', creationTimestamp = '2026-01-01T00:00:
 });
 
 describe('what no upgrade may change', () => {
-  it('the pod template', () => {
+  it('the pod template, without a new revision', () => {
     const inputs = {
       image: FULL_SPEC.containerImage,
       configHash: 'n5fh65h6h585h59cq',
@@ -31,7 +31,7 @@ describe('what no upgrade may change', () => {
       metricsSecret: 'cert-instanceha-metrics',
     };
 
-    expect(podTemplateFor(objectOf(FULL_SPEC), inputs)).toEqual(goTemplate());
+    expect(podTemplateFor(objectOf(FULL_SPEC), inputs)).toEqual(hardenedTemplate());
   });
 
   it("the data plane operator's hash of a Secret", () => {

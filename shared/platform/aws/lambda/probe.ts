@@ -91,7 +91,8 @@ async function holdOf(
   if (wrong || modeOf(settings, family) !== 'active') return wrong?.message;
   const record = await readRecord(connection);
   const other = record.driver && driverHold(record, await deployedDriver(deployment, cluster));
-  return (other || (await upstreamHold(connection, settings, family, Date.now)))?.message;
+  const question = { cluster, connection, settings, family, table: deployment.table, now: Date.now };
+  return (other || (await upstreamHold(question)))?.message;
 }
 
 const check = async (name: string, findProblem: () => Promise<string | void>): Promise<Check> => ({
