@@ -92,16 +92,11 @@ export class TestCluster {
 
   /** One pass, with no queue and no forwarder. */
   pass(operator: Operator, place: Place): Promise<PassResult & { recording: Recording }> {
-    return recordPass(
-      this /** What `runPass` takes. */
-        .request(operator, place),
-      runPass,
-    );
+    return recordPass(this.request(operator, place), runPass);
   }
 
   plan(operator: Operator, place: Place): Promise<Plan> {
-    const { key, settings, world } = this /** What `runPass` takes. */
-      .request(operator, place);
+    const { key, settings, world } = this.request(operator, place);
     return planKeys({ cluster: key.cluster, settings, world, operators: this.operators }, [
       { operator, key },
     ]);
@@ -114,9 +109,7 @@ export class TestCluster {
       admin: this.admin,
       stage,
       operator,
-      request: (each, place) =>
-        this /** What `runPass` takes. */
-          .request(each, place, inputs),
+      request: (each, place) => this.request(each, place, inputs),
     };
   }
 

@@ -25,7 +25,7 @@ export const EFFECT_LIMITS = { words: { free: 5, most: 10 }, target: { free: 25,
 const FIRST_GAP_MS = 2 * SECOND;
 /** An effect that has not been needed for this long has helped. */
 const FORGET_AFTER_MS = 6 * HOUR;
-/** An upsert with the same answer at this pace is a resync, and no fight. It is above the longest gap. */
+/** An upsert with the same answer at this pace is a resync, and no fight. */
 const RESYNC_GAP_MS = 9 * MINUTE;
 const ITEM_LIFETIME_MS = 30 * 24 * HOUR;
 const MAX_REMEMBERED = 64;
@@ -36,6 +36,11 @@ const countsSchema = z.record(
 );
 type Counts = z.infer<typeof countsSchema>;
 type Limit = (typeof EFFECT_LIMITS)['words'];
+
+interface Made {
+  exchange: string | undefined;
+  limit: Limit;
+}
 
 interface LimitedPass {
   operator: { declaration: Declaration };
@@ -55,20 +60,26 @@ function exchangeOf({ input }: Operation<unknown>, result: unknown): string | un
   return issued ? undefined : hash(input, result);
 }
 
+/** It grows fourfold, from 2 s to 8.5 minutes. */
+const gapAfter = (passes: number, { free }: Limit): number => FIRST_GAP_MS * 4 ** (passes - free);
+
 /** The count after one more pass has made the effect. */
-function counted(before: Counts[string] | undefined, exchange: string | undefined, at: number) {
-  const resync = !!exchange && before?.exchange === exchange && at - before.at >= RESYNC_GAP_MS;
+function counted(before: Counts[string] | undefined, { exchange, limit }: Made, at: number) {
+  // A repeat that we have slowed down ourselves is no resync.
+  const paceMs = Math.max(RESYNC_GAP_MS, 2 * gapAfter(before?.passes ?? 0, limit));
+  const resync = !!exchange && before?.exchange === exchange && at - before.at >= paceMs;
   return { passes: resync ? 1 : (before?.passes ?? 0) + 1, at, exchange };
 }
 
-/** Why the effect may not run now. The gap between repeats grows fourfold, from 2 s to 8.5 minutes. */
+/** Why the effect may not run now. */
 export function refusalOf(
   words: string,
   { passes, at }: Counts[string],
-  { free, most }: Limit,
+  limit: Limit,
   nowMs: number,
 ): Unfinished | undefined {
-  const withinMs = at + FIRST_GAP_MS * 4 ** (passes - free) - nowMs;
+  const { free, most } = limit;
+  const withinMs = at + gapAfter(passes, limit) - nowMs;
   if (passes < free || (passes < most && withinMs <= 0)) return undefined;
   const found = `"${words}" has been done ${passes} times while this object was not edited, and is needed again`;
   const fix = `find what undoes it, then edit the spec or give the annotation ${RETRY} a new value`;
@@ -98,7 +109,7 @@ export class EffectLimiter implements Interceptor {
       }),
   };
   readonly #request: LimitedPass;
-  readonly #made = new Map<string, string | undefined>();
+  readonly #made = new Map<string, Made>();
   #edit: string | undefined;
   #counts: Promise<Counts> | undefined;
   #admitted = false;
@@ -131,7 +142,7 @@ export class EffectLimiter implements Interceptor {
     const result = await next(operation);
     if (operation.http && (result as Reply).status >= 300) return result;
     this.#admitted ||= [...limits].some(([id, { free }]) => (counts[id]?.passes ?? 0) >= free - 2);
-    for (const id of limits.keys()) this.#made.set(id, exchangeOf(operation, result));
+    for (const [id, limit] of limits) this.#made.set(id, { exchange: exchangeOf(operation, result), limit });
     return result;
   }
 
@@ -141,7 +152,7 @@ export class EffectLimiter implements Interceptor {
     const { world, log, now } = this.#request;
     try {
       const counts = { ...(await this.#counts) };
-      for (const [id, exchange] of this.#made) counts[id] = counted(counts[id], exchange, now());
+      for (const [id, made] of this.#made) counts[id] = counted(counts[id], made, now());
       const kept = Object.entries(counts)
         .sort(([, a], [, b]) => b.passes - a.passes || b.at - a.at)
         .slice(0, MAX_REMEMBERED);

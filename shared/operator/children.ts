@@ -43,9 +43,14 @@ export interface Children {
   ): Promise<T>;
   /**
    * For a child that is not applied, such as a generated Secret: becomes its controller again, if it has none and
-   * has these labels. Otherwise it makes no call. Returns the live object.
+   * has `labels`. A child that it controls gets `labels` and `otherLabels` back. Returns the live object.
    */
-  adopt<T extends KubeObject>(kind: Kind<T>, live: T, labels: Record<string, string>): Promise<T>;
+  adopt<T extends KubeObject>(
+    kind: Kind<T>,
+    live: T,
+    labels: Record<string, string>,
+    otherLabels?: Record<string, string>,
+  ): Promise<T>;
   /** Deletes a child that is no longer wanted, if this object controls it. */
   remove(kind: Kind, name: string): Promise<void>;
   /** Stops the pass if something else controls this object. */

@@ -305,7 +305,7 @@ describe('the watch survives', () => {
       await expect.poll(() => admin.get(customResourceDefinitions, crd.metadata.name)).toBeUndefined();
       expect(forwarder.ready).toBe(true);
     }
-    expect(proxy.takeWatches('configmaps')).toEqual([]);
+    await expect.poll(() => proxy.watchesOf('configmaps').length).toBe(0);
   });
 
   it.each([

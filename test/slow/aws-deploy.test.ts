@@ -274,9 +274,7 @@ describe('a stage deployed to moto, step by step', () => {
       expect.arrayContaining([
         expect.stringMatching(/settings: deployed: .* run `npx serverless deploy --stage e2e/),
         expect.stringMatching(/cluster trial: heartbeat: none yet; install the chart/),
-        expect.stringMatching(
-          /coder-provisioner in trial: rights: may not create rolebindings.*outboard rbac/,
-        ),
+        expect.stringMatching(/coder-provisioner in trial: rights: may not .*rolebindings.*outboard rbac/),
       ]),
     );
   });

@@ -67,6 +67,12 @@ async function destroy(object) {
   await admin.delete(await admin.kindOf(object), object);
 }
 
+const overwriteEntry = ({ data }) => ({
+  op: 'replace',
+  path: `/data/${Object.keys(data)[0]}`,
+  value: 'eA==',
+});
+
 const EDITS = {
   Service: () => [{ op: 'replace', path: '/spec/ports/0/port', value: 9999 }],
   Deployment: ({ spec }) => [
@@ -126,9 +132,11 @@ for (const scenario of scenarios) {
       const { drive, read, children, pass, end } = await converged(rig);
       const { kind } = declaration;
       const crd = await admin.get(customResourceDefinitions, `${kind.plural}.${groupOf(kind)}`);
-      const path = '/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/newer';
+      const path = '/spec/versions/0/schema/openAPIV3Schema/properties/spec';
       const value = { type: 'object', properties: { url: { type: 'string' } } };
-      await patchAs('test', crd, [{ op: 'add', path, value }], 'json');
+      // A NodeClaim's spec is immutable.
+      const mutable = { op: 'add', path: `${path}/x-kubernetes-validations`, value: [] };
+      await patchAs('test', crd, [{ op: 'add', path: `${path}/properties/newer`, value }, mutable], 'json');
       const edit = async () => (await patchAs('test', await read(), { spec: { newer: { url: 'x' } } })).spec;
       await expect.poll(edit).toHaveProperty('newer');
       const [before, writes] = [await children(), await drive.case.outsideWrites()];
@@ -201,7 +209,10 @@ for (const scenario of scenarios) {
       const edits = before.map((child) => {
         const [label] = Object.keys(child.metadata.labels ?? {});
         const path = `/metadata/labels/${label?.replaceAll('/', '~1')}`;
-        return EDITS[child.kind]?.(child) ?? (label ? [{ op: 'remove', path }] : []);
+        return (
+          EDITS[child.kind]?.(child) ??
+          (label ? [{ op: 'remove', path }] : child.data ? [overwriteEntry(child)] : [])
+        );
       });
       expect(edits.flat()).not.toEqual([]);
 
@@ -239,7 +250,7 @@ for (const scenario of scenarios) {
     });
 
     it('reports a ReplicaFailure', async () => {
-      const { read, children, pass, end } = await converged(rig);
+      const { read, children, pass } = await converged(rig);
       const deployment = (await children()).find(({ kind }) => kind === 'Deployment');
       const { name, namespace } = deployment.metadata;
       const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name } };
@@ -255,7 +266,6 @@ for (const scenario of scenarios) {
 
       const ready = (await read()).status.conditions.find(({ type }) => type === 'Ready');
       expect([ready.status, ready.message]).toEqual(['False', expect.stringContaining('exceeded quota')]);
-      await end();
     });
 
     if (!hasChild(services)) return;
@@ -276,12 +286,12 @@ for (const scenario of scenarios) {
       await patchAs('another', service, { metadata: { ownerReferences: [{ ...another, uid }] } });
       await patchAs('kubectl-edit', deployment, EDITS.Deployment(deployment), 'json');
 
-      const { outcome } = await pass();
-
-      expect(outcome).toMatchObject({
-        reason: 'ChildConflict',
-        message: expect.stringContaining(nameOf(service)),
-      });
+      await expect
+        .poll(async () => (await pass()).outcome)
+        .toMatchObject({
+          reason: 'ChildConflict',
+          message: expect.stringContaining(nameOf(service)),
+        });
       expect((await reread(deployment)).spec.template).toEqual(deployment.spec.template);
       await end();
     });

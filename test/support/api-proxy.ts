@@ -46,9 +46,13 @@ export class ApiProxy {
     return path;
   }
 
+  watchesOf(plural) {
+    return [...this.#watches].filter(({ url }) => url.pathname.endsWith(`/${plural}`));
+  }
+
   /** Takes the open watches of a resource from the API server. Returns their responses, open and silent. */
   takeWatches(plural) {
-    const taken = [...this.#watches].filter(({ url }) => url.pathname.endsWith(`/${plural}`));
+    const taken = this.watchesOf(plural);
     for (const watch of taken) {
       this.#watches.delete(watch);
       watch.reply

@@ -6,7 +6,7 @@ import { Secret } from '../../shared/util/secret.ts';
 import { jsonText, printable, shortened } from '../../shared/util/text.ts';
 
 const HOSTILE = 'a\u001b[2J\u009b2J\u0085\u202eb\u2066\u200f\u061c\u2028\u007f';
-const RAW = /[^\n -~]/;
+const RAW = /[^\n -~…]/;
 
 it('prints JSON with no control or direction character, and the same value', () => {
   const value = { [HOSTILE]: [HOSTILE] };

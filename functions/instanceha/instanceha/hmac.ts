@@ -56,7 +56,7 @@ export async function settleKeys(pass: Pass, found: kinds.SecretObject | undefin
   const served = !!secret.metadata.annotations?.[ROTATED] || request === secret.metadata.resourceVersion;
   if (served) secret = await closeRequest(pass, secret);
 
-  secret = await pass.children.adopt(kinds.secrets, secret, ownerLabels(pass.object));
+  secret = await pass.children.adopt(kinds.secrets, secret, ownerLabels(pass.object), BACKUP_LABELS);
 
   // Without a key the agent accepts unsigned heartbeats.
   if (!holds(pass, secret, KEY)) {

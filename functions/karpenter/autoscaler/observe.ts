@@ -104,7 +104,13 @@ function stateOf(
       : undefined) ??
     (quota && `waits for the project's spent quota: ${quota.message}`) ??
     (types ? undefined : `cannot read ${cloud.name}'s server types`);
-  return { pool, types: types ?? [], closed, retryingAfterBackoff: untilMs > 0 };
+  return {
+    pool,
+    types: types ?? [],
+    closed,
+    unchecked: closed === UNCHECKED,
+    retryingAfterBackoff: untilMs > 0,
+  };
 }
 
 function unreadiness(pool: NodePool): string | undefined {

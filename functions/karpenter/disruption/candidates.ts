@@ -1,4 +1,4 @@
-import { PAUSED } from '../../../shared/index.ts';
+import { conditionOf, PAUSED } from '../../../shared/index.ts';
 import { compareText, groupBy, sumOf } from '../../../shared/util/collections.ts';
 import type { Node, NodeClaim } from '../apis/kinds.ts';
 import type { NodePool } from '../apis/nodepool.ts';
@@ -52,6 +52,10 @@ export const holdsOn = (...objects: (Node | NodeClaim | undefined)[]): Blocker[]
 export const isPaused = ({ metadata }: NodePool | NodeClaim): boolean =>
   metadata.annotations?.[PAUSED] === 'true';
 
+/** A field that we do not know may be one that forbids disruption. */
+const isMisread = (object: NodePool | NodeClaim): boolean =>
+  conditionOf(object, 'Ready')?.reason === 'UnknownField';
+
 /** The nodes of our pools, as disruption sees them in one pass. */
 export class DisruptionCandidates {
   readonly cluster: Cluster;
@@ -73,10 +77,11 @@ export class DisruptionCandidates {
     this.budgets = new PoolBudgets((pool) => this.stateNodesOf(pool), this.evictions, nowMs);
     this.#nominated = nominated;
     this.#byPool = groupBy(cluster.stateNodes, ({ pool }) => pool);
-    for (const { pool } of pools) {
+    for (const { pool, unchecked } of pools) {
+      if (unchecked || isPaused(pool) || isMisread(pool)) continue;
       for (const stateNode of this.stateNodesOf(pool)) {
         const { claim, node, initialized, leaving } = stateNode;
-        if (!claim || !node || !initialized || leaving || isPaused(pool) || isPaused(claim)) continue;
+        if (!claim || !node || !initialized || leaving || isPaused(claim) || isMisread(claim)) continue;
         this.consolidatability.set(stateNode, consolidatabilityOf(stateNode, pool, nowMs));
         if (!nominated.has(stateNode)) this.candidates.push(this.#candidateOf(stateNode, claim, pool));
       }

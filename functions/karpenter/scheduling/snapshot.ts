@@ -13,6 +13,8 @@ export interface PoolState {
   types: readonly InstanceType[];
   /** Why it buys nothing now, as a phrase that follows its name. */
   closed?: string;
+  /** It has been edited, and its own function has yet to validate it. */
+  unchecked?: boolean;
   /** It is trying again after failures, so it buys one node and waits for that to register. */
   retryingAfterBackoff?: boolean;
 }

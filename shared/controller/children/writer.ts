@@ -62,16 +62,29 @@ export class ChildWriter implements Children {
     return child;
   }
 
-  async adopt<T extends KubeObject>(kind: Kind<T>, live: T, labels: Record<string, string>): Promise<T> {
+  async adopt<T extends KubeObject>(
+    kind: Kind<T>,
+    live: T,
+    labels: Record<string, string>,
+    otherLabels = {},
+  ): Promise<T> {
     const owner = this.#owner;
+    const { kube } = this.#context;
     const { namespace = live.metadata.namespace, deletionTimestamp } = owner.metadata;
     const { ownerReferences = [] } = live.metadata;
     const hasOwner = controllerOf(live) ?? ownerReferences.find(({ uid }) => uid === owner.metadata.uid);
     // Either way, an owner reference would have the object collected.
     const unsafe = deletionTimestamp ?? live.metadata.namespace !== namespace;
-    if (hasOwner || unsafe || !hasLabels(owner, live, labels)) return live;
-    const metadata = { labels, ownerReferences: [...ownerReferences, controllerReference(owner)] };
-    return this.#context.kube.patch(kind, live, { metadata }, { words: `adopt ${placeOf(live)}` });
+    if (unsafe) return live;
+    const all = { ...otherLabels, ...labels };
+    if (
+      controls(owner, live) &&
+      Object.entries(all).some(([key, value]) => live.metadata.labels?.[key] !== value)
+    )
+      return kube.patch(kind, live, { metadata: { labels: all } }, { words: `label ${placeOf(live)}` });
+    if (hasOwner || !hasLabels(owner, live, labels)) return live;
+    const metadata = { labels: all, ownerReferences: [...ownerReferences, controllerReference(owner)] };
+    return kube.patch(kind, live, { metadata }, { words: `adopt ${placeOf(live)}` });
   }
 
   async remove(kind: Kind, name: string): Promise<void> {

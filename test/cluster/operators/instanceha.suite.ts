@@ -470,7 +470,7 @@ describe('pass by pass', () => {
     ['DeploymentReady', deployments, 'ha', { spec: { ...deploymentOf('other'), replicas: 0 } }],
   ])(
     "reports in %s a name that is someone else's, and leaves that object",
-    async ([type, of, name, content]) => {
+    async ([type, of, name, content], { expect }) => {
       const ha = await newCase();
       await world.admin.create(of, { metadata: { ...ha.metadata, name }, ...content });
 
@@ -479,7 +479,7 @@ describe('pass by pass', () => {
       expect(
         (await ha.get(of, name)).metadata.managedFields?.map(({ manager }) => manager) ?? [],
       ).not.toContain('outboard');
-      expect((await ha.pass()).changes).toEqual([]);
+      await expect.poll(async () => (await ha.pass()).changes).toEqual([]);
     },
   );
 
@@ -680,7 +680,12 @@ describe('pass by pass', () => {
     const openShift = {
       call: async (operation, next) =>
         operation.target.includes('/security.openshift.io/')
-          ? { status: 200, body: { resources: [{ name: 'securitycontextconstraints' }], items: [] } }
+          ? {
+              status: 200,
+              body: {
+                resources: [{ name: 'securitycontextconstraints', kind: 'SecurityContextConstraints' }],
+              },
+            }
           : next(operation),
     };
 

@@ -212,7 +212,7 @@ describe.concurrent('a newer pod template', () => {
 
     expect([await image(), (await one.pass()).changes]).toEqual(['example.com/app:1', []]);
     expect(conditionsIn(await one.read())).toMatchObject({ TemplateHeld: 'True/NewerTemplateWaiting' });
-    const plan = await world.plan(defineOperator(declaration, { reconcile }), one.metadata);
+    const plan = await world.plan(defineOperator(declaration, { reconcile }), one);
     expect(JSON.stringify(plan)).toContain('a newer pod template is waiting for Deployment one');
 
     await one.edit(patch);

@@ -251,3 +251,24 @@ describe('a spent budget', () => {
     expect(all[0]).toMatchObject({ type: 'DisruptionBudget', reason: 'Underutilized', usedBy: ['a'] });
   });
 });
+
+describe('guarantee 14: a spec that we only partly understand', () => {
+  const stall = { type: 'Ready', status: 'False', reason: 'UnknownField' };
+  const [state] = poolWith();
+
+  it.each([
+    ['nothing', {}, {}, true],
+    [
+      'its pool has an unknown field',
+      { pool: { ...state.pool, status: { conditions: [stall] } } },
+      {},
+      false,
+    ],
+    ['its pool has an edit that is not checked yet', { unchecked: true }, {}, false],
+    ['its claim has an unknown field', {}, { conditions: [stall] }, false],
+  ])('an empty node, where %s', (_, pool, claim, removed) => {
+    const parts = { pools: [{ ...state, ...pool }], machines: [machineOf('a', 'cx43', claim)] };
+
+    expect(!!decided(parts)).toBe(removed);
+  });
+});
