@@ -80,12 +80,14 @@ function* boundedTokens(
   lines.addNewLine(0);
   let [documents, tokens, aliases] = [0, 0, 0];
   for (const lexeme of new Lexer().lex(text)) {
+    // Each line of a long scalar takes as much memory as a token.
+    tokens += Math.max(1, lexeme.split('\n', INPUT_LIMITS.yamlDocumentTokens + 2).length - 1);
+    if (tokens > INPUT_LIMITS.yamlDocumentTokens)
+      throw refusal(parser.stack[0]?.offset ?? parser.offset, PAST_LIMIT.yamlDocument);
     for (const token of parser.next(lexeme)) {
       if (token.type === 'document') [documents, tokens, aliases] = [documents + 1, 0, 0];
       yield token;
     }
-    if (++tokens > INPUT_LIMITS.yamlDocumentTokens)
-      throw refusal(parser.stack[0]?.offset ?? parser.offset, PAST_LIMIT.yamlDocument);
     if (/^[*&][^\s]+$/.test(lexeme) && ++aliases > MAX_ALIASES)
       throw refusal(parser.offset, `more than ${MAX_ALIASES} anchors and aliases in one document`);
     // Besides collections, the stack holds the document and a scalar.

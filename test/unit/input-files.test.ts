@@ -112,6 +112,11 @@ describe('manifests', () => {
       () => `kind: [${'a,'.repeat(900_000)}]`,
       /^file:1: this YAML document has more/,
     ],
+    [
+      'a text of millions of lines',
+      () => `a: |\n${' x\n'.repeat(5_000_000)}`,
+      /^file:1: this YAML document has more/,
+    ],
     ['deep YAML', () => `a: 1\nkind: ${'['.repeat(100_000)}`, /^file:2: nested more than 200 levels/],
     ['deep block YAML', () => `${'- '.repeat(100_000)}a`, /^file:1: nested more than 200 levels/],
     ['deep JSON', () => `\n${'{"a":'.repeat(100_000)}`, /^file:2: nested more than 200 levels/],
