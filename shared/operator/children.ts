@@ -43,7 +43,7 @@ export interface Children {
   ): Promise<T>;
   /**
    * For a child that is not applied, such as a generated Secret: becomes its controller again, if it has none and
-   * has `labels`. A child that it controls gets `labels` and `otherLabels` back. Returns the live object.
+   * has `labels`. A child that we made or adopted gets `labels` and `otherLabels` back. Returns the live object.
    */
   adopt<T extends KubeObject>(
     kind: Kind<T>,

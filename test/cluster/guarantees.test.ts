@@ -144,6 +144,7 @@ it('is woken by its token Secret, and not by another', async () => {
 
   const waiting = await provisionerCase(world, { bootstrap: { credentialsSecretRef: { name: 'mine' } } });
   await expect.poll(() => readiness(waiting)).toBe('False/BootstrapSecretUnavailable');
+  await world.quiet(300);
   await world.admin.apply(secrets, {
     metadata: { name: 'mine', namespace: waiting.namespace },
     stringData: { token: waiting.token },

@@ -116,3 +116,9 @@ function without(fields: FieldSet, value: unknown): FieldSet {
   });
   return Object.fromEntries(kept);
 }
+
+/** Whether we created or adopted the object. */
+export const wasMadeByUs = ({ metadata }: KubeObject): boolean =>
+  (metadata.managedFields ?? []).some(
+    (entry) => entry.manager === FIELD_MANAGER && ownsPath(entry, 'metadata', 'ownerReferences'),
+  );

@@ -14,7 +14,7 @@ import type { Unfinished } from '../../operator/outcome.ts';
 import { replicaFailureOf } from '../../operator/replica-failure.ts';
 import { Stop } from '../../operator/stop.ts';
 import { describeHold, heldManifest, TEMPLATE_REVISION } from './held-template.ts';
-import { stillOurs } from './managed-fields.ts';
+import { stillOurs, wasMadeByUs } from './managed-fields.ts';
 import { hasLabels, leavingOthersFields, MADE_FOR, madeFor, mayOwn, refuseIfForeign } from './ownership.ts';
 import { placeOf, updateChild } from './update.ts';
 import { isAutoscaled, rescales, specOf, withSpec } from './workloads.ts';
@@ -77,10 +77,9 @@ export class ChildWriter implements Children {
     const unsafe = deletionTimestamp ?? live.metadata.namespace !== namespace;
     if (unsafe) return live;
     const all = { ...otherLabels, ...labels };
-    if (
-      controls(owner, live) &&
-      Object.entries(all).some(([key, value]) => live.metadata.labels?.[key] !== value)
-    )
+    const lacksLabels = Object.entries(all).some(([key, value]) => live.metadata.labels?.[key] !== value);
+    // One that the replaced operator made may never have had them.
+    if (lacksLabels && controls(owner, live) && wasMadeByUs(live))
       return kube.patch(kind, live, { metadata: { labels: all } }, { words: `label ${placeOf(live)}` });
     if (hasOwner || !hasLabels(owner, live, labels)) return live;
     const metadata = { labels: all, ownerReferences: [...ownerReferences, controllerReference(owner)] };

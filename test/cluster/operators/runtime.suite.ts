@@ -1,29 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import {
-  declareKind,
-  defineOperator,
-  fields,
-  kinds,
-  namespacedKind,
-  Secret,
-  watch,
-} from '../../../shared/index.ts';
+import { defineOperator, kinds, Secret } from '../../../shared/index.ts';
 import { HOUR, MINUTE } from '../../../shared/util/duration.ts';
+import { declaration } from '../../support/operators/gadget.ts';
 import { conditionsIn, startWorld, STILL_FAILING } from '../../support/world.ts';
 
 // What the runtime gives an operator that has no code of its own for it.
-
-const declaration = declareKind({
-  name: 'gadget',
-  family: 'gadgets',
-  description: 'Does what each test tells it to.',
-  kind: namespacedKind('example.com/v1', 'Gadget'),
-  spec: z.object({ size: z.int().default(1), more: z.looseObject({}).optional() }),
-  status: z.object({ conditions: fields.conditions, observedGeneration: fields.observedGeneration }),
-  finalizer: 'example.com/gadget',
-  children: [watch(kinds.deployments), watch(kinds.serviceAccounts), watch(kinds.configMaps)],
-});
 
 let world;
 beforeAll(async () => {
