@@ -42,6 +42,10 @@ export const hetznerSettings = z.strictObject({
     .prefault({}),
   /** Keep new nodes for the pods that they were bought for, by a taint and a toleration. It patches pods. */
   steerPods: z.boolean().default(false),
+  /** Keep a node that could go until its paid hour is nearly over. */
+  keepPaidHour: z.boolean().default(true),
+  /** `Ignore` buys no node for a preferred affinity or a `ScheduleAnyway` spread. */
+  preferencePolicy: z.enum(['Respect', 'Ignore']).default('Respect'),
   /** The most that the cluster's nodes may cost in an hour, net, in the project's currency. */
   maxHourlyPrice: z.number().positive().optional(),
 });
@@ -52,6 +56,7 @@ export function hetznerFromEnvironment(env: NodeJS.ProcessEnv): z.input<typeof h
   return {
     ...(env.HCLOUD_TOKEN && { token: { env: 'HCLOUD_TOKEN' } }),
     ...(env.HCLOUD_ENDPOINT && { endpoint: env.HCLOUD_ENDPOINT }),
+    ...(env.PREFERENCE_POLICY === 'Ignore' && { preferencePolicy: 'Ignore' }),
     // Other tools use this variable too, so without a token an invalid value is ignored.
     ...(env.CLUSTER_NAME && (env.HCLOUD_TOKEN || labelValue.safeParse(env.CLUSTER_NAME).success)
       ? { clusterName: env.CLUSTER_NAME }

@@ -4,17 +4,19 @@ import { groupOf, type Manifest } from '../../shared/kube/types.ts';
 import {
   isKindDeclaration,
   type Declaration,
-  type KindDeclaration,
+  type KindDefinition,
 } from '../../shared/operator/declaration.ts';
 import { isJsonObject, type JsonObject } from '../../shared/util/json.ts';
 
 export type Document = Manifest & { apiVersion: string; kind: string };
 
 export const crdsOf = (declarations: readonly Declaration[]): Document[] =>
-  declarations.filter(isKindDeclaration).map(crdOf);
+  declarations
+    .flatMap((each): KindDefinition[] => (isKindDeclaration(each) ? [each] : (each.defines ?? [])))
+    .map(crdOf);
 
-export function crdOf(declaration: KindDeclaration): Document {
-  const { kind, shortNames, categories, description, columns } = declaration;
+export function crdOf(declaration: KindDefinition): Document {
+  const { kind, shortNames, categories, description, columns, scale } = declaration;
   const group = groupOf(kind);
   const properties = {
     apiVersion: { type: 'string', description: "The version of this object's schema." },
@@ -27,7 +29,7 @@ export function crdOf(declaration: KindDeclaration): Document {
     name: kind.apiVersion.slice(group.length + 1),
     served: true,
     storage: true,
-    subresources: { status: {} },
+    subresources: { status: {}, ...(scale && { scale }) },
     additionalPrinterColumns: [
       ...columns,
       { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },

@@ -21,6 +21,8 @@ import type { Platform } from './platform.ts';
 import { isRoundTripKey, recordSweep, roundTripKey, roundTripPass, startsRoundTrip } from './round-trip.ts';
 import { describeChange, echoOf, namespaceToList, routeChange, selectFor } from './routes.ts';
 
+const GO_RESULTS = { done: 'success', wait: 'requeue_after', stalled: 'error', failed: 'error' };
+
 /** Time reserved at the end of each invocation for sending the timer and releasing the lease. */
 const WRAP_UP_MS = 2000;
 /** After about an hour of failed lists, the resync sweep takes over. */
@@ -173,6 +175,14 @@ export class Batch {
     log[level]('pass ended', { cause, outcome: type, ...explained, changes, observed, durationMs });
     metrics.count('outboard_passes_total', { ...labels, outcome: type });
     metrics.observe('outboard_pass_duration_seconds', durationMs / 1000, labels);
+    if (metrics.scraped) {
+      // Dashboards that were made for the Go operators query these two.
+      const controller = labels.function;
+      metrics.count('controller_runtime_reconcile_total', { controller, result: GO_RESULTS[type] });
+      metrics.scraped.distribute('controller_runtime_reconcile_time_seconds', durationMs / 1000, {
+        controller,
+      });
+    }
     if (type === 'failed' && lease.failingSince > 0) {
       metrics.observe('outboard_failing_for_seconds', (now() - lease.failingSince) / 1000, labels);
     }

@@ -98,6 +98,8 @@ export interface KindDeclaration<Spec = unknown, Status = unknown> extends Commo
   unknownFields?: 'ignore' | 'stall';
   status: z.ZodObject & z.ZodType<Status>;
   columns: Column[];
+  /** Gives the CRD a scale subresource, for `kubectl scale`. */
+  scale?: { specReplicasPath: string; statusReplicasPath: string };
   /** Added before the pass's first write, and removed once `finalize` is done. */
   finalizer?: string;
   /** Whether this object has anything to clean up; all have, when left out. */
@@ -110,11 +112,19 @@ export interface KindDeclaration<Spec = unknown, Status = unknown> extends Commo
   sweeps: Sweep<Resource<Spec, Status>>[];
 }
 
+/** All that a CRD is made from. */
+export type KindDefinition = { kind: Kind; spec: z.ZodType; status: z.ZodType } & Pick<
+  KindDeclaration,
+  'description' | 'shortNames' | 'categories' | 'columns' | 'scale'
+>;
+
 /** A function with one key per cluster, which any of its watches wakes. */
 export interface ClusterDeclaration extends Common {
   keyedBy: 'cluster';
   /** It does nothing in a cluster without this kind's CRD. */
   kind: Kind;
+  /** Kinds that have no function of their own, and whose CRDs come with this one. */
+  defines?: KindDefinition[];
   watches: Watch[];
   sweeps: Pick<Sweep, 'name' | 'everyMs'>[];
 }

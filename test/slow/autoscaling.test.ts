@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { nodeClasses } from '../../functions/hetzner/api/node-class.ts';
 import { autoscalerOperator } from '../../functions/hetzner/autoscaler/operator.ts';
 import { nodeClassOperator } from '../../functions/hetzner/node-class/reconciler.ts';
@@ -10,104 +10,31 @@ import { nodePools } from '../../functions/karpenter/apis/nodepool.ts';
 import { INTENT_LOG_CONFIG_MAP } from '../../functions/karpenter/autoscaler/declaration.ts';
 import { crdOf } from '../../infra/manifests/crds.ts';
 import { claimManifest, classManifest } from '../../sandbox/fixtures/hetzner.ts';
-import { configMaps, deployments, events, nodes, pods } from '../../shared/kube/kinds.ts';
+import { configMaps, deployments, nodes } from '../../shared/kube/kinds.ts';
 import { conditionOf, isTrue } from '../../shared/operator/status.ts';
 import { MINUTE } from '../../shared/util/duration.ts';
-import { PATIENCE, POOL, startAutoscaling } from '../support/operators/autoscaling.ts';
-import { apart, HOSTNAME, podSpecOf, poolManifest } from '../support/operators/planning.ts';
+import {
+  admin,
+  ALL_AT_ONCE,
+  deploy,
+  eventsOf,
+  expectToReach,
+  named,
+  rig,
+  running,
+  scaledUp,
+  shrink,
+  tainted,
+  typesIn,
+  useAutoscaling,
+  world,
+} from '../support/operators/autoscaling-steps.ts';
+import { PATIENCE, POOL } from '../support/operators/autoscaling.ts';
+import { apart, HOSTNAME, poolManifest } from '../support/operators/planning.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
 import { conditionsIn } from '../support/world.ts';
 
-// On upstream's CRDs where they are at hand, since those refuse more than ours do.
-let rig, world, admin;
-beforeAll(async () => {
-  rig = await startAutoscaling({ crds: upstream('hetzner/crds') });
-  ({ world } = rig);
-  ({ admin } = world);
-});
-afterAll(() => world?.stop());
-
-afterEach(async () => {
-  await world.halt();
-  rig.configure();
-  rig.machines.joins = () => true;
-  const all = async (kind) =>
-    (await admin.list(kind)).filter(({ metadata }) => metadata.namespace !== 'kube-system');
-  for (const kind of [deployments, nodePools, nodeClasses])
-    for (const each of await all(kind)) await admin.delete(kind, each);
-  for (const kind of [pods, nodeClaims, nodes]) {
-    for (const each of await all(kind)) {
-      await admin.patch(kind, each, { metadata: { finalizers: null } }).catch(() => {});
-      await admin.delete(kind, each, { gracePeriodSeconds: 0 });
-    }
-  }
-  rig.project.servers.clear();
-  await admin.delete(configMaps, { metadata: INTENT_LOG_CONFIG_MAP });
-});
-
-const named = (name) => ({ metadata: { name } });
-const ALL_AT_ONCE = { disruption: { consolidateAfter: '0s', budgets: [{ nodes: '100%' }] } };
-const typesIn = (pool) =>
-  rig
-    .servers(pool)
-    .map(({ server_type }) => server_type.name)
-    .sort();
-const isTainted = (node) => node.spec.taints?.some(({ key }) => key === 'karpenter.sh/disrupted');
-const tainted = async () => (await admin.list(nodes)).filter(isTainted);
-const eventsOf = async (reason, namespace = 'default') =>
-  (await admin.list(events, { namespace, fieldSelector: `reason=${reason},source=outboard` })).map(
-    ({ message }) => message,
-  );
-
-const deploy = (pool, replicas, spec, app = 'app') =>
-  admin.apply(deployments, {
-    metadata: { name: app, namespace: pool },
-    spec: {
-      replicas,
-      selector: { matchLabels: { app } },
-      template: {
-        metadata: { labels: { app } },
-        spec: podSpecOf({ nodeSelector: { [POOL]: pool }, ...spec }),
-      },
-    },
-  });
-
-async function running(pool) {
-  const all = await admin.list(pods, { namespace: pool });
-  return all.filter(({ metadata, status }) => !metadata.deletionTimestamp && status.phase === 'Running')
-    .length;
-}
-
-/** Runs rounds of passes, `stepMs` apart on their clock, until `read` gives `wanted`. */
-function expectToReach(read, wanted, { stepMs = 0, each } = {}) {
-  return expect
-    .poll(async () => {
-      await rig.autoscale();
-      await rig.reconcileClaims();
-      await each?.();
-      world.clockOffsetMs += stepMs;
-      return read();
-    }, PATIENCE)
-    .toEqual(wanted);
-}
-
-/** A pool whose nodes run these pods, and are initialized. */
-async function scaledUp(prefix, replicas, spec, pool = ALL_AT_ONCE) {
-  const name = await rig.addPool(prefix, pool);
-  await deploy(name, replicas, spec);
-  await rig.refused(name, replicas);
-  const ready = async () => (await rig.claims(name)).every((claim) => isTrue(claim, 'Initialized'));
-  await expectToReach(async () => [await running(name), await ready()], [replicas, true]);
-  return name;
-}
-
-/** Scales down, and waits until the pods are gone. */
-async function shrink(pool, replicas) {
-  await admin.patch(deployments, { metadata: { name: 'app', namespace: pool } }, { spec: { replicas } });
-  await expect
-    .poll(async () => (await admin.list(pods, { namespace: pool })).length, PATIENCE)
-    .toBe(replicas);
-}
+useAutoscaling();
 
 /** Takes a node that is too large up to where its replacement is launched, but does not join. */
 async function halfReplaced(prefix) {

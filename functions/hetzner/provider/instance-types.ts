@@ -70,5 +70,7 @@ function offeringOf(type: ServerType, zone: string, supply: Supply): Offering | 
   const sold = price > 0 && place !== undefined && place.available !== false && !retired;
   const hasImage = supply.architectures?.includes(type.architecture) ?? true;
   const holdsImage = type.disk >= (supply.leastDiskGB?.[type.architecture] ?? 0);
-  return { zone, labels: zoneLabels(zone), price, available: sold && hasImage && holdsImage };
+  const monthlyPrice =
+    Number(type.prices.find(({ location }) => location === zone)?.price_monthly?.net) || undefined;
+  return { zone, labels: zoneLabels(zone), price, monthlyPrice, available: sold && hasImage && holdsImage };
 }

@@ -18,6 +18,7 @@ export const HETZNER: CloudProfile = {
   supportedNodeClasses: [nodeClasses],
   providerIdPrefix: PROVIDER_ID_PREFIX,
   labels: new LabelSchema({ wellKnown: [CPU_TYPE, SERVER_FAMILY], aliases: { [CSI_LOCATION]: ZONE } }),
+  lateLabels: { 'instance.hetzner.cloud/provided-by': 'cloud' },
   // Our zones are locations, but Hetzner's cloud controller puts a datacenter in the zone label.
   zoneOf: ({ metadata: { labels = {} }, spec }) =>
     labels[CSI_LOCATION] ?? (spec?.providerID?.startsWith(PROVIDER_ID_PREFIX) ? labels[REGION] : undefined),

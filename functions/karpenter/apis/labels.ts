@@ -7,6 +7,9 @@ export const ARCH = 'kubernetes.io/arch';
 export const OS = 'kubernetes.io/os';
 export const HOSTNAME = 'kubernetes.io/hostname';
 export const BETA_ZONE = 'failure-domain.beta.kubernetes.io/zone';
+/** Exists only in plans: a Node's zone label, where that differs from its zone. The scheduler goes by the label. */
+export const LABELLED_ZONE = 'outboard.dev/labelled-zone';
+export const isZoneLabel = (key: string): boolean => key === ZONE || key === BETA_ZONE;
 export const REGISTERED = 'karpenter.sh/registered';
 export const INITIALIZED = 'karpenter.sh/initialized';
 export const DO_NOT_SYNC_TAINTS = 'karpenter.sh/do-not-sync-taints';
@@ -41,3 +44,8 @@ export const isEphemeralTaint = ({ key, effect }: TaintName): boolean =>
   EPHEMERAL_TAINTS.has(`${key}:${effect}`) || key.startsWith('readiness.k8s.io/');
 
 export const sameTaint = (a: TaintName, b: TaintName): boolean => a.key === b.key && a.effect === b.effect;
+
+/** For a metric about a claim. */
+export const poolLabelOf = ({ metadata }: { metadata: { labels?: Record<string, string> } }) => ({
+  nodepool: metadata.labels?.[NODE_POOL] ?? '',
+});

@@ -103,7 +103,7 @@ export const spec = z
     replicas: fields.int64
       .min(0)
       .optional()
-      .describe('A fixed number of nodes. Not supported: such a pool is not Ready.'),
+      .describe('A fixed number of nodes. Such a pool buys none for pods, and is not consolidated.'),
   })
   .describe('A set of nodes that are bought for pending pods and removed when idle.');
 export type Spec = z.infer<typeof spec>;
@@ -129,3 +129,9 @@ export interface NodePool extends KubeObject {
 }
 
 export const nodePools = clusterKind<NodePool>('karpenter.sh/v1', 'NodePool');
+
+export const isStatic = ({ spec }: NodePool): boolean => spec.replicas !== undefined;
+
+/** Of the pool and its class. An edit to either may fix a problem, so what was learned before it no longer counts. */
+export const generationsOf = ({ metadata, status }: Pick<NodePool, 'metadata' | 'status'>): string =>
+  `${metadata.generation}/${status?.nodeClassObservedGeneration}`;

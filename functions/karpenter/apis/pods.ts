@@ -1,6 +1,7 @@
 import type * as k8s from '@kubernetes/client-node';
 import {
   addResources,
+  formatResources,
   maxResources,
   parseResources,
   type Resources,
@@ -10,7 +11,10 @@ import {
 import { parseDuration } from '../../../shared/util/duration.ts';
 import { RESERVED_TAINT } from './labels.ts';
 
-export type Pod = Stored<k8s.V1Pod>;
+type Sized = Pick<k8s.V1ContainerStatus, 'allocatedResources' | 'resources'>;
+
+/** The size of a whole pod in its status is newer than the client's models. */
+export type Pod = Stored<k8s.V1Pod & { status?: Sized }>;
 export type PodSpec = Wire<k8s.V1PodSpec>;
 export type Toleration = k8s.V1Toleration;
 
@@ -40,6 +44,34 @@ export function requestsOf(spec: PodSpec | undefined): Resources {
   return addResources(whole, parseResources(spec?.overhead));
 }
 
+/** What the kubelet has set aside, which lags behind the spec during a resize. */
+const allocatedTo = (status: Sized | undefined): Resources =>
+  maxResources(parseResources(status?.allocatedResources), parseResources(status?.resources?.requests));
+
+/** What the scheduler counts for a bound pod: during a resize, the larger of the old and the new size. */
+export function heldBy(pod: Pod): Resources {
+  const { spec, status } = pod;
+  const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  if (!spec || (statuses.length === 0 && !status?.resources)) return requestsOf(spec);
+  // The kubelet will never grant an infeasible size.
+  const infeasible = podCondition(pod, 'PodResizePending')?.reason === 'Infeasible';
+  const resized = <T extends Pick<k8s.V1Container, 'resources'>>(of: T, now: Sized | undefined): T => {
+    if (!now?.resources && !now?.allocatedResources) return of;
+    const wanted = infeasible ? {} : parseResources(of.resources?.requests);
+    return { ...of, resources: { requests: formatResources(maxResources(wanted, allocatedTo(now))) } };
+  };
+  const each = (container: PodSpec['containers'][number]) =>
+    resized(
+      container,
+      statuses.find(({ name }) => name === container.name),
+    );
+  return requestsOf({
+    ...(spec.resources ? resized(spec, status) : spec),
+    containers: spec.containers.map(each),
+    initContainers: spec.initContainers?.map(each),
+  });
+}
+
 export const tolerates = (tolerations: readonly Toleration[] | undefined, taint: Taint): boolean =>
   (tolerations ?? []).some(
     ({ key, operator, value, effect }) =>
@@ -60,6 +92,8 @@ const ownedBy = (pod: Pod, kind: string): boolean =>
 
 export const isDaemonPod = (pod: Pod): boolean => ownedBy(pod, 'DaemonSet');
 export const isStaticPod = (pod: Pod): boolean => ownedBy(pod, 'Node');
+/** It stands for one unit of a CapacityBuffer, and exists only in our plans. */
+export const isPlaceholder = (pod: Pod): boolean => pod.kind === 'Placeholder';
 export const isTerminating = (pod: Pod): boolean => !!pod.metadata.deletionTimestamp;
 export const isFinished = ({ status }: Pod): boolean =>
   status?.phase === 'Succeeded' || status?.phase === 'Failed';

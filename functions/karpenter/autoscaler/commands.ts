@@ -5,13 +5,14 @@ import {
   isTrue,
   MINUTE,
   PAUSED,
+  SECOND,
   wait,
   type Context,
   type Outcome,
 } from '../../../shared/index.ts';
 import { inParallel } from '../../../shared/util/concurrency.ts';
 import { isNodeReady, nodeClaims, type NodeClaim } from '../apis/kinds.ts';
-import { DISRUPTED_TAINT, NODE_POOL, sameTaint } from '../apis/labels.ts';
+import { DISRUPTED_TAINT, NODE_POOL, poolLabelOf, sameTaint } from '../apis/labels.ts';
 import type { Pod } from '../apis/pods.ts';
 import { holdsOn, podCost } from '../disruption/candidates.ts';
 import { Evictions } from '../disruption/evictions.ts';
@@ -20,12 +21,14 @@ import { LocalVolumes } from '../disruption/local-volumes.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
 import type { Snapshot } from '../scheduling/snapshot.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
-import type { CommandRecord, IntentLog } from './intent-log.ts';
+import { causeOf, type CommandRecord, type IntentLog } from './intent-log.ts';
 
 const COMMAND_TIMEOUT_MS = 10 * MINUTE;
+/** No event tells that a PodDisruptionBudget allows an eviction again. */
+const TURN_POLL_MS = 15 * SECOND;
 
 export type Progress =
-  { step: 'wait' } | { step: 'remove' } | { step: 'finished' } | { step: 'roll back'; why: string };
+  { step: 'wait' | 'remove' | 'next turn' | 'finished' } | { step: 'roll back'; why: string };
 
 const survivorsOf = (names: readonly string[], { claims }: Snapshot): NodeClaim[] =>
   claims.filter(({ metadata }) => names.includes(metadata.name) && !metadata.deletionTimestamp);
@@ -56,21 +59,25 @@ function objectionTo(
   return undefined;
 }
 
-/** Replacement nodes may be empty until the old nodes drain. Removing one would start its command again. */
-export const replacementsIn = (commands: readonly CommandRecord[], { stateNodes }: Cluster): StateNode[] =>
-  stateNodes.filter(
-    ({ claim }) => claim && commands.some(({ replacements }) => replacements.includes(claim.metadata.name)),
-  );
+/**
+ * The nodes that commands rely on without having closed them: replacements, which may be empty until the old nodes
+ * drain, and the queued nodes of a merge. No other command may take them.
+ */
+export function replacementsIn(commands: readonly CommandRecord[], { stateNodes }: Cluster): StateNode[] {
+  const names = new Set(commands.flatMap(({ replacements, queued = [] }) => [...replacements, ...queued]));
+  return stateNodes.filter(({ claim }) => claim && names.has(claim.metadata.name));
+}
 
 export function progressOf(command: CommandRecord, snapshot: Snapshot, paused: boolean): Progress {
   const [candidates, replacements] = [
     survivorsOf(command.claims, snapshot),
     survivorsOf(command.replacements, snapshot),
   ];
-  if (candidates.length === 0) return { step: 'finished' };
+  const remaining = [...candidates, ...survivorsOf(command.queued ?? [], snapshot)];
+  if (remaining.length === 0) return { step: 'finished' };
   const pools = snapshot.pools
     .map(({ pool }) => pool)
-    .filter((pool) => candidates.some(({ metadata }) => metadata.labels?.[NODE_POOL] === pool.metadata.name));
+    .filter((pool) => remaining.some(({ metadata }) => metadata.labels?.[NODE_POOL] === pool.metadata.name));
   if (paused || [...pools, ...candidates].some(({ metadata }) => metadata.annotations?.[PAUSED] === 'true'))
     return { step: 'roll back', why: 'disruption is paused' };
   const objection = objectionTo(command, candidates, snapshot);
@@ -79,6 +86,7 @@ export function progressOf(command: CommandRecord, snapshot: Snapshot, paused: b
     return { step: 'roll back', why: 'a replacement is gone' };
   if (snapshot.nowMs - command.startedMs >= COMMAND_TIMEOUT_MS)
     return { step: 'roll back', why: 'it was not finished within 10 minutes' };
+  if (candidates.length === 0) return { step: 'next turn' };
   const isUp = (claim: NodeClaim): boolean =>
     isTrue(claim, 'Initialized') &&
     snapshot.nodes.some((node) => node.spec?.providerID === claim.status?.providerID && isNodeReady(node));
@@ -102,7 +110,8 @@ export async function closeCommands(
   for (const ending of over) {
     if (ending.step !== 'roll back') continue;
     const message = `will not ${ending.command.words}: ${ending.why}`;
-    for (const claim of survivorsOf(ending.command.claims, snapshot))
+    const { claims, queued = [] } = ending.command;
+    for (const claim of survivorsOf([...claims, ...queued], snapshot))
       await emitEvent(context, claim, { type: 'Warning', reason: 'DisruptionRolledBack', message });
   }
 }
@@ -112,7 +121,7 @@ export async function closeCommands(
  * Pods may have been added, or capacity lost, since the command was decided.
  */
 export function isClear(
-  { reason, claims }: CommandRecord,
+  { reason, claims, surplus }: CommandRecord,
   { stateNodes, snapshot }: Cluster,
   unschedulable: ReadonlySet<Pod>,
 ): boolean {
@@ -125,7 +134,7 @@ export function isClear(
     .every(
       ({ node, pods }) =>
         (!node || node.spec?.taints?.some((taint) => sameTaint(taint, DISRUPTED_TAINT))) &&
-        !pods.some(isAwaited),
+        (surplus || !pods.some(isAwaited)),
     );
 }
 
@@ -138,12 +147,14 @@ export async function advanceCommands(
 ): Promise<Outcome> {
   const outcomes: Outcome[] = [];
   for (const command of commands) {
-    const { reason, words, claims, startedMs, expired } = command;
-    if (progressOf(command, snapshot, false).step !== 'remove' || !mayRemove(command)) {
-      outcomes.push(wait(startedMs + COMMAND_TIMEOUT_MS - snapshot.nowMs, 'Replacing', words));
+    const { words, claims, startedMs, expired } = command;
+    const { step } = progressOf(command, snapshot, false);
+    if (step !== 'remove' || !mayRemove(command)) {
+      const leftMs = startedMs + COMMAND_TIMEOUT_MS - snapshot.nowMs;
+      outcomes.push(wait(step === 'next turn' ? TURN_POLL_MS : leftMs, 'Replacing', words));
       continue;
     }
-    const cause = expired ? 'Expired' : reason;
+    const cause = causeOf(command);
     await inParallel(survivorsOf(claims, snapshot), async (claim) => {
       await emitEvent(context, claim, { type: 'Normal', reason: 'DisruptionTerminating', message: words });
       if (expired)
@@ -155,7 +166,10 @@ export async function advanceCommands(
       await context.kube.delete(nodeClaims, claim, {
         words: `delete NodeClaim ${claim.metadata.name} (${cause})`,
       });
-      context.metrics.count('karpenter_nodeclaims_disrupted_total', { reason: cause });
+      const { metrics } = context;
+      // In CloudWatch a further label would be another series, and one that is billed.
+      const pool = metrics.scraped && poolLabelOf(claim);
+      metrics.count('karpenter_nodeclaims_disrupted_total', { reason: cause, ...pool });
     });
     outcomes.push(wait(0, 'Removing', words));
   }

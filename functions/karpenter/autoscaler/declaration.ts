@@ -1,7 +1,9 @@
 import { conditionOf, declareClusterLoop, isTrue, kinds, watch } from '../../../shared/index.ts';
+import { capacityBuffer } from '../apis/capacity-buffer.ts';
 import { awaitsQuota } from '../apis/conditions.ts';
 import { isNodeReady, nodeClaims } from '../apis/kinds.ts';
 import { RESERVED_WITH } from '../apis/labels.ts';
+import { nodeOverlay } from '../apis/node-overlay.ts';
 import { nodePools } from '../apis/nodepool.ts';
 import { isPending, ownTolerations } from '../apis/pods.ts';
 import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
@@ -15,6 +17,7 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
     family: cloud.id,
     description: 'Buys the cheapest nodes for pending pods, and removes or replaces idle and drifted ones.',
     kind: nodePools,
+    defines: [nodeOverlay, capacityBuffer],
     timeoutSeconds: 120,
     memoryMb: 1024,
     watches: [
@@ -36,12 +39,17 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
         ],
       }),
       watch(nodePools, { view: (pool) => [conditionOf(pool, 'Ready'), pool.metadata.annotations] }),
+      watch(nodeOverlay.kind, { view: ({ metadata }) => metadata.generation }),
+      watch(capacityBuffer.kind, { view: ({ metadata }) => metadata.generation }),
     ],
     sweeps: [AUTOSCALER_SWEEP],
     rights: [
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['create', 'patch', 'delete'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims/status'], verbs: ['patch'] },
+      { apiGroups: ['karpenter.sh'], resources: ['nodepools'], verbs: ['patch'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodepools/finalizers'], verbs: ['update'] },
+      { apiGroups: ['karpenter.sh'], resources: ['nodeoverlays/status'], verbs: ['patch'] },
+      { apiGroups: ['autoscaling.x-k8s.io'], resources: ['capacitybuffers/status'], verbs: ['patch'] },
       ...nodeClassRules(cloud, 'list'),
       { apiGroups: [''], resources: ['nodes'], verbs: ['patch'] },
       { apiGroups: [''], resources: ['pods'], verbs: ['patch'], feature: `${cloud.id}.steerPods` },
@@ -53,10 +61,14 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
       },
       {
         apiGroups: [''],
-        resources: ['namespaces', 'persistentvolumeclaims', 'persistentvolumes'],
+        resources: ['namespaces', 'persistentvolumeclaims', 'persistentvolumes', 'podtemplates'],
         verbs: ['list'],
       },
-      { apiGroups: ['apps'], resources: ['daemonsets'], verbs: ['list'] },
+      {
+        apiGroups: ['apps'],
+        resources: ['daemonsets', 'deployments', 'replicasets', 'statefulsets'],
+        verbs: ['list'],
+      },
       { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: ['list'] },
       { apiGroups: ['storage.k8s.io'], resources: ['storageclasses', 'csinodes'], verbs: ['list'] },
     ],

@@ -29,12 +29,19 @@ const command = z.object({
   reason,
   words: z.string(),
   claims: z.array(z.string()),
+  /** The further claims of a merge, which wait for their turn in the budget and are not touched until then. */
+  queued: z.array(z.string()).optional(),
   replacements: z.array(z.string()),
   startedMs: z.number(),
   /** Expiry has the reason `Drifted`, whose budget it shares. */
   expired: z.boolean().optional(),
+  /** A static pool is scaled down. Its nodes go whether or not their pods have another place. */
+  surplus: z.boolean().optional(),
 });
 export type CommandRecord = z.infer<typeof command>;
+
+export const causeOf = ({ reason, expired, surplus }: CommandRecord): string =>
+  surplus ? 'Overprovisioned' : expired ? 'Expired' : reason;
 
 const entries = z.object({
   version: z.literal(1),
@@ -43,6 +50,8 @@ const entries = z.object({
   proposal: z
     .object({ reason, claims: z.array(z.string()), types: z.array(z.string()), notBeforeMs: z.number() })
     .optional(),
+  /** By workload: a consolidation has lately moved some of its `pods`. */
+  moved: z.record(z.string(), z.object({ pods: z.int(), untilMs: z.number() })).optional(),
 });
 export type Entries = z.infer<typeof entries>;
 

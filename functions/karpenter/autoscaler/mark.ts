@@ -15,7 +15,7 @@ import { DISRUPTED_TAINT, sameTaint } from '../apis/labels.ts';
 import { POD_SET, type Consolidatability } from '../disruption/consolidatability.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
 import { ifChanged } from './conflict.ts';
-import type { CommandRecord } from './intent-log.ts';
+import { causeOf, type CommandRecord } from './intent-log.ts';
 
 /** Makes the disruption taint, and our part of each claim's status, agree with the commands and with `consolidatability`. */
 export async function mark(
@@ -63,8 +63,7 @@ async function setStatus(
 ) {
   const { name, generation } = claim.metadata;
   const draft = new StatusDraft<JsonObject>(claim.status, generation, () => nowMs);
-  if (command)
-    draft.condition('DisruptionReason', true, command.expired ? 'Expired' : command.reason, command.words);
+  if (command) draft.condition('DisruptionReason', true, causeOf(command), command.words);
   else draft.drop('DisruptionReason');
   if (consolidatability && consolidatability.fromMs > nowMs) draft.drop('Consolidatable');
   else if (consolidatability && !draft.find('Consolidatable'))

@@ -14,6 +14,9 @@ import { inParallel } from '../../../shared/util/concurrency.ts';
 import { nodeClaims } from '../apis/kinds.ts';
 import { RESERVED_WITH } from '../apis/labels.ts';
 import { hashAnnotations } from '../apis/nodepool-hash.ts';
+import { generationsOf } from '../apis/nodepool.ts';
+import { isPlaceholder } from '../apis/pods.ts';
+import { purposeAnnotation } from '../apis/purpose.ts';
 import { expressionsOf } from '../apis/requirements.ts';
 import { formatPrice } from '../cloud/price.ts';
 import { poolLabelsOf } from '../scheduling/nodeclaim-template.ts';
@@ -56,15 +59,29 @@ export function ordersFor(
   purchases: readonly Purchase[],
   currency: string | undefined,
   reserved?: ReadonlySet<Purchase>,
+  correctionFor?: (purchase: Purchase) => string | undefined,
 ): Order[] {
+  const atMs = context.now();
   let first: string | undefined;
   return purchases.map((purchase) => {
     const name = nameFor(context, purchase);
-    const annotations = reserved?.has(purchase) ? { [RESERVED_WITH]: (first ??= name) } : undefined;
-    const { offer, pods } = purchase;
-    const node = `a ${offer.type.name} in ${offer.zone} at ${formatPrice(offer.price, currency)} an hour`;
-    const words = `create ${node} for ${counted(pods.length, 'pod')} (NodeClaim ${name})`;
-    return { claim: claimFor(purchase, name, annotations), words, atMs: context.now() };
+    const { pool, offer, pods } = purchase;
+    const purpose = {
+      orderedAtMs: atMs,
+      generations: generationsOf(pool),
+      correcting: correctionFor?.(purchase),
+    };
+    const annotations = {
+      ...(pods.length > 0 && purposeAnnotation(pods, purpose)),
+      ...(reserved?.has(purchase) && { [RESERVED_WITH]: (first ??= name) }),
+    };
+    const node = `a ${offer.type.name} in ${offer.zone} at ${formatPrice(offer.listPrice, currency)} an hour`;
+    const why =
+      pods.length > 0
+        ? counted(pods.length, pods.every(isPlaceholder) ? 'spare pod' : 'pod')
+        : 'a static pool';
+    const words = `create ${node} for ${why} (NodeClaim ${name})`;
+    return { claim: claimFor(purchase, name, annotations), words, atMs };
   });
 }
 

@@ -1,16 +1,21 @@
-import { combine, conditionOf, done, MINUTE, SECOND, wait, type Outcome } from '../../../shared/index.ts';
+import { combine, conditionOf, done, SECOND, together, wait, type Outcome } from '../../../shared/index.ts';
 import { counted } from '../../../shared/util/collections.ts';
-import { isPending, isReschedulable, podCondition, type Pod } from '../apis/pods.ts';
+import { isPending, isPlaceholder, isReschedulable, podCondition, type Pod } from '../apis/pods.ts';
 import type { WithCloud } from '../cloud/provider.ts';
 import { Evictions } from '../disruption/evictions.ts';
+import { withinBackoffs } from '../feedback/backoffs.ts';
+import { noteSightings, type Sightings } from '../feedback/refusals.ts';
+import { reviewPurchases } from '../feedback/review.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
 import { plan, type Plan } from '../scheduling/plan.ts';
 import { worthOpeningTogether, worthReserving } from '../scheduling/reservations.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
+import { fillStaticPools } from '../capacity/static-pools.ts';
 import type { DedupedEvent } from './events.ts';
 import type { IntentLog } from './intent-log.ts';
-import { UNCHECKED } from './observe.ts';
+import { correctionFor } from './moved.ts';
 import { ordersFor, placeOrders } from './orders.ts';
+import { daemonsLeftOut, failuresOf, keptNodes, nominationsOf, shortPools } from './pod-events.ts';
 import { claimsAllowed, surplusProbes, withdraw } from './quota.ts';
 
 /** One second of quiet, and one more because the API server rounds times down. */
@@ -22,13 +27,17 @@ export interface Provisioned {
   outcome: Outcome;
   /** Whether it has bought a node or is about to. The snapshot is then too old to decide on disruption. */
   busy: boolean;
+  /** Without placeholders. */
   placed: Plan['placed'];
+  unplaced: Plan['unplaced'];
   /** The nodes that pending pods are planned for. */
   nominated: Set<StateNode>;
   /** The pods for which no initialized node has room. */
   unschedulable: Set<Pod>;
   events: DedupedEvent[];
 }
+
+const realAmong = (pods: readonly Pod[]): Pod[] => pods.filter((pod) => !isPlaceholder(pod));
 
 /** The pending ones, and those on nodes that are leaving. */
 export function podsToPlace({ snapshot, stateNodes }: Cluster): Pod[] {
@@ -68,65 +77,81 @@ export async function provision(
   context: WithCloud,
   intentLog: IntentLog,
   cluster: Cluster,
+  sightings: Sightings,
 ): Promise<Provisioned> {
-  const { nowMs, pools, pods } = cluster.snapshot;
-  const nominated = new Set<StateNode>();
-  // A pool that has just been applied is about to be Ready, so it is too early to say that a pod has none.
-  const unchecked = pools.some(({ closed }) => closed === UNCHECKED);
+  const { snapshot } = cluster;
   const unschedulable = new Set(podsToPlace(cluster));
   const planned = plan(cluster, { pods: [...unschedulable] });
-  const { placed, purchases, unplaced } = planned;
+  const { placed, unplaced } = planned;
   for (const [{ initialized }, each] of placed)
     if (initialized) each.forEach((pod) => unschedulable.delete(pod));
-  context.metrics.gauge('karpenter_scheduler_unschedulable_pods_count', unplaced.size);
-
-  const preempting = new Set(pods.map(({ spec, status }) => !spec?.nodeName && status?.nominatedNodeName));
-  for (const stateNode of cluster.stateNodes)
-    if (placed.has(stateNode) || preempting.has(stateNode.name)) nominated.add(stateNode);
-  const events = [
-    ...(unchecked ? [] : [...unplaced].map(([pod, why]) => failure(pod, why))),
-    ...[...placed].flatMap(([stateNode, each]) =>
-      each.filter(isPending).map((pod) => nomination(pod, stateNode.name)),
-    ),
-  ];
-  const found = { placed, nominated, unschedulable, events };
-  const withdrawn = await withdraw(context, surplusProbes(cluster, placed));
-  if (purchases.length === 0) return { ...found, outcome: withdrawn, busy: false };
-  const allowed = claimsAllowed(cluster.snapshot);
-  const launching = wait(2 * SECOND, 'MoreToBuy', 'earlier claims have yet to launch', 30 * SECOND);
-  if (allowed === 0) return { ...found, outcome: combine(withdrawn, launching), busy: false };
-
-  const unserved = purchases.flatMap((each) => each.pods);
-  const remainsMs = Math.max(batchRemainsMs(unserved, nowMs), bindingRemainsMs(cluster));
-  if (remainsMs > 0)
-    return { ...found, outcome: wait(remainsMs, 'Batching', 'more pods may follow'), busy: true };
-
-  const reserved = (context.cloud.options.steerPods ? worthReserving : worthOpeningTogether)(
-    cluster,
-    planned,
+  context.metrics.gauge(
+    'karpenter_scheduler_unschedulable_pods_count',
+    realAmong([...unplaced.keys()]).length,
   );
-  const orders = ordersFor(context, purchases.slice(0, allowed), cluster.snapshot.currency, reserved);
-  await intentLog.write({ orders }, `note that ${counted(orders.length, 'node')} will be bought`);
-  const created = await placeOrders(context, intentLog);
-  for (const [index, { claim }] of orders.entries()) {
-    const served = purchases[index]?.pods.filter(isPending) ?? [];
-    events.push(...served.map((pod) => nomination(pod, claim.metadata.name)));
-  }
-  const more = purchases.length > orders.length ? launching : done;
-  return { ...found, outcome: combine(withdrawn, created, more), busy: created.type === 'done' };
+  const preempting = new Set(
+    snapshot.pods.map(({ spec, status }) => !spec?.nodeName && status?.nominatedNodeName),
+  );
+  const nominated = new Set(
+    cluster.stateNodes.filter((each) => placed.has(each) || preempting.has(each.name)),
+  );
+
+  const [review, binding, withdrawn] = await together([
+    reviewPurchases(context, cluster, planned),
+    noteSightings(context, sightings, snapshot, placed),
+    withdraw(context, surplusProbes(cluster, placed)),
+  ]);
+  const fixed = fillStaticPools(cluster);
+  // Pods are planned again once the static pools' claims exist, since those may have room for them.
+  const purchases =
+    fixed.purchases.length > 0 ? fixed.purchases : withinBackoffs(planned.purchases, review.records, cluster);
+  const { outcome, busy, ordered = [] } = await buy(context, intentLog, cluster, { ...planned, purchases });
+  const events = [
+    ...failuresOf(cluster, planned),
+    ...nominationsOf(cluster, planned, review.records.values(), ordered),
+    ...daemonsLeftOut(cluster),
+    ...keptNodes(cluster),
+    ...shortPools(fixed.short),
+  ].filter(({ regarding }) => !isPlaceholder(regarding));
+  return {
+    placed: new Map([...placed].map(([stateNode, pods]) => [stateNode, realAmong(pods)])),
+    unplaced,
+    nominated,
+    unschedulable,
+    events,
+    busy,
+    outcome: combine(outcome, review.outcome, binding, withdrawn),
+  };
 }
 
-const failure = (regarding: Pod, why: string): DedupedEvent => ({
-  regarding,
-  type: 'Warning',
-  reason: 'FailedScheduling',
-  message: why,
-  onceEveryMs: 5 * MINUTE,
-});
+async function buy(
+  context: WithCloud,
+  intentLog: IntentLog,
+  cluster: Cluster,
+  planned: Plan,
+): Promise<Pick<Provisioned, 'outcome' | 'busy'> & { ordered?: [claim: string, pods: Pod[]][] }> {
+  const [{ purchases }, { snapshot }] = [planned, cluster];
+  if (purchases.length === 0) return { outcome: done, busy: false };
+  const allowed = claimsAllowed(snapshot);
+  const launching = wait(2 * SECOND, 'MoreToBuy', 'earlier claims have yet to launch', 30 * SECOND);
+  if (allowed === 0) return { outcome: launching, busy: false };
 
-const nomination = (regarding: Pod, node: string): DedupedEvent => ({
-  regarding,
-  type: 'Normal',
-  reason: 'Nominated',
-  message: `there is room for it on ${node}`,
-});
+  const unserved = purchases.flatMap((each) => each.pods);
+  const remainsMs = Math.max(batchRemainsMs(unserved, snapshot.nowMs), bindingRemainsMs(cluster));
+  if (remainsMs > 0) return { outcome: wait(remainsMs, 'Batching', 'more pods may follow'), busy: true };
+
+  const reserved = (context.cloud.options.steerPods ? worthReserving : worthOpeningTogether)(cluster, {
+    ...planned,
+    purchases: purchases.filter(({ pods }) => realAmong(pods).length > 0),
+  });
+  const orders = ordersFor(context, purchases.slice(0, allowed), snapshot.currency, reserved, ({ pods }) =>
+    correctionFor(pods, intentLog, cluster),
+  );
+  await intentLog.write({ orders }, `note that ${counted(orders.length, 'node')} will be bought`);
+  const created = await placeOrders(context, intentLog);
+  return {
+    outcome: combine(created, purchases.length > orders.length ? launching : done),
+    busy: created.type === 'done',
+    ordered: orders.map(({ claim }, index) => [claim.metadata.name, purchases[index]?.pods ?? []]),
+  };
+}

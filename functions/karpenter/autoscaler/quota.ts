@@ -2,6 +2,7 @@ import { attempt, conditionOf, type Context, type Outcome } from '../../../share
 import { inParallel } from '../../../shared/util/concurrency.ts';
 import { awaitsQuota, reachedAtMs } from '../apis/conditions.ts';
 import { nodeClaims, type NodeClaim } from '../apis/kinds.ts';
+import { isStatic } from '../apis/nodepool.ts';
 import { covers, QUOTA_HOLD_MS, type SpentQuota } from '../cloud/shortages.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
 import type { Plan } from '../scheduling/plan.ts';
@@ -37,14 +38,15 @@ export function claimsAllowed({ claims, quotaRefusedAtMs }: Snapshot): number {
   return Math.max(0, Math.min(most, MAX_UNLAUNCHED) - unlaunched);
 }
 
-/** Of the claims that we wrote and that wait for a quota, all but one that pods need, for each quota. */
+/** Of the claims that we wrote and that wait for a quota, all but one that pods or a static pool need, for each quota. */
 export function surplusProbes({ stateNodes, snapshot }: Cluster, placed: Plan['placed']): NodeClaim[] {
   const probed = new Set<SpentQuota | undefined>();
   return stateNodes.flatMap((stateNode) => {
     const { claim, boughtFor } = stateNode;
-    if (!claim || !awaitsQuota(claim) || boughtFor.length === 0) return [];
+    const fixed = snapshot.pools.some(({ pool }) => pool.metadata.name === stateNode.pool && isStatic(pool));
+    if (!claim || !awaitsQuota(claim) || !(fixed || boughtFor.length > 0)) return [];
     const quota = snapshot.quotas?.find((each) => covers(each, stateNode));
-    if (probed.has(quota) || !placed.has(stateNode)) return [claim];
+    if (probed.has(quota) || !(fixed || placed.has(stateNode))) return [claim];
     probed.add(quota);
     return [];
   });

@@ -4,6 +4,7 @@ import { SAFE_TO_EVICT, type Pod, type PodSpec } from '../apis/pods.ts';
 import { NODE_HOLDS } from '../disruption/candidates.ts';
 import { ALLOW_VOLUME_LOSS } from '../disruption/local-volumes.ts';
 import type { DaemonSet, Storage } from '../scheduling/snapshot.ts';
+import { trimStatus } from './trim-status.ts';
 
 // Lists are cut down to what planning reads. It saves memory, and keeps commands and environments out of recordings.
 
@@ -30,7 +31,7 @@ const trimContainer = (container: PodSpec['containers'][number]) => ({
   ports: container.ports?.map((port) => pick(port, ['containerPort', 'hostPort', 'hostIP', 'protocol'])),
 });
 
-const trimSpec = (spec: PodSpec): PodSpec => ({
+export const trimSpec = (spec: PodSpec): PodSpec => ({
   ...pick(spec, [
     'nodeName',
     'nodeSelector',
@@ -59,12 +60,7 @@ export const trimPod = ({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
   kind,
   metadata: trimMetadata(metadata),
   spec: spec && trimSpec(spec),
-  status: status && {
-    ...pick(status, ['phase', 'startTime', 'nominatedNodeName']),
-    conditions: status.conditions
-      ?.filter(({ type }) => type === 'PodScheduled' || type === 'Ready')
-      .map((each) => pick(each, ['type', 'status', 'reason', 'lastTransitionTime'])),
-  },
+  status: trimStatus({ apiVersion, kind, metadata, spec, status }),
 });
 
 export const trimNode = ({ apiVersion, kind, metadata, spec, status }: Node): Node => ({

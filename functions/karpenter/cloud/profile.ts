@@ -12,6 +12,8 @@ export interface CloudProfile {
   /** What every provider ID of this cloud starts with. */
   providerIdPrefix: string;
   labels: LabelSchema;
+  /** What the cloud's controllers put on every Node after it joins. */
+  lateLabels?: Readonly<Record<string, string>>;
   /** A Node's zone, where its zone label may be wrong. */
   zoneOf?(node: Node): string | undefined;
   /** By CSI driver: how many volumes a new node can attach. A Node's own CSINode overrides it. */

@@ -13,6 +13,10 @@ export interface Offering {
   labels: Labels;
   /** Per hour, without tax, in the account's currency. */
   price: number;
+  /** What the cloud charges, where a NodeOverlay has changed `price`. */
+  listPrice?: number;
+  /** The most that one server costs in a calendar month, where the cloud has such a cap. */
+  monthlyPrice?: number;
   /** Whether it can be bought now. One that cannot stays listed, so that running nodes keep their price. */
   available: boolean;
 }
@@ -77,6 +81,8 @@ export interface RepairPolicy {
 /** The settings that the core reads from the provider's section of `outboard.yaml`. */
 export interface KarpenterOptions {
   steerPods: boolean;
+  keepPaidHour?: boolean;
+  preferencePolicy?: 'Respect' | 'Ignore';
   maxHourlyPrice?: number;
 }
 

@@ -4,6 +4,7 @@ import type { Node, NodeClaim } from '../apis/kinds.ts';
 import type { NodePool } from '../apis/nodepool.ts';
 import { DO_NOT_DISRUPT, isReschedulable, type Pod } from '../apis/pods.ts';
 import type { Cluster } from '../scheduling/cluster.ts';
+import type { PoolState } from '../scheduling/snapshot.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
 import type { Blocker } from './blocker.ts';
 import { consolidatabilityOf, type Consolidatability } from './consolidatability.ts';
@@ -56,6 +57,9 @@ export const isPaused = ({ metadata }: NodePool | NodeClaim): boolean =>
 const isMisread = (object: NodePool | NodeClaim): boolean =>
   conditionOf(object, 'Ready')?.reason === 'UnknownField';
 
+export const mayDisruptIn = ({ pool, unchecked }: PoolState): boolean =>
+  !unchecked && !isPaused(pool) && !isMisread(pool);
+
 /** The nodes of our pools, as disruption sees them in one pass. */
 export class DisruptionCandidates {
   readonly cluster: Cluster;
@@ -65,6 +69,8 @@ export class DisruptionCandidates {
   readonly consolidatability = new Map<StateNode, Consolidatability>();
   /** Sorted by price per disruption cost, highest first. */
   readonly candidates: Candidate[] = [];
+  /** The candidates together with the nominated nodes, by the name of their claim. */
+  readonly byClaim = new Map<string, Candidate>();
   readonly #nominated: ReadonlySet<StateNode>;
   readonly #byPool: Map<string | undefined, StateNode[]>;
 
@@ -77,13 +83,14 @@ export class DisruptionCandidates {
     this.budgets = new PoolBudgets((pool) => this.stateNodesOf(pool), this.evictions, nowMs);
     this.#nominated = nominated;
     this.#byPool = groupBy(cluster.stateNodes, ({ pool }) => pool);
-    for (const { pool, unchecked } of pools) {
-      if (unchecked || isPaused(pool) || isMisread(pool)) continue;
+    for (const { pool } of pools.filter(mayDisruptIn)) {
       for (const stateNode of this.stateNodesOf(pool)) {
         const { claim, node, initialized, leaving } = stateNode;
         if (!claim || !node || !initialized || leaving || isPaused(claim) || isMisread(claim)) continue;
         this.consolidatability.set(stateNode, consolidatabilityOf(stateNode, pool, nowMs));
-        if (!nominated.has(stateNode)) this.candidates.push(this.#candidateOf(stateNode, claim, pool));
+        const candidate = this.#candidateOf(stateNode, claim, pool);
+        this.byClaim.set(claim.metadata.name, candidate);
+        if (!nominated.has(stateNode)) this.candidates.push(candidate);
       }
     }
     const gainOf = ({ stateNode, cost }: Candidate): number => (stateNode.price ?? 0) / cost;

@@ -1,6 +1,7 @@
 import { sumOf } from '../../../shared/util/collections.ts';
 import type { Plan } from '../scheduling/plan.ts';
-import type { Purchase } from '../scheduling/purchase.ts';
+import { totalPriceOf, type Purchase } from '../scheduling/purchase.ts';
+import type { StateNode } from '../scheduling/state-node.ts';
 import type { Blocker } from './blocker.ts';
 import type { Candidate } from './candidates.ts';
 
@@ -8,6 +9,8 @@ import type { Candidate } from './candidates.ts';
 export interface Command {
   candidates: Candidate[];
   replacements: Purchase[];
+  /** The nodes that stay and take some of the pods. */
+  destinations?: StateNode[];
 }
 
 /** Is told why a node that might have gone stays. */
@@ -18,7 +21,7 @@ export const priceOf = (candidates: readonly Candidate[]): number =>
 
 /** Per hour. */
 export const savingOf = ({ candidates, replacements }: Command): number =>
-  priceOf(candidates) - sumOf(replacements, ({ offer }) => offer.price);
+  priceOf(candidates) - totalPriceOf(replacements);
 
 /**
  * The reason to wait, if the plan uses a node that is not initialized. That node may be a failed replacement, and

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { conditionOf, SECOND } from '../../../shared/index.ts';
 import { parseDuration } from '../../../shared/util/duration.ts';
-import type { NodePool } from '../apis/nodepool.ts';
-import { isDaemonPod, isTerminating, podCondition, type Pod } from '../apis/pods.ts';
+import { isStatic, type NodePool } from '../apis/nodepool.ts';
+import { isDaemonPod, isPlaceholder, isTerminating, podCondition, type Pod } from '../apis/pods.ts';
 import type { StateNode } from '../scheduling/state-node.ts';
 
 /** On a claim: `1:` and a digest of its pods. A deleted pod leaves no timestamp, but it changes this digest. */
@@ -33,11 +33,11 @@ export function consolidatabilityOf(
   nowMs: number,
 ): Consolidatability {
   const afterMs = parseDuration(pool.spec.disruption.consolidateAfter);
-  if (!claim || !initialized || afterMs === undefined) return { fromMs: Infinity };
+  if (!claim || !initialized || afterMs === undefined || isStatic(pool)) return { fromMs: Infinity };
   // With `consolidateAfter: 0s` the time is not needed, and storing it would cost a write per node and pass.
   if (afterMs === 0) return { fromMs: 0 };
 
-  const workloads = pods.filter((pod) => !isDaemonPod(pod));
+  const workloads = pods.filter((pod) => !isDaemonPod(pod) && !isPlaceholder(pod));
   const uids = workloads.filter((pod) => !isTerminating(pod)).map(({ metadata }) => metadata.uid);
   const podSet = `1:${createHash('sha256').update(uids.sort().join()).digest('hex').slice(0, 12)}`;
   const before = claim.metadata.annotations?.[POD_SET];

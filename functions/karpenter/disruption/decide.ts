@@ -2,13 +2,18 @@ import { conditionOf } from '../../../shared/index.ts';
 import type { DisruptionReason } from '../apis/nodepool.ts';
 import { formatPrice } from '../cloud/price.ts';
 import type { Blocker } from './blocker.ts';
-import { isEmpty, type Candidate, type DisruptionCandidates } from './candidates.ts';
+import type { Candidate, DisruptionCandidates } from './candidates.ts';
 import { savingOf, type Command, type Refuse } from './command.ts';
-import { consolidate, consolidateOne, consolidateSeveral, mayConsolidate } from './consolidation.ts';
+import { consolidate, isBlocker, mayConsolidate } from './consolidation.ts';
 import { replaceOutdated } from './drift.ts';
+import { turnOf } from './merging.ts';
+import { regroup } from './regroup.ts';
+import { Savings } from './savings.ts';
 
 export interface Decision extends Command {
   reason: DisruptionReason;
+  /** It has the reason `Drifted` only to share that budget. */
+  regrouping?: boolean;
 }
 
 /** Why a node that might have gone stays. */
@@ -24,15 +29,23 @@ export interface Proposed {
 
 /** The first method that finds something to do wins. It is pure. */
 export function decide(disruptable: DisruptionCandidates): { decision?: Decision; refusals: Refusal[] } {
-  const refusals: Refusal[] = [];
-  const refuse: Refuse = (candidate, blocker) => void refusals.push({ ...blocker, candidate });
+  const refusals = new Map<Candidate, Refusal>();
+  const refuse: Refuse = (candidate, blocker) => {
+    const known = refusals.get(candidate);
+    if (!known || (blocker.type === known.type && (blocker.untilMs ?? Infinity) < (known.untilMs ?? 0)))
+      refusals.set(candidate, { ...blocker, candidate });
+  };
   for (const candidate of disruptable.candidates)
     if (candidate.blockers[0]) refuse(candidate, candidate.blockers[0]);
+  const savings = new Savings(disruptable, refuse);
+  const regrouping = regroup(disruptable);
   const decision =
-    removeEmpty(disruptable, disruptable.candidates, refuse) ??
+    (regrouping && { ...regrouping, reason: 'Drifted' as const, regrouping: true }) ??
+    because('Empty', savings.emptiness()) ??
     because('Drifted', replaceOutdated(disruptable, refuse)) ??
-    because('Underutilized', consolidateSeveral(disruptable) ?? consolidateOne(disruptable, refuse));
-  return { decision, refusals };
+    because('Underutilized', savings.consolidation());
+  for (const candidate of decision?.candidates ?? []) refusals.delete(candidate);
+  return { decision, refusals: [...refusals.values()] };
 }
 
 /** Checks an earlier decision against a fresh snapshot, and returns the part that still holds. */
@@ -41,14 +54,25 @@ export function validate(
   { reason, claims, types }: Proposed,
 ): Decision | undefined {
   const named = disruptable.candidates.filter(({ claim }) => claims.includes(claim.metadata.name));
-  if (reason === 'Empty') return removeEmpty(disruptable, named);
-  if (disruptable.budgets.within(named.filter(mayConsolidate), reason).length < claims.length)
-    return undefined;
+  if (reason === 'Empty') return because(reason, new Savings(disruptable).emptiness(named));
+  const allowed = named.filter(
+    (each) => mayConsolidate(each) && !disruptable.budgets.blockerOf(each, reason),
+  );
+  if (allowed.length < claims.length) return undefined;
   const command = consolidate(disruptable, named);
-  if (typeof command === 'string' || command.replacements.length !== types.length) return undefined;
-  return command.replacements.every((each, index) => each.types.includes(types[index] ?? ''))
-    ? because(reason, command)
-    : undefined;
+  if (isBlocker(command) || command.replacements.length !== types.length) return undefined;
+  const same = command.replacements.every((each, index) => each.types.includes(types[index] ?? ''));
+  return same ? because(reason, command) : undefined;
+}
+
+/** The claims that go first, and those that must wait for the budget. */
+export function turnsOf(disruptable: DisruptionCandidates, { reason, candidates }: Decision) {
+  const first = reason === 'Underutilized' ? turnOf(disruptable, candidates) : candidates;
+  const nameOf = ({ claim }: Candidate): string => claim.metadata.name;
+  return {
+    claims: first.map(nameOf),
+    queued: candidates.filter((each) => !first.includes(each)).map(nameOf),
+  };
 }
 
 export const proposalOf = ({ reason, candidates, replacements }: Decision): Proposed => ({
@@ -62,6 +86,8 @@ export function describeDecision(decision: Decision, currency: string | undefine
   const names = candidates.map(({ stateNode }) => stateNode.name).join(', ');
   const bought = replacements.map(({ offer }) => `a ${offer.type.name}`).join(', ');
   const what = bought ? `replace ${names} with ${bought}` : `remove ${names}`;
+  if (decision.regrouping)
+    return `${what}, where groups of pods that must each share a host have too little room`;
   if (reason !== 'Drifted')
     return `${what} (${reason}), saving ${formatPrice(savingOf(decision), currency)} an hour`;
   return `${what} (${candidates.map(({ claim, expired }) => (expired ? 'Expired' : conditionOf(claim, 'Drifted')?.reason)).join(', ')})`;
@@ -69,17 +95,3 @@ export function describeDecision(decision: Decision, currency: string | undefine
 
 const because = (reason: DisruptionReason, command: Command | undefined): Decision | undefined =>
   command && { ...command, reason };
-
-function removeEmpty(
-  { budgets }: DisruptionCandidates,
-  among: readonly Candidate[],
-  refuse?: Refuse,
-): Decision | undefined {
-  const empty = among.filter((each) => isEmpty(each) && each.consolidatable && each.blockers.length === 0);
-  for (const candidate of empty) {
-    const spent = budgets.blockerOf(candidate, 'Empty');
-    if (spent) refuse?.(candidate, spent);
-  }
-  const candidates = budgets.within(empty, 'Empty');
-  return candidates.length > 0 ? { reason: 'Empty', candidates, replacements: [] } : undefined;
-}

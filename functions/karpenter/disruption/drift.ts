@@ -1,6 +1,10 @@
 import { conditionOf, isTrue } from '../../../shared/index.ts';
+import { isStatic } from '../apis/nodepool.ts';
 import { podName, type Pod } from '../apis/pods.ts';
+import { RemainingLimits } from '../scheduling/limits.ts';
 import { plan, type PlanRequest } from '../scheduling/plan.ts';
+import type { Purchase } from '../scheduling/purchase.ts';
+import { cheapestNodeOf } from '../capacity/static-pools.ts';
 import { isAboutPod } from './blocker.ts';
 import { isEmpty, type Candidate, type DisruptionCandidates } from './candidates.ts';
 import { awaitedIn, type Command, type Refuse } from './command.ts';
@@ -20,9 +24,22 @@ const outdatedSinceMs = ({ claim, expired }: Candidate): number =>
 
 export const requestToMove = (
   disruptable: DisruptionCandidates,
-  { stateNode }: Candidate,
+  { stateNode, pool }: Candidate,
   pods: readonly Pod[],
-): PlanRequest => ({ pods, without: [stateNode], isFull: (each) => disruptable.isNominated(each) });
+): PlanRequest => ({
+  pods,
+  without: [stateNode],
+  isFull: (each) => disruptable.isNominated(each),
+  ...(isStatic(pool) && { staticPool: pool.metadata.name, atMost: { nodes: 1, price: Infinity } }),
+});
+
+/** A static pool keeps its size, so it needs a new node even where the pods do not. */
+function withSuccessor({ cluster }: DisruptionCandidates, candidate: Candidate, purchases: Purchase[]) {
+  const template = cluster.templates.find(({ state }) => state.pool === candidate.pool);
+  if (!template || !isStatic(candidate.pool) || purchases.length > 0) return purchases;
+  const successor = cheapestNodeOf(template, new RemainingLimits(cluster, new Set([candidate.stateNode])));
+  return successor && [successor];
+}
 
 /** Empty nodes go first. Those with a held pod go last, because their drain takes up the budget for long. */
 const inTurn = (a: Candidate, b: Candidate): number =>
@@ -54,7 +71,12 @@ export function replaceOutdated(disruptable: DisruptionCandidates, refuse: Refus
     // A server for a held pod would stand empty until the deadline. It is bought when the pod can leave.
     const moving = candidate.pods.filter((pod) => !evictions.isStuck(pod));
     const { purchases } = moving.length < candidate.pods.length ? planFor(moving) : planned;
-    return { candidates: [candidate], replacements: purchases };
+    const replacements = withSuccessor(disruptable, candidate, purchases);
+    if (replacements) return { candidates: [candidate], replacements };
+    refuse(candidate, {
+      type: 'NoPlace',
+      message: 'it is out of date, but its pool can buy no node in its place',
+    });
   }
   return undefined;
 }

@@ -2,12 +2,14 @@ import { matcherOf } from '../../../shared/index.ts';
 import { groupBy } from '../../../shared/util/collections.ts';
 import { DISRUPTED_TAINT } from '../apis/labels.ts';
 import {
+  isPlaceholder,
   isStaticPod,
   isTerminating,
   podCondition,
   podName,
   protectedUntilMs,
   protectionOf,
+  requestsOf,
   tolerates,
   type Pod,
 } from '../apis/pods.ts';
@@ -21,6 +23,18 @@ const neverAllows = ({ spec, status }: PodDisruptionBudget): boolean =>
   /^0%?$/.test(String(spec?.maxUnavailable)) ||
   spec?.minAvailable === '100%' ||
   (!!status?.expectedPods && !status.disruptionsAllowed && status.desiredHealthy >= status.expectedPods);
+
+/**
+ * Pods in the order of their eviction, with those of about one size together. The scheduler places successors as they
+ * appear, and a small one must not take the only gap that a large one fits in.
+ */
+export function largestFirst(pods: readonly Pod[]): Pod[][] {
+  const bySize = groupBy(pods, ({ spec }) => {
+    const { cpu = 0, memory = 0 } = requestsOf(spec);
+    return Math.floor(Math.log2(1 + cpu / 100 + memory / 2 ** 28));
+  });
+  return [...bySize].sort(([a], [b]) => b - a).map(([, same]) => same);
+}
 
 /** What would hold up the eviction of a pod. */
 export class Evictions {
@@ -47,7 +61,7 @@ export class Evictions {
   }
 
   #blocker(pod: Pod, refuses: (budget: PodDisruptionBudget) => boolean): Blocker | undefined {
-    if (isTerminating(pod)) return undefined;
+    if (isTerminating(pod) || isPlaceholder(pod)) return undefined;
     const [name, untilMs] = [podName(pod), protectedUntilMs(pod)];
     if (untilMs > this.#nowMs) {
       const annotation = protectionOf(pod);

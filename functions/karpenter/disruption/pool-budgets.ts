@@ -59,6 +59,12 @@ export class PoolBudgets {
     });
   }
 
+  /** How many nodes the budget would allow in all, once the pool has shrunk by `gone`. */
+  sizeWithout(pool: NodePool, reason: DisruptionReason, gone: number): number {
+    const sizes = { nodes: this.#stateNodesOf(pool).length - gone, disrupted: 0 };
+    return allowedBy(pool.spec.disruption.budgets, reason, sizes, this.#nowMs);
+  }
+
   /** As many as the budgets of their pools allow together, from the front. */
   within<T extends Applicant>(applicants: readonly T[], reason: DisruptionReason): T[] {
     const taken = new Map<NodePool, number>();

@@ -1,4 +1,4 @@
-import { SECOND, Stop, wait } from '../../../shared/index.ts';
+import { SECOND, Stop, together, wait } from '../../../shared/index.ts';
 import { OutboardError } from '../../../shared/util/errors.ts';
 import { QUOTA_EXCEEDED } from '../apis/conditions.ts';
 import type { NodeClass } from '../apis/kinds.ts';
@@ -10,6 +10,7 @@ import {
 } from '../cloud/errors.ts';
 import { instanceTypesFor } from '../cloud/observations.ts';
 import { choicesFor, type Choice } from '../cloud/offerings.ts';
+import { acceptedOverlays, withOverlays } from '../cloud/overlays.ts';
 import type { CloudId, Instance, InstanceType } from '../cloud/provider.ts';
 import {
   avoidOffering,
@@ -78,7 +79,9 @@ function choicesLeft(all: readonly Choice[], refused: readonly string[]): Choice
 /** Orders offerings in turn until one is sold. `quotas` are those that hold launches now. */
 export async function buy(pass: Pass, nodeClass: NodeClass, quotas: readonly SpentQuota[]): Promise<Bought> {
   const { object: claim, cloud } = pass;
-  const all = choicesFor(claim, await instanceTypesFor(pass, nodeClass), cloud.labels);
+  const [types, overlays] = await together([instanceTypesFor(pass, nodeClass), acceptedOverlays(pass)]);
+  const labels = cloud.labels.normalize(claim.metadata.labels);
+  const all = choicesFor(claim, withOverlays({ types, labels }, overlays, cloud.labels), cloud.labels);
   const refused = [...(launchRecordOf(claim)?.refused ?? [])];
   const spent = [...quotas];
   const quotaOn = ({ type }: Choice) => spent.find((each) => covers(each, type));

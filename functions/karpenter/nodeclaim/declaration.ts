@@ -72,6 +72,7 @@ export const declareNodeClaim = (cloud: CloudProfile) =>
       },
     ],
     rights: [
+      { apiGroups: ['karpenter.sh'], resources: ['nodeoverlays'], verbs: ['list'] },
       ...DRAIN_RULES,
       { apiGroups: [''], resources: ['persistentvolumeclaims', 'persistentvolumes'], verbs: ['list'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['delete'] },

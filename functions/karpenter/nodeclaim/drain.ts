@@ -13,6 +13,7 @@ import type { Node } from '../apis/kinds.ts';
 import { DISRUPTED_TAINT, sameTaint, TERMINATION_FINALIZER } from '../apis/labels.ts';
 import * as pod from '../apis/pods.ts';
 import type { Pod } from '../apis/pods.ts';
+import { largestFirst } from '../disruption/evictions.ts';
 
 const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const CRITICAL = new Set(['system-cluster-critical', 'system-node-critical']);
@@ -80,7 +81,9 @@ export async function drain(context: Context, node: Node, deadlineMs: number): P
   const step = planDrain(onNode, context.now(), deadlineMs);
   const options = { gracePeriodSeconds: step.graceSeconds };
   await together(step.force.map((each) => context.kube.delete(kinds.pods, each, options)));
-  const refusals = await together(step.evict.map((each) => evict(context, each)));
+  const refusals: (string | undefined)[] = [];
+  for (const same of largestFirst(step.evict))
+    refusals.push(...(await together(same.map((each) => evict(context, each)))));
   const holds = step.held.map(
     (each) => `pod ${pod.podName(each)} has the annotation ${pod.protectionOf(each)}`,
   );

@@ -4,6 +4,7 @@ import {
   formatResources,
   isTrue,
   MINUTE,
+  parseResources,
   SECOND,
   Stop,
   wait,
@@ -82,11 +83,13 @@ async function record(pass: Pass, { instance, operations, type: planned }: Bough
     annotations: operations && launchAnnotation({ type: type.name, zone, actions: operations }),
   };
   await pass.patch({ metadata }, `label NodeClaim ${instance.name} with its server's type and location`);
+  // The type of a server that was found lacks the resources of NodeOverlays.
+  const requested = parseResources(pass.object.spec.resources?.requests);
   pass.status.set({
     providerID: instance.providerID,
     imageID: instance.imageID,
-    capacity: formatResources(type.capacity),
-    allocatable: formatResources(type.allocatable),
+    capacity: formatResources({ ...requested, ...type.capacity }),
+    allocatable: formatResources({ ...requested, ...type.allocatable }),
   });
   setTrue(pass.status, 'Launched');
 }

@@ -23,7 +23,11 @@ export async function register(pass: Pass, found: Node): Promise<Node> {
       pass.event('Warning', 'UnregisteredTaintMissing', `pods could land before the claim's taints; ${fix}`);
     }
   }
-  if (pass.status.find('Registered')?.status !== 'True') await recordRegistration(pass, pass.object);
+  if (pass.status.find('Registered')?.status !== 'True') {
+    await recordRegistration(pass, pass.object);
+    if (pass.metrics.scraped)
+      pass.metrics.count('karpenter_nodes_created_total', key.poolLabelOf(pass.object));
+  }
   pass.status.set({ nodeName: name });
   setTrue(pass.status, 'Registered');
   return node;

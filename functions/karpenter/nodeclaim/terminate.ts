@@ -2,7 +2,7 @@ import { done, kinds, MINUTE, SECOND, Stop, wait, type Outcome } from '../../../
 import { timestamp } from '../../../shared/util/duration.ts';
 import { setTrue } from '../apis/conditions.ts';
 import { isNodeReady, type Node } from '../apis/kinds.ts';
-import { REGISTERED, TERMINATION_DEADLINE, TERMINATION_FINALIZER } from '../apis/labels.ts';
+import { poolLabelOf, REGISTERED, TERMINATION_DEADLINE, TERMINATION_FINALIZER } from '../apis/labels.ts';
 import type { Pod } from '../apis/pods.ts';
 import { deleteInstance, ignoreGone, outcomeOfCall } from '../cloud/errors.ts';
 import type { Instance } from '../cloud/provider.ts';
@@ -36,10 +36,18 @@ export async function terminate(pass: Pass): Promise<Outcome> {
           MINUTE,
         );
     }
+    if (nodeName) countTermination(pass);
     return done;
   } catch (error) {
     return outcomeOfCall(error, 'TerminationFailed');
   }
+}
+
+function countTermination({ metrics, object, now }: Pass): void {
+  if (!metrics.scraped) return;
+  const tookMs = now() - Date.parse(object.metadata.deletionTimestamp ?? '');
+  metrics.count('karpenter_nodes_terminated_total', poolLabelOf(object));
+  metrics.observe('karpenter_nodes_termination_duration_seconds', tookMs / SECOND, poolLabelOf(object));
 }
 
 /** Pods on a server that is gone never end by themselves. If the cloud cannot say, the drain goes on. */

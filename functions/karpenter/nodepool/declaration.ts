@@ -3,6 +3,12 @@ import { nodeClaims } from '../apis/kinds.ts';
 import { nodePools, spec, status, type NodePool } from '../apis/nodepool.ts';
 import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
+import { backoffOf, registrationsOf } from './registrations.ts';
+import { isOnTrial, wastedOf } from './wasted.ts';
+
+const isBackingOff = (pool: Pick<NodePool, 'metadata' | 'status'>): boolean =>
+  backoffOf(registrationsOf(pool)).waits > 0 ||
+  Object.values(wastedOf(pool)?.workloads ?? {}).some(isOnTrial);
 
 export const declareNodePool = (cloud: CloudProfile) =>
   declareKind({
@@ -14,6 +20,7 @@ export const declareNodePool = (cloud: CloudProfile) =>
     spec,
     unknownFields: 'stall',
     status,
+    scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.nodes' },
     columns: [
       { name: 'NodeClass', type: 'string', jsonPath: '.spec.template.spec.nodeClassRef.name' },
       { name: 'Nodes', type: 'integer', jsonPath: '.status.nodes' },
@@ -49,6 +56,7 @@ export const declareNodePool = (cloud: CloudProfile) =>
         ...AUTOSCALER_SWEEP,
         wakes: (pool) =>
           !isTrue(pool, 'Ready') ||
+          isBackingOff(pool) ||
           conditionOf(pool, 'Ready')?.observedGeneration !== pool.metadata.generation,
       },
     ],

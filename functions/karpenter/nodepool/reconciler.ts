@@ -14,9 +14,11 @@ import { HASH_VERSION, hashAnnotations, POOL_HASH, POOL_HASH_VERSION } from '../
 import { getNodeClass } from '../cloud/node-class.ts';
 import { supports, type CloudProfile } from '../cloud/profile.ts';
 import { budgetProblem } from '../disruption/budgets.ts';
+import { describeBackoff, WASTED_PURCHASES } from './backoff.ts';
 import { declareNodePool } from './declaration.ts';
-import { backoffUntilMs, registrationsOf } from './registrations.ts';
+import { backoffOf, registrationsOf } from './registrations.ts';
 import { poolProblem } from './validation.ts';
+import { describeWasted, wastedOf } from './wasted.ts';
 
 type Pass = PassOf<ReturnType<typeof declareNodePool>>;
 
@@ -48,6 +50,7 @@ async function reconcile(pass: Pass, cloud: CloudProfile): Promise<void> {
   );
   reportClass(pass, nodeClass);
   reportRegistrations(pass, nodeClass);
+  check(pass, 'PurchasesHealthy', WASTED_PURCHASES, whyBackingOff(pass));
   reportCapacity(pass, claims);
   await stampHashes(pass, claims);
 }
@@ -82,12 +85,24 @@ function reportRegistrations({ object, status }: Pass, nodeClass: NodeClass | un
   const failures = record.outcomes.flatMap(({ failure }) => failure ?? []);
   if (failures.length >= 2) {
     const effect =
-      backoffUntilMs(record) > 0 ? '; the pool backs off until one does, or it or its class is edited' : '';
+      backoffOf(record).waits > 0 ? '; the pool backs off until one does, or it or its class is edited' : '';
     const message = `${failures.length} of the last ${record.outcomes.length} nodes did not register${effect}`;
     status.condition(type, false, failures.at(-1) ?? 'RegistrationFailed', message);
   } else if (record.outcomes.length > failures.length) status.condition(type, true, type);
   else if (!unedited)
     status.condition(type, 'Unknown', 'AwaitingRegistration', 'no node has registered since the last edit');
+}
+
+function whyBackingOff({ object: { metadata }, status }: Pass): string | undefined {
+  const pool = {
+    metadata,
+    status: { nodeClassObservedGeneration: status.current.nodeClassObservedGeneration },
+  };
+  const [registrations, wasted] = [registrationsOf(pool), wastedOf(pool)];
+  const { waits } = backoffOf(registrations);
+  if (waits === 0) return wasted && describeWasted(wasted);
+  const { failuresInARow, outcomes } = registrations;
+  return `${failuresInARow} nodes in a row did not launch or register (${outcomes.at(-1)?.failure}); see the events of NodeClaim ${outcomes.at(-1)?.claim}; the pool ${describeBackoff(waits)}, unless it or its class changes`;
 }
 
 function reportCapacity({ status }: Pass, claims: readonly NodeClaim[]): void {
@@ -128,6 +143,6 @@ export const defineNodePool = (cloud: CloudProfile) =>
     reconcile: (pass) => reconcile(pass, cloud),
     conclude({ object, status }, outcome) {
       if (object.spec && !supports(cloud, object.spec.template.spec.nodeClassRef)) return;
-      status.summarize(outcome, ['ValidationSucceeded', 'NodeClassReady']);
+      status.summarize(outcome, ['ValidationSucceeded', 'NodeClassReady', 'PurchasesHealthy']);
     },
   });

@@ -45,13 +45,19 @@ function expressionProblem(
 /** The first thing that is wrong with a pool, with the field that it is in. */
 export function poolProblem(
   name: string,
-  { template: { metadata, spec }, replicas }: Spec,
+  { template: { metadata, spec }, replicas, weight, limits = {} }: Spec,
   schema: LabelSchema,
 ): string | undefined {
   const taints = [...(spec.taints ?? []), ...(spec.startupTaints ?? [])];
   const checks: [string, Problem][] = [
     ['metadata.name', name.length > 63 && 'it becomes a label, so it may have 63 characters at most'],
-    ['spec.replicas', replicas !== undefined && 'pools of a fixed size are not supported; remove it'],
+    ['spec.weight', replicas !== undefined && weight !== undefined && 'a pool with replicas takes none'],
+    [
+      'spec.limits',
+      replicas !== undefined &&
+        Object.keys(limits).some((each) => each !== 'nodes') &&
+        'a pool with replicas can limit only nodes',
+    ],
     ...Object.entries(metadata?.labels ?? {}).map(([key, value]): [string, Problem] => [
       'spec.template.metadata.labels',
       labelKeyProblem(key, schema) || valueProblem(value),

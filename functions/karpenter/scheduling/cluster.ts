@@ -1,6 +1,7 @@
 import { compareText, remember } from '../../../shared/util/collections.ts';
 import { isTerminating } from '../apis/pods.ts';
 import { daemonsOf, type Daemon } from './daemons.ts';
+import { LateLabels } from './late-labels.ts';
 import { NodeClaimTemplate } from './nodeclaim-template.ts';
 import { PodClasses, type PodClass } from './pod-class.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -24,17 +25,18 @@ export class Cluster {
   constructor(snapshot: Snapshot) {
     const [daemons, volumes, terms] = [
       daemonsOf(snapshot),
-      new Volumes(snapshot.storage, snapshot.cloud.volumeLimits),
+      new Volumes(snapshot.storage, snapshot.cloud.volumeLimits, snapshot.pods),
       new Terms(snapshot.cloud.labels, snapshot.namespaces),
     ];
     const weightOf = (template: NodeClaimTemplate): number => template.state.pool.spec.weight ?? 0;
+    const late = new LateLabels(snapshot);
     this.snapshot = snapshot;
     this.daemons = daemons;
-    this.stateNodes = stateNodesOf(snapshot, daemons, volumes);
+    this.stateNodes = stateNodesOf(snapshot, daemons, volumes, late);
     this.templates = snapshot.pools
-      .map((state) => new NodeClaimTemplate(state, daemons, snapshot.cloud))
+      .map((state) => new NodeClaimTemplate(state, daemons, snapshot.cloud, late))
       .sort((a, b) => weightOf(b) - weightOf(a) || compareText(b.name, a.name));
-    this.podClasses = new PodClasses(terms, volumes, snapshot.cloud.labels);
+    this.podClasses = new PodClasses(terms, volumes, snapshot);
     for (const stateNode of this.stateNodes) {
       for (const { group } of stateNode.pods.flatMap((pod) =>
         isTerminating(pod) ? [] : terms.repelling(pod),

@@ -1,5 +1,7 @@
 import { remember } from '../../../shared/util/collections.ts';
 import type { Pod } from '../apis/pods.ts';
+import { cheapestFirst } from '../cloud/offerings.ts';
+import { cheapestOverall, isSearchable } from './exact-sizing.ts';
 import { keysOf } from './explain.ts';
 import type { RemainingLimits } from './limits.ts';
 import type { NodeClaimTemplate, Offer } from './nodeclaim-template.ts';
@@ -9,7 +11,7 @@ import { PlannedNodeClaim } from './planned-node.ts';
 import type { PodClass, Rules } from './pod-class.ts';
 import { portsClash } from './ports.ts';
 import { chargeFor, minValuesOf } from './purchase.ts';
-import { bestValue, mostTaken, quotaOf, type PodGroup } from './sizing.ts';
+import { bestValue, mostTaken, quotaOf, type Filling, type PodGroup } from './sizing.ts';
 import type { Topology } from './topology.ts';
 
 /** How many pod classes are sampled when sizing one node. It keeps the work per node constant. */
@@ -37,7 +39,8 @@ const isConstrained = (
   ports.length + terms.length > 0 ||
   template.offersFor(placement).length < template.offersFor(ANYWHERE).length;
 
-export type Objective = 'lowest price' | 'fewest nodes';
+/** `exact price` is `lowest price` until few enough pods are left to search through. */
+export type Objective = 'lowest price' | 'exact price' | 'fewest nodes';
 
 /** Chooses the next node to buy. */
 export class InstanceTypeSelector {
@@ -55,7 +58,7 @@ export class InstanceTypeSelector {
     limits: RemainingLimits,
     objective: Objective,
   ) {
-    this.#templates = templates.filter(({ state }) => !state.closed);
+    this.#templates = templates;
     this.#topology = topology;
     this.#limits = limits;
     this.#objective = objective;
@@ -94,8 +97,10 @@ export class InstanceTypeSelector {
       let offers = this.#shortlistFor(queue.podClass, rules, template);
       if (offers.length === 0) continue;
       const podGroups = this.#podGroupsFor(queue, rules, template, waiting);
-      while (offers.length > 0) {
-        const chosen = (this.#objective === 'lowest price' ? bestValue : mostTaken)(offers, podGroups);
+      let exact = this.#objective === 'exact price' ? this.#search(template, podGroups) : undefined;
+      for (; offers.length > 0; exact = undefined) {
+        const chosen =
+          exact ?? (this.#objective === 'fewest nodes' ? mostTaken : bestValue)(offers, podGroups);
         if (!chosen) break;
         const plannedNode = this.#planNodeClaim(template, chosen.offer);
         if (plannedNode.admits(queue.podClass, rules, this.#topology)) {
@@ -123,12 +128,8 @@ export class InstanceTypeSelector {
     return remember(this.#indexes, offers, () => new OfferingIndex(offers));
   }
 
-  #isAffordable(template: NodeClaimTemplate, { type, price }: Offer): boolean {
-    return this.#limits.covers(template, type.capacity, price);
-  }
-
-  /** The few offers worth trying for this pod, in the topology domains that have the fewest of its pods. */
-  #shortlistFor(podClass: PodClass, rules: Rules, template: NodeClaimTemplate): Offer[] {
+  /** The offers that hold this pod, in the topology domains that have the fewest of its pods. */
+  #offerGroupsFor(podClass: PodClass, rules: Rules, template: NodeClaimTemplate) {
     const holding = template.offersHolding(podClass.requests, rules.placement, keysOf(rules));
     const offeringIndex = this.#indexOf(holding);
     const open = offeringIndex
@@ -136,13 +137,28 @@ export class InstanceTypeSelector {
       .filter(({ sample }) => this.#topology.allows(podClass, rules, sample));
     const crowding = open.map(({ sample }) => this.#topology.crowdingAt(rules, sample));
     const least = Math.min(...crowding);
-    const offerGroups = open.filter((_, index) => crowding[index] === least);
+    return { offeringIndex, offerGroups: open.filter((_, index) => crowding[index] === least) };
+  }
+
+  #search(template: NodeClaimTemplate, podGroups: readonly PodGroup[]): Filling | undefined {
+    const [first] = podGroups;
+    if (!first || !isSearchable(podGroups.map(({ total }) => total))) return undefined;
+    const { offeringIndex, offerGroups } = this.#offerGroupsFor(first.podClass, first.rules, template);
+    const lists = new Set(podGroups.map(({ rules }) => template.offersFor(rules.placement, keysOf(rules))));
+    const all = [...new Set([...lists].flat())].sort(cheapestFirst);
+    const affordable = (offers: Offer[]) => offers.filter((offer) => this.#limits.covers(template, offer));
+    return cheapestOverall(affordable(offeringIndex.offersIn(offerGroups)), affordable(all), podGroups);
+  }
+
+  /** The few of them that are worth trying. */
+  #shortlistFor(podClass: PodClass, rules: Rules, template: NodeClaimTemplate): Offer[] {
+    const { offeringIndex, offerGroups } = this.#offerGroupsFor(podClass, rules, template);
     if (podClass.ports.length === 0 && !this.#limits.restricts(template))
       return offeringIndex.shortlistOf(offerGroups);
     return shortlist(
       offeringIndex
         .offersIn(offerGroups)
-        .filter((offer) => this.#isAffordable(template, offer) && !portsClash(podClass.ports, offer.ports)),
+        .filter((offer) => this.#limits.covers(template, offer) && !portsClash(podClass.ports, offer.ports)),
     );
   }
 
@@ -151,7 +167,7 @@ export class InstanceTypeSelector {
     const name = `new node ${this.#opened}`;
     if (minValuesOf(template).length === 0)
       return new PlannedNodeClaim(name, template, offer, chargeFor([offer]));
-    const choice = template.offersWith(offer.custom).filter((each) => this.#isAffordable(template, each));
+    const choice = template.offersWith(offer.custom).filter((each) => this.#limits.covers(template, each));
     return new PlannedNodeClaim(name, template, offer, chargeFor(choice), choice);
   }
 

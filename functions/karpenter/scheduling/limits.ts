@@ -2,7 +2,7 @@ import { formatAmount, isTrue, parseResources, type Resources } from '../../../s
 import { sumOf } from '../../../shared/util/collections.ts';
 import { formatPrice } from '../cloud/price.ts';
 import type { Cluster } from './cluster.ts';
-import type { NodeClaimTemplate } from './nodeclaim-template.ts';
+import type { NodeClaimTemplate, Offer } from './nodeclaim-template.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { StateNode } from './state-node.ts';
 
@@ -10,6 +10,7 @@ import type { StateNode } from './state-node.ts';
 export interface LimitUsage {
   capacity: Resources;
   price: number;
+  listPrice: number;
 }
 
 /** Prices have at most six decimals, so a smaller difference is a rounding error. */
@@ -20,16 +21,17 @@ export class RemainingLimits {
   readonly #snapshot: Snapshot;
   readonly #left = new Map<NodeClaimTemplate, Record<string, number>>();
   readonly #probes = new Map<NodeClaimTemplate, number>();
+  /** Of what a saving may cost, and of the ceiling, which counts what the cloud charges. */
   #priceLeft: number;
+  #ceilingLeft: number;
 
   /** A node that is leaving no longer counts against limits, but bills until it is gone, unless this plan replaces it. */
   constructor(cluster: Cluster, replaced: ReadonlySet<StateNode>, maxPrice = Infinity) {
     const billing = cluster.stateNodes.filter((stateNode) => stateNode.claim && !replaced.has(stateNode));
     this.#snapshot = cluster.snapshot;
-    this.#priceLeft = Math.min(
-      maxPrice,
-      (cluster.snapshot.maxHourlyPrice ?? Infinity) - sumOf(billing, ({ price = 0 }) => price),
-    );
+    this.#priceLeft = maxPrice;
+    this.#ceilingLeft =
+      (cluster.snapshot.maxHourlyPrice ?? Infinity) - sumOf(billing, ({ listPrice = 0 }) => listPrice);
     for (const template of cluster.templates) {
       const held = billing.filter(({ pool, leaving }) => pool === template.name && !leaving);
       const left = { ...parseResources(template.state.pool.spec.limits) };
@@ -47,18 +49,19 @@ export class RemainingLimits {
   }
 
   get limitsPrice(): boolean {
-    return this.#priceLeft < Infinity;
+    return Math.min(this.#priceLeft, this.#ceilingLeft) < Infinity;
   }
 
   restricts(template: NodeClaimTemplate): boolean {
     return this.limitsPrice || this.#probes.has(template) || this.limitedIn(template).length > 0;
   }
 
-  covers(template: NodeClaimTemplate, capacity: Resources, price: number): boolean {
+  covers(template: NodeClaimTemplate, { type, price, listPrice }: Offer): boolean {
     return (
       price <= this.#priceLeft + PRICE_NOISE &&
+      listPrice <= this.#ceilingLeft + PRICE_NOISE &&
       !this.#probes.get(template) &&
-      !this.#exceeded(template, capacity)
+      !this.#exceeded(template, type.capacity)
     );
   }
 
@@ -74,10 +77,11 @@ export class RemainingLimits {
   }
 
   /** A negative count refunds. */
-  charge(template: NodeClaimTemplate, { capacity, price }: LimitUsage, count = 1): void {
+  charge(template: NodeClaimTemplate, { capacity, price, listPrice }: LimitUsage, count = 1): void {
     const left = this.#left.get(template) ?? {};
     for (const name in left) left[name] = (left[name] ?? 0) - count * amountOf(capacity, name);
     this.#priceLeft -= count * price;
+    this.#ceilingLeft -= count * listPrice;
     const probes = this.#probes.get(template);
     if (probes !== undefined) this.#probes.set(template, probes + count);
   }

@@ -1,7 +1,7 @@
 import { fits, subtractResources, type Resources } from '../../../shared/index.ts';
 import { remember } from '../../../shared/util/collections.ts';
 import { NODE_POOL } from '../apis/labels.ts';
-import type { NodePool } from '../apis/nodepool.ts';
+import { isStatic, type NodePool } from '../apis/nodepool.ts';
 import {
   combineRequirements,
   intersect,
@@ -14,6 +14,7 @@ import { cheapestFirst } from '../cloud/offerings.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
 import type { InstanceType } from '../cloud/provider.ts';
 import { overheadOn, type Daemon } from './daemons.ts';
+import type { LateLabels } from './late-labels.ts';
 import { accepts, untolerated, type NodeInfo, type Placement } from './placement.ts';
 import type { HostPort } from './ports.ts';
 import type { PoolState } from './snapshot.ts';
@@ -23,6 +24,8 @@ export interface Offer extends NodeInfo {
   type: InstanceType;
   zone: string;
   price: number;
+  /** What the cloud charges. It differs from `price` under a NodeOverlay. */
+  listPrice: number;
   /** The values chosen for the pool's own requirement keys. */
   custom: Labels;
   /** What DaemonSets take, and what they leave. */
@@ -51,10 +54,11 @@ export class NodeClaimTemplate {
   readonly #labels: Labels;
   readonly #daemons: readonly Daemon[];
   readonly #byCustom = new Map<string, Offer[]>();
+  readonly #late: LateLabels;
   readonly #bySize = new Map<readonly Offer[], Map<Resources, Offer[]>>();
   readonly #byPlacement = new Map<Placement, Map<string, Offer[]>>();
 
-  constructor(state: PoolState, daemons: readonly Daemon[], cloud: CloudProfile) {
+  constructor(state: PoolState, daemons: readonly Daemon[], cloud: CloudProfile, late: LateLabels) {
     const { metadata, spec } = state.pool;
     this.name = metadata.name;
     this.state = state;
@@ -62,10 +66,16 @@ export class NodeClaimTemplate {
     this.taints = spec.template.spec.taints ?? [];
     this.#labels = cloud.labels.normalize(poolLabelsOf(state.pool));
     this.#daemons = daemons;
+    this.#late = late;
     this.requirements = combineRequirements(
       cloud.labels.requirementsOf(spec.template.spec.requirements),
       cloud.labels.requirementsOfLabels(this.#labels),
     );
+  }
+
+  /** Why it buys nothing for pods, as a phrase that follows its name. */
+  get closed(): string | undefined {
+    return this.state.closed ?? (isStatic(this.state.pool) ? 'has a fixed number of nodes' : undefined);
   }
 
   /** Those that the placement accepts, cheapest first. For each of `varying`, every value of the label is offered. */
@@ -73,7 +83,7 @@ export class NodeClaimTemplate {
     const keys = varying.filter((key) => this.#isCustom(key));
     const known = remember(this.#byPlacement, placement, () => new Map<string, Offer[]>());
     return remember(known, keys.join(), () => {
-      if (untolerated(placement, this.taints)) return [];
+      if (untolerated(placement, this.taints) || placement.barredFrom?.includes(this.name)) return [];
       const choices = placement.alternatives.flatMap((wanted) => this.#customLabelsFor(wanted, keys));
       const offers = new Set(choices.flatMap((custom) => this.offersWith(custom)));
       return [...offers].filter((offer) => accepts(placement, offer)).sort(cheapestFirst);
@@ -91,13 +101,15 @@ export class NodeClaimTemplate {
     return remember(this.#byCustom, JSON.stringify(custom), () =>
       this.state.types
         .flatMap((type) =>
-          type.offerings.flatMap(({ zone, price, available, labels: local }) => {
+          type.offerings.flatMap(({ zone, price, listPrice = price, available, labels: local }) => {
             const labels = { ...this.#labels, ...custom, ...type.labels, ...local };
             if (!available || unmetBy(labels, this.requirements) !== undefined) return [];
-            const place = { name: '', labels, taints: this.taints };
-            const { requests: overhead, ports } = overheadOn(place, this.#daemons);
+            const late = this.#late.of(this.name, type.name);
+            const bare = { name: '', labels, taints: this.taints };
+            const { requests: overhead, ports } = overheadOn(bare, this.#daemons, late.all);
+            const place = { ...bare, labels: { ...late.forPods, ...labels } };
             const room = subtractResources(type.allocatable, overhead);
-            return [{ ...place, type, zone, price, custom, overhead, room, ports }];
+            return [{ ...place, type, zone, price, listPrice, custom, overhead, room, ports }];
           }),
         )
         .sort(cheapestFirst),

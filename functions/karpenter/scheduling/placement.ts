@@ -1,4 +1,5 @@
 import type { LabelSchema } from '../apis/label-schema.ts';
+import { isZoneLabel, LABELLED_ZONE, ZONE } from '../apis/labels.ts';
 import { tolerates, type PodSpec, type Taint, type Toleration } from '../apis/pods.ts';
 import { combineRequirements, unmetBy, type Labels, type Requirements } from '../apis/requirements.ts';
 
@@ -15,6 +16,10 @@ export interface Placement {
   /** One of them must be met. */
   alternatives: readonly Requirements[];
   tolerations: readonly Toleration[];
+  /** It names the zone label itself, and not through a volume. */
+  byZoneLabel?: boolean;
+  /** The pools that buy no node for it. */
+  barredFrom?: readonly string[];
 }
 
 export const SOFT_TAINTS: Toleration = { operator: 'Exists', effect: 'PreferNoSchedule' };
@@ -35,11 +40,23 @@ export function requiredAlternativesOf(spec: PodSpec | undefined, schema: LabelS
   );
 }
 
+export const readsZoneLabel = (spec: PodSpec | undefined): boolean =>
+  Object.keys(spec?.nodeSelector ?? {}).some(isZoneLabel) ||
+  !!requiredTermsOf(spec)?.some(({ matchExpressions }) =>
+    matchExpressions?.some(({ key }) => isZoneLabel(key)),
+  );
+
 export const untolerated = ({ tolerations }: Placement, taints: readonly Taint[]): Taint | undefined =>
   taints.find((taint) => !tolerates(tolerations, taint));
 
-export const alternativeFor = ({ alternatives }: Placement, labels: Labels): Requirements | undefined =>
-  alternatives.find((requirements) => unmetBy(labels, requirements) === undefined);
+export function alternativeFor(
+  { alternatives, byZoneLabel }: Placement,
+  labels: Labels,
+): Requirements | undefined {
+  const labelled = byZoneLabel && labels[LABELLED_ZONE];
+  const seen = labelled ? { ...labels, [ZONE]: labelled } : labels;
+  return alternatives.find((requirements) => unmetBy(seen, requirements) === undefined);
+}
 
 export const accepts = (placement: Placement, { labels, taints }: Omit<NodeInfo, 'name'>): boolean =>
   !untolerated(placement, taints) && alternativeFor(placement, labels) !== undefined;

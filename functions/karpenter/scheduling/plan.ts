@@ -1,3 +1,4 @@
+import { MINUTE } from '../../../shared/index.ts';
 import { compareText, groupBy } from '../../../shared/util/collections.ts';
 import type { Pod } from '../apis/pods.ts';
 import type { Cluster } from './cluster.ts';
@@ -6,10 +7,13 @@ import { hostGroupsAmong } from './host-groups.ts';
 import { InstanceTypeSelector, type Objective, type Queue } from './instance-type-selector.ts';
 import { RemainingLimits } from './limits.ts';
 import { PlannedNode, type PlannedNodeClaim } from './planned-node.ts';
-import type { PodClass, Rules } from './pod-class.ts';
-import { settle, type Purchase } from './purchase.ts';
+import { isPendingPlaceholder, type PodClass, type Rules } from './pod-class.ts';
+import { cheaperOf, isWorthSearching, settle, type Purchase } from './purchase.ts';
 import type { StateNode } from './state-node.ts';
 import { Topology } from './topology.ts';
+
+/** How long the scheduler may leave a pod pending that fits on a running node, before we take that as a refusal. */
+export const BINDING_PATIENCE_MS = 2 * MINUTE;
 
 export interface PlanRequest {
   /** Those that need a place. */
@@ -18,8 +22,10 @@ export interface PlanRequest {
   without?: readonly StateNode[];
   /** Nodes that stay, but take no more pods. */
   isFull?: (stateNode: StateNode) => boolean;
-  /** Buy one node at most, at this hourly price at most. */
-  oneNodeAtMost?: number;
+  /** For a saving: buy this many nodes at most, at this hourly price in all. */
+  atMost?: { nodes: number; price: number };
+  /** To replace a node of this static pool: buy from it alone. */
+  staticPool?: string;
 }
 
 export interface Plan {
@@ -32,11 +38,14 @@ export interface Plan {
 
 /** Where the pods go and what must be bought. It is pure, and the order of its input does not matter. */
 export function plan(cluster: Cluster, request: PlanRequest): Plan {
-  if (request.oneNodeAtMost !== undefined) return new Scheduler(cluster, request, 'fewest nodes').run();
+  const planBy = (objective: Objective): Plan => new Scheduler(cluster, request, objective).run();
+  if (request.atMost?.nodes === 1 || cluster.snapshot.karpenterRules) return planBy('fewest nodes');
   const byPrice = new Scheduler(cluster, request, 'lowest price');
-  const cheapest = byPrice.run();
-  if (cheapest.purchases.length === 0 || !byPrice.largerNodesMayHelp) return cheapest;
-  const compact = new Scheduler(cluster, request, 'fewest nodes').run();
+  const estimate = byPrice.run();
+  const cheapest = isWorthSearching(estimate) ? cheaperOf(estimate, planBy('exact price')) : estimate;
+  if (cheapest.purchases.length === 0 || cheapest.unplaced.size === 0 || !byPrice.largerNodesMayHelp)
+    return cheapest;
+  const compact = planBy('fewest nodes');
   return compact.unplaced.size < cheapest.unplaced.size ? compact : cheapest;
 }
 
@@ -52,17 +61,20 @@ class Scheduler {
   readonly #limits: RemainingLimits;
   readonly #typeSelector: InstanceTypeSelector;
   readonly #maxNodes: number;
+  readonly #isSaving: boolean;
   readonly #queues: Map<PodClass, Queue>;
   readonly #existing: Map<StateNode, PlannedNode>;
   readonly #bought: PlannedNodeClaim[] = [];
   /** The nodes that a pod is tried on, in order. */
   readonly #open: PlannedNode[];
+  /** The nodes that the scheduler has had time to use. A pod that it refuses is not planned onto them. */
+  readonly #tried: Set<PlannedNode>;
   #waiting: Queue[];
   #hostGroups = new Map<Queue, Queue[]>();
 
   constructor(
     cluster: Cluster,
-    { pods, without = [], isFull, oneNodeAtMost }: PlanRequest,
+    { pods, without = [], isFull, atMost, staticPool }: PlanRequest,
     objective: Objective,
   ) {
     const replaced = new Set(without);
@@ -80,10 +92,19 @@ class Scheduler {
         .map((stateNode) => [stateNode, new PlannedNode(stateNode)]),
     );
     this.#open = [...this.#existing.values()];
+    this.#tried = new Set(
+      cluster.snapshot.refused?.size
+        ? [...this.#existing].flatMap(([{ upForMs }, each]) => (upForMs >= BINDING_PATIENCE_MS ? [each] : []))
+        : [],
+    );
     this.#topology = new Topology(cluster, new Set(staying), [...this.#queues.keys()]);
-    this.#limits = new RemainingLimits(cluster, replaced, oneNodeAtMost);
-    this.#typeSelector = new InstanceTypeSelector(cluster.templates, this.#topology, this.#limits, objective);
-    this.#maxNodes = oneNodeAtMost === undefined ? Infinity : 1;
+    this.#limits = new RemainingLimits(cluster, replaced, atMost?.price);
+    const templates = cluster.templates.filter(({ name, closed, state }) =>
+      staticPool ? name === staticPool && !state.closed : !closed,
+    );
+    this.#typeSelector = new InstanceTypeSelector(templates, this.#topology, this.#limits, objective);
+    this.#maxNodes = atMost?.nodes ?? Infinity;
+    this.#isSaving = !!atMost && !staticPool;
   }
 
   /** Small nodes can use up a limit on their number, or leave no room beside a pod that others must join. */
@@ -94,6 +115,22 @@ class Scheduler {
   }
 
   run(): Plan {
+    const byTurn = groupBy(this.#waiting, ({ podClass }) => isPendingPlaceholder(podClass.sample));
+    this.#waiting = [false, true].flatMap((turn) => {
+      this.#waiting = byTurn.get(turn) ?? [];
+      if (this.#waiting.length > 0) this.#placeWaiting();
+      return this.#waiting;
+    });
+    const unplaced = this.#explainRest();
+    const placed = [...this.#existing].filter(([, { pods }]) => pods.length > 0);
+    return {
+      placed: new Map(placed.map(([stateNode, { pods }]) => [stateNode, pods])),
+      purchases: this.#bought.map((plannedNode) => this.#settle(plannedNode)),
+      unplaced,
+    };
+  }
+
+  #placeWaiting(): void {
     this.#placeWhereBoughtFor();
     this.#joinHostGroups();
     // Existing nodes are filled first, or a new node would be sized for pods that do not need it.
@@ -104,13 +141,6 @@ class Scheduler {
     this.#waiting.sort((a, b) => rank(a) - rank(b));
     this.#rounds((queue) => this.#placeOrBuy(queue));
     if (this.#splitHostGroups()) this.#rounds((queue) => this.#placeOrBuy(queue));
-    const unplaced = this.#explainRest();
-    const placed = [...this.#existing].filter(([, { pods }]) => pods.length > 0);
-    return {
-      placed: new Map(placed.map(([stateNode, { pods }]) => [stateNode, pods])),
-      purchases: this.#bought.map((plannedNode) => this.#settle(plannedNode)),
-      unplaced,
-    };
   }
 
   #joinHostGroups(): void {
@@ -151,7 +181,7 @@ class Scheduler {
     for (const [stateNode, plannedNode] of this.#existing) {
       for (const { pod, queue } of stateNode.boughtFor.flatMap((uid) => byUid.get(uid) ?? [])) {
         const rules = queue.podClass.relaxations.at(-1);
-        if (!rules || placed.has(pod)) continue;
+        if (!rules || placed.has(pod) || this.#isRefused(queue.podClass, plannedNode)) continue;
         // Spread and affinity held for that plan as a whole, but need not hold part-way through it in this order.
         const terms = rules.terms.filter(({ type }) => stateNode.initialized || type === 'anti-affinity');
         if (!plannedNode.admits(queue.podClass, { ...rules, terms }, this.#topology)) continue;
@@ -176,7 +206,7 @@ class Scheduler {
     for (const rules of queue.podClass.relaxations) {
       if (this.#place(queue, rules) || this.#buy(queue, rules)) return true;
       // A saving must not rest on dropping a preference, or the next pass would buy a node to honour it.
-      if (this.#maxNodes === 1 && this.#typeSelector.offersAny(queue.podClass, rules)) return false;
+      if (this.#isSaving && this.#typeSelector.offersAny(queue.podClass, rules)) return false;
     }
     return false;
   }
@@ -192,6 +222,7 @@ class Scheduler {
 
   #placeOn(plannedNode: PlannedNode, queue: Queue, rules: Rules): boolean {
     const { podClass, pods } = queue;
+    if (this.#isRefused(podClass, plannedNode)) return false;
     const pod = plannedNode.admits(podClass, rules, this.#topology) && pods.pop();
     if (!pod) return false;
     const members = this.#hostGroups.get(queue);
@@ -202,6 +233,10 @@ class Scheduler {
       while (placeOne());
     }
     return true;
+  }
+
+  #isRefused({ refused }: PodClass, plannedNode: PlannedNode): boolean {
+    return !!refused && this.#tried.has(plannedNode);
   }
 
   #buy(queue: Queue, rules: Rules): boolean {

@@ -6,7 +6,7 @@ import type { NodeClaimTemplate, Offer } from './nodeclaim-template.ts';
 import { accepts, alternativeFor, type NodeInfo } from './placement.ts';
 import type { PodClass, Rules } from './pod-class.ts';
 import { portsClash } from './ports.ts';
-import { leastChoice, minValuesOf, substitutes, type Load } from './purchase.ts';
+import { leastChoice, minValuesOf, NO_LOAD, substitutes, type Load } from './purchase.ts';
 import type { Space } from './state-node.ts';
 import type { Topology } from './topology.ts';
 import { canAttach } from './volumes.ts';
@@ -62,8 +62,6 @@ export class PlannedNode implements NodeInfo {
     topology.record(podClass, this);
   }
 }
-
-const NO_LOAD: Load = { requests: {}, ports: [], requirements: new Set(), pinned: new Set() };
 
 /** A node that this plan would buy. It has a definite type and zone while it fills, and may shrink at the end. */
 export class PlannedNodeClaim extends PlannedNode {

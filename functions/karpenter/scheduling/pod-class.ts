@@ -2,10 +2,18 @@ import type { Resources } from '../../../shared/index.ts';
 import { remember } from '../../../shared/util/collections.ts';
 import type { LabelSchema } from '../apis/label-schema.ts';
 import { HOSTNAME, NODE_POOL } from '../apis/labels.ts';
-import { ownTolerations, requestsOf, type Pod } from '../apis/pods.ts';
+import { isPlaceholder, ownTolerations, requestsOf, type Pod } from '../apis/pods.ts';
 import { combineRequirements, expressionsOf, isSatisfiable } from '../apis/requirements.ts';
-import { requiredAlternativesOf, requiredTermsOf, SOFT_TAINTS, type Placement } from './placement.ts';
+import { workloadOf } from '../apis/workloads.ts';
+import {
+  readsZoneLabel,
+  requiredAlternativesOf,
+  requiredTermsOf,
+  SOFT_TAINTS,
+  type Placement,
+} from './placement.ts';
 import { hostPortsOf, type HostPort } from './ports.ts';
+import type { Snapshot } from './snapshot.ts';
 import type { Terms, TopologyTerm } from './terms.ts';
 import type { Attachment, VolumeNeeds, Volumes } from './volumes.ts';
 
@@ -28,19 +36,26 @@ export interface PodClass {
   relaxations: readonly Rules[];
   /** Why it is not planned for at all. */
   problem?: string;
+  /** The scheduler keeps refusing it on the nodes that have been up for a while. */
+  refused?: boolean;
 }
+
+/** A placeholder with no node yet. It gets only the room that real pods leave. */
+export const isPendingPlaceholder = (pod: Pod): boolean => isPlaceholder(pod) && !pod.spec?.nodeName;
 
 export class PodClasses {
   readonly #terms: Terms;
   readonly #volumes: Volumes;
   readonly #schema: LabelSchema;
+  readonly #snapshot: Snapshot;
   readonly #byPod = new Map<Pod, PodClass>();
   readonly #byContent = new Map<string, PodClass>();
   readonly #sizes = new Map<string, Resources>();
   readonly #placements = new Map<string, Placement>();
 
-  constructor(terms: Terms, volumes: Volumes, schema: LabelSchema) {
-    this.#schema = schema;
+  constructor(terms: Terms, volumes: Volumes, snapshot: Snapshot) {
+    this.#snapshot = snapshot;
+    this.#schema = snapshot.cloud.labels;
     this.#terms = terms;
     this.#volumes = volumes;
   }
@@ -57,11 +72,27 @@ export class PodClasses {
         spec?.topologySpreadConstraints,
       ];
       const problem = volumes.problem ?? problemOf(pod, this.#schema);
-      const content = [metadata.namespace, metadata.labels, requests, ports, volumes, rules, problem];
+      const refused = this.#snapshot.refused?.has(pod);
+      const barredFrom = this.#snapshot.pools
+        .filter(({ barred }) => barred?.workloads.has(workloadOf(pod)))
+        .map(({ pool }) => pool.metadata.name);
+      const content = [
+        metadata.namespace,
+        metadata.labels,
+        requests,
+        ports,
+        volumes,
+        rules,
+        problem,
+        refused,
+        barredFrom,
+        isPendingPlaceholder(pod),
+      ];
       return remember(this.#byContent, JSON.stringify(content), () => {
-        const terms = this.#terms.of(pod);
-        const relaxations = relaxationsOf(pod, terms, volumes, this.#schema).map((each) =>
-          this.#shared(each),
+        const planned = this.#snapshot.ignorePreferences ? withoutPreferences(pod) : pod;
+        const terms = this.#terms.of(planned);
+        const relaxations = relaxationsOf(planned, terms, volumes, this.#schema).map((each) =>
+          this.#shared(each, { barredFrom, byZoneLabel: readsZoneLabel(spec) }),
         );
         return {
           sample: pod,
@@ -71,16 +102,34 @@ export class PodClasses {
           terms,
           relaxations,
           problem,
+          refused,
         };
       });
     });
   }
 
   /** Equal placements become one object, which is the key under which their offers are remembered. */
-  #shared({ placement, terms }: Rules): Rules {
-    const content = JSON.stringify([placement.alternatives.map(expressionsOf), placement.tolerations]);
-    return { placement: remember(this.#placements, content, () => placement), terms };
+  #shared({ placement, terms }: Rules, more: Partial<Placement>): Rules {
+    const content = JSON.stringify([placement.alternatives.map(expressionsOf), placement.tolerations, more]);
+    return { placement: remember(this.#placements, content, () => ({ ...placement, ...more })), terms };
   }
+}
+
+function withoutPreferences(pod: Pod): Pod {
+  const { spec } = pod;
+  const required = <T>(rules: { requiredDuringSchedulingIgnoredDuringExecution?: T } | undefined) => ({
+    requiredDuringSchedulingIgnoredDuringExecution: rules?.requiredDuringSchedulingIgnoredDuringExecution,
+  });
+  const { nodeAffinity, podAffinity, podAntiAffinity } = spec?.affinity ?? {};
+  const affinity = {
+    nodeAffinity: required(nodeAffinity),
+    podAffinity: required(podAffinity),
+    podAntiAffinity: required(podAntiAffinity),
+  };
+  const topologySpreadConstraints = spec?.topologySpreadConstraints?.filter(
+    ({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule',
+  );
+  return { ...pod, spec: spec && { ...spec, affinity, topologySpreadConstraints } };
 }
 
 function problemOf({ spec }: Pod, schema: LabelSchema): string | undefined {

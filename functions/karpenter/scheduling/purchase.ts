@@ -1,4 +1,5 @@
 import { addResources, fits, maxResources, type Resources } from '../../../shared/index.ts';
+import { sumOf } from '../../../shared/util/collections.ts';
 import { INSTANCE_TYPE, ZONE } from '../apis/labels.ts';
 import type { NodePool } from '../apis/nodepool.ts';
 import type { Pod } from '../apis/pods.ts';
@@ -8,6 +9,8 @@ import type { NodeClaimTemplate, Offer } from './nodeclaim-template.ts';
 import { portsClash, type HostPort } from './ports.ts';
 
 const MAX_TYPES = 30;
+/** With more pods than this, the last few nodes are too small a part of the price to plan twice for. */
+const MAX_SEARCHED_PODS = 100;
 
 /** What the pods on a planned node ask of it, together. */
 export interface Load {
@@ -17,6 +20,8 @@ export interface Load {
   /** Labels that must keep the values of the offer that the pods were placed on. */
   pinned: ReadonlySet<string>;
 }
+
+export const NO_LOAD: Load = { requests: {}, ports: [], requirements: new Set(), pinned: new Set() };
 
 export interface Purchase {
   pool: NodePool;
@@ -28,6 +33,27 @@ export interface Purchase {
   requirements: Requirements;
   requests: Resources;
   pods: Pod[];
+}
+
+type Bought = { purchases: readonly Purchase[]; unplaced: ReadonlyMap<Pod, string> };
+
+export const totalPriceOf = (purchases: readonly Purchase[]): number =>
+  sumOf(purchases, ({ offer }) => offer.price);
+
+/** Whether a second plan, which searches through its last pods, may be noticeably cheaper. */
+export function isWorthSearching({ purchases, unplaced }: Bought): boolean {
+  const pods = sumOf(purchases, (each) => each.pods.length) + unplaced.size;
+  return purchases.length > 0 && pods > 1 && pods <= MAX_SEARCHED_PODS;
+}
+
+/** The second plan, if it places more pods, or costs less without sending any to a pool of lower weight. */
+export function cheaperOf<T extends Bought>(first: T, second: T): T {
+  if (first.unplaced.size !== second.unplaced.size)
+    return second.unplaced.size < first.unplaced.size ? second : first;
+  const weightOf = ({ purchases }: T): number =>
+    sumOf(purchases, ({ pool, pods }) => pods.length * (pool.spec.weight ?? 0));
+  const saves = totalPriceOf(second.purchases) < totalPriceOf(first.purchases) - PRICE_NOISE;
+  return saves && weightOf(second) >= weightOf(first) ? second : first;
 }
 
 /** Those of the offers, in order, that could carry the load in place of `offer`, up to `maxTypes` types. */
@@ -77,6 +103,7 @@ export function leastChoice(template: NodeClaimTemplate, offers: readonly Offer[
 export const chargeFor = (offers: readonly Offer[]): LimitUsage => ({
   capacity: offers.map(({ type }) => type.capacity).reduce(maxResources, {}),
   price: Math.max(...offers.map(({ price }) => price)),
+  listPrice: Math.max(...offers.map(({ listPrice }) => listPrice)),
 });
 
 /**
@@ -92,13 +119,13 @@ export function settle(
 ) {
   const takesAny = !limits.restricts(template) && minValuesOf(template).length === 0;
   const able = substitutes(template.offersWith(placed.custom), placed, load, takesAny ? MAX_TYPES : Infinity);
-  const allowed = able.filter(({ type, price }) => limits.covers(template, type.capacity, price));
+  const allowed = able.filter((each) => limits.covers(template, each));
   const needed = leastChoice(template, allowed) ?? [placed];
   const [offer = placed] = needed;
   const charge = chargeFor(needed);
   const limited = limits.limitedIn(template);
-  const isWithin = ({ type, price }: Offer): boolean =>
-    (!limits.limitsPrice || price <= charge.price + PRICE_NOISE) &&
+  const isWithin = ({ type, price, listPrice }: Offer): boolean =>
+    (!limits.limitsPrice || Math.max(price - charge.price, listPrice - charge.listPrice) <= PRICE_NOISE) &&
     limited.every((name) => (type.capacity[name] ?? 0) <= (charge.capacity[name] ?? 0));
 
   // A claim lists types and zones separately, so every combination of them must be within the limits.

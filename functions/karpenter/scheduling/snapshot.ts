@@ -6,17 +6,24 @@ import type { Pod } from '../apis/pods.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
 import type { InstanceType } from '../cloud/provider.ts';
 import type { SpentQuota } from '../cloud/shortages.ts';
+import type { LabelSample } from './late-labels.ts';
 
 export interface PoolState {
   pool: NodePool;
   /** Of its class. */
   types: readonly InstanceType[];
+  /** The snapshot's, with the NodeOverlays that apply to this pool. */
+  priceList?: readonly InstanceType[];
   /** Why it buys nothing now, as a phrase that follows its name. */
   closed?: string;
   /** It has been edited, and its own function has yet to validate it. */
   unchecked?: boolean;
   /** It is trying again after failures, so it buys one node and waits for that to register. */
   retryingAfterBackoff?: boolean;
+  /** The workloads that it buys nothing for now, after wasted purchases. `why` follows its name. */
+  barred?: { workloads: ReadonlySet<string>; why: string };
+  /** Newest first. */
+  labelSamples?: readonly LabelSample[];
 }
 
 export type DaemonSet = Stored<k8s.V1DaemonSet>;
@@ -45,7 +52,15 @@ export interface Snapshot {
   storage?: Storage;
   /** Names of the claims in a disruption command. */
   disrupting?: readonly string[];
+  /** Pending pods that the scheduler keeps refusing, although they seem to fit on a running node. */
+  refused?: ReadonlySet<Pod>;
   maxHourlyPrice?: number;
+  /** Whether a node that could go is kept until the time that is paid for is nearly over. */
+  keepPaidHour?: boolean;
+  /** Whether preferred affinities and `ScheduleAnyway` spreads are left out of planning. */
+  ignorePreferences?: boolean;
+  /** For the benchmark's baseline: fill nodes up to the largest type, and replace nodes by one at most. */
+  karpenterRules?: boolean;
   /** The account's quotas that are spent now, and what the cloud said of the first. */
   quotas?: readonly SpentQuota[];
   quotaSpent?: string;

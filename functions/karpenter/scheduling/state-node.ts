@@ -9,15 +9,18 @@ import {
 } from '../../../shared/index.ts';
 import { compareText, groupBy } from '../../../shared/util/collections.ts';
 import { parseJson } from '../../../shared/util/json.ts';
+import { reachedAtMs } from '../apis/conditions.ts';
 import { isNodeReady, type Node, type NodeClaim } from '../apis/kinds.ts';
 import type { LabelSchema } from '../apis/label-schema.ts';
 import * as key from '../apis/labels.ts';
-import { isDaemonPod, isFinished, requestsOf, type Pod, type Taint } from '../apis/pods.ts';
+import { heldBy, isDaemonPod, isFinished, type Pod, type Taint } from '../apis/pods.ts';
+import { purposeOf, whyKept, type Purpose } from '../apis/purpose.ts';
 import type { Labels } from '../apis/requirements.ts';
 import { choicesFor } from '../cloud/offerings.ts';
 import { classKey, type CloudProfile } from '../cloud/profile.ts';
-import type { InstanceType } from '../cloud/provider.ts';
+import type { InstanceType, Offering } from '../cloud/provider.ts';
 import { overheadOn, ownerUidOf, type Daemon } from './daemons.ts';
+import { LABELLING_MS, type LateLabels } from './late-labels.ts';
 import type { NodeInfo } from './placement.ts';
 import { hostPortsOf, type HostPort } from './ports.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -48,18 +51,30 @@ export interface StateNode extends Space {
   pods: readonly Pod[];
   /** UIDs of pods. */
   boughtFor: readonly string[];
+  purpose?: Purpose;
+  /** Why its pods must not be moved to save money. */
+  keptBecause?: string;
   initialized: boolean;
+  /** Since it was initialized. Negative before that, and endless for a Node without a claim. */
+  upForMs: number;
   /** Being deleted, or in a disruption command. */
   leaving: boolean;
   /** Before the launch, these two are upper bounds. The price of an unknown type is unset. */
   capacity: Resources;
   price?: number;
+  /** What the cloud charges. It differs from `price` under a NodeOverlay. */
+  listPrice?: number;
 }
 
 const CORDONED = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
 /** Initialized ones first, then by name. */
-export function stateNodesOf(snapshot: Snapshot, daemons: readonly Daemon[], volumes: Volumes): StateNode[] {
+export function stateNodesOf(
+  snapshot: Snapshot,
+  daemons: readonly Daemon[],
+  volumes: Volumes,
+  lateLabels: LateLabels,
+): StateNode[] {
   const podsByNode = groupBy(
     snapshot.pods.filter((pod) => !isFinished(pod)),
     ({ spec }) => spec?.nodeName,
@@ -67,22 +82,27 @@ export function stateNodesOf(snapshot: Snapshot, daemons: readonly Daemon[], vol
   const typesByClass = new Map(
     snapshot.pools.map(({ pool, types }) => [classKey(pool.spec.template.spec.nodeClassRef), types]),
   );
+  const states = new Map(snapshot.pools.map((state) => [state.pool.metadata.name, state]));
 
   function stateNodeOf(name: string, node?: Node, claim?: NodeClaim): StateNode {
     const initialized = !claim || isTrue(claim, 'Initialized');
-    const ofClass = claim && typesByClass.get(classKey(claim.spec.nodeClassRef));
-    const types = (ofClass && !claim?.status?.providerID ? ofClass : snapshot.priceList) ?? ofClass ?? [];
+    const pool = claim?.metadata.labels?.[key.NODE_POOL];
+    const state = states.get(pool ?? '');
+    const ofClass = state?.types ?? (claim && typesByClass.get(classKey(claim.spec.nodeClassRef)));
+    const priceList = state?.priceList ?? snapshot.priceList;
+    const types = (ofClass && !claim?.status?.providerID ? ofClass : priceList) ?? ofClass ?? [];
     const expected = claim && expectedOf(claim, types, snapshot.cloud.labels);
-    const place = {
-      name,
-      labels: labelsOf(node, expected?.labels, snapshot.cloud),
-      taints: taintsOf(node, claim, initialized),
-    };
+    const labels = labelsOf(node, expected?.labels, initialized, snapshot.cloud);
+    const place = { name, labels, taints: taintsOf(node, claim, initialized) };
+    const upForMs = claim ? snapshot.nowMs - (reachedAtMs(claim, 'Initialized') ?? Infinity) : Infinity;
+    const late = upForMs < LABELLING_MS ? lateLabels.of(pool, labels[key.INSTANCE_TYPE]) : undefined;
+    const purpose = purposeOf(claim);
     const pods = (node && podsByNode.get(name)) ?? [];
     const present = new Set(pods.filter(isDaemonPod).map(ownerUidOf));
     const overhead = overheadOn(
       place,
       daemons.filter(({ uid }) => !present.has(uid)),
+      late?.all,
     );
     const reported = (list?: Record<string, string>, estimate?: Resources): Resources => ({
       ...(!initialized && estimate),
@@ -92,12 +112,16 @@ export function stateNodesOf(snapshot: Snapshot, daemons: readonly Daemon[], vol
     // too-small type would be bought repeatedly.
     const measured =
       !claim || initialized || isTrue(claim, 'Registered') ? node?.status?.allocatable : undefined;
-    const used = sumResources([overhead.requests, ...pods.map(({ spec }) => requestsOf(spec))]);
+    const used = sumResources([overhead.requests, ...pods.map(heldBy)]);
     return {
       ...place,
+      labels: late ? { ...late.forPods, ...labels } : labels,
       node,
       claim,
-      pool: claim?.metadata.labels?.[key.NODE_POOL],
+      pool,
+      purpose,
+      keptBecause: whyKept(purpose, snapshot.pods, snapshot.nowMs),
+      upForMs,
       pods,
       room: subtractResources(reported(measured, expected?.allocatable), used),
       ports: [...overhead.ports, ...pods.flatMap(({ spec }) => hostPortsOf(spec))],
@@ -109,7 +133,8 @@ export function stateNodesOf(snapshot: Snapshot, daemons: readonly Daemon[], vol
         !!(node?.metadata.deletionTimestamp ?? claim?.metadata.deletionTimestamp) ||
         !!(claim && snapshot.disrupting?.includes(claim.metadata.name)),
       capacity: { ...expected?.capacity, nodes: 1 },
-      price: expected?.price,
+      price: expected?.offering?.price,
+      listPrice: expected?.listPrice,
     };
   }
 
@@ -129,7 +154,15 @@ export function stateNodesOf(snapshot: Snapshot, daemons: readonly Daemon[], vol
   );
 }
 
-type Expected = { labels: Labels; capacity: Resources; allocatable: Resources; price?: number };
+type Expected = {
+  labels: Labels;
+  capacity: Resources;
+  allocatable: Resources;
+  offering?: Offering;
+  listPrice?: number;
+};
+
+const listPriceOf = ({ price, listPrice = price }: Offering): number => listPrice;
 
 /** What a claim's server is, or what the provider is going to launch for it. */
 function expectedOf(claim: NodeClaim, types: readonly InstanceType[], schema: LabelSchema): Expected {
@@ -137,11 +170,13 @@ function expectedOf(claim: NodeClaim, types: readonly InstanceType[], schema: La
   const labels = schema.normalize(metadata.labels);
   if (status?.providerID) {
     const type = types.find(({ name }) => name === labels[key.INSTANCE_TYPE]);
+    const offering = type?.offerings.find(({ zone }) => zone === labels[key.ZONE]);
     return {
       labels,
       capacity: parseResources(status.capacity),
       allocatable: parseResources(status.allocatable),
-      price: type?.offerings.find(({ zone }) => zone === labels[key.ZONE])?.price,
+      offering,
+      listPrice: offering && listPriceOf(offering),
     };
   }
   const options = choicesFor(claim, types, schema);
@@ -151,16 +186,25 @@ function expectedOf(claim: NodeClaim, types: readonly InstanceType[], schema: La
     labels: { ...likely?.type.labels, ...likely?.offering.labels, ...labels },
     capacity: options.map(({ type }) => type.capacity).reduce(maxResources, {}),
     allocatable: likely?.type.allocatable ?? {},
-    price: options.at(-1)?.offering.price,
+    offering: options.at(-1)?.offering,
+    listPrice: likely && Math.max(...options.map(({ offering }) => listPriceOf(offering))),
   };
 }
 
 /** A cloud controller may overwrite the zone label with a name that offerings do not use. */
-function labelsOf(node: Node | undefined, ofClaim: Labels | undefined, cloud: CloudProfile): Labels {
+function labelsOf(
+  node: Node | undefined,
+  ofClaim: Labels | undefined,
+  initialized: boolean,
+  cloud: CloudProfile,
+): Labels {
   const own = cloud.labels.normalize(node?.metadata.labels);
   const zone = ofClaim?.[key.ZONE] ?? (node && cloud.zoneOf?.(node));
   const labels = own[key.REGISTERED] ? own : { ...own, ...ofClaim };
-  return zone ? { ...labels, [key.ZONE]: zone } : labels;
+  if (!zone) return labels;
+  // Initialization corrects the label of a claim's Node.
+  const labelled = initialized && own[key.ZONE] !== zone && own[key.ZONE];
+  return { ...labels, [key.ZONE]: zone, ...(labelled && { [key.LABELLED_ZONE]: labelled }) };
 }
 
 function taintsOf(node: Node | undefined, claim: NodeClaim | undefined, initialized: boolean): Taint[] {

@@ -2,12 +2,21 @@ import type { V1LabelSelector, V1PodAffinityTerm, V1TopologySpreadConstraint } f
 import { matcherOf, type KubeObject } from '../../../shared/index.ts';
 import { remember } from '../../../shared/util/collections.ts';
 import type { LabelSchema } from '../apis/label-schema.ts';
+import { HOSTNAME, isZoneLabel, LABELLED_ZONE } from '../apis/labels.ts';
 import type { Pod } from '../apis/pods.ts';
-import { accepts, requiredAlternativesOf, requiredTermsOf, SOFT_TAINTS, type NodeInfo } from './placement.ts';
+import {
+  accepts,
+  readsZoneLabel,
+  requiredAlternativesOf,
+  requiredTermsOf,
+  SOFT_TAINTS,
+  type NodeInfo,
+} from './placement.ts';
 
 /** Some pods, counted by the value of one node label. Pods with equal rules share one. */
 export interface TopologyGroup {
   key: string;
+  domainOf(place: NodeInfo): string | undefined;
   includes(pod: Pod): boolean;
   /** Whether pods on this node count. */
   countsOn(place: NodeInfo): boolean;
@@ -87,7 +96,11 @@ export class Terms {
     };
     const nodes = [spec?.nodeSelector, requiredTermsOf(spec), tolerations];
     const group = this.#group(topologyKey, [selection], nodes, () => {
-      const placement = { alternatives: requiredAlternativesOf(spec, this.#schema), tolerations };
+      const placement = {
+        alternatives: requiredAlternativesOf(spec, this.#schema),
+        tolerations,
+        byZoneLabel: readsZoneLabel(spec),
+      };
       return (place) => accepts(placement, place);
     });
     const weight = whenUnsatisfiable === 'ScheduleAnyway' ? 0 : undefined;
@@ -102,8 +115,11 @@ export class Terms {
   ): TopologyGroup {
     return remember(this.#groups, JSON.stringify([key, selections, nodes]), () => {
       const tests = selections.map((selection) => this.#testOf(selection));
+      const [main, byZoneLabel] = [this.#schema.normalizeKey(key), isZoneLabel(key)];
       return {
-        key: this.#schema.normalizeKey(key),
+        key: main,
+        domainOf: ({ name, labels }) =>
+          key === HOSTNAME ? name : (byZoneLabel && labels[LABELLED_ZONE]) || labels[main],
         includes: (pod) => tests.every((test) => test(pod)),
         countsOn: filter(),
       };

@@ -6,9 +6,6 @@ import type { PodClass, Rules } from './pod-class.ts';
 import type { StateNode } from './state-node.ts';
 import type { TopologyGroup, TopologyTerm } from './terms.ts';
 
-const domainOf = ({ key }: TopologyGroup, place: NodeInfo): string | undefined =>
-  key === HOSTNAME ? place.name : place.labels[key];
-
 const isRepelling = ({ type, weight }: TopologyTerm): boolean =>
   type === 'anti-affinity' && weight === undefined;
 
@@ -52,7 +49,7 @@ export class Topology {
   }
 
   holds(term: TopologyTerm, place: NodeInfo): boolean {
-    const domain = domainOf(term.group, place);
+    const domain = term.group.domainOf(place);
     if (domain === undefined) return term.type === 'anti-affinity';
     const counts = this.#countsOf(term.group);
     const here = counts.get(domain) ?? 0;
@@ -64,7 +61,7 @@ export class Topology {
   /** Whether another pod's anti-affinity keeps this pod class off the node. */
   repels(podClass: PodClass, place: NodeInfo): boolean {
     for (const group of this.#membershipOf(podClass).repelled) {
-      const domain = domainOf(group, place);
+      const domain = group.domainOf(place);
       if (domain !== undefined && this.#forbiddenTo(group).has(domain)) return true;
     }
     return false;
@@ -75,7 +72,7 @@ export class Topology {
       if (group.countsOn(place)) this.#count(this.#countsOf(group), group, place, 1);
     }
     for (const term of podClass.terms) {
-      if (isRepelling(term)) this.#forbiddenTo(term.group).add(domainOf(term.group, place));
+      if (isRepelling(term)) this.#forbiddenTo(term.group).add(term.group.domainOf(place));
     }
   }
 
@@ -88,9 +85,17 @@ export class Topology {
   crowdingAt({ terms }: Rules, place: NodeInfo): number {
     let total = 0;
     for (const { type, group } of terms) {
-      if (type === 'spread') total += this.#countsOf(group).get(domainOf(group, place) ?? '') ?? 0;
+      if (type === 'spread') total += this.#countsOf(group).get(group.domainOf(place) ?? '') ?? 0;
     }
     return total;
+  }
+
+  /** The domains that the scheduler counts for a spread and that have the fewest of its pods. */
+  emptiestFor(term: TopologyTerm): string[] {
+    const [counts, fewest] = [this.#countsOf(term.group), this.#fewest(term)];
+    return [...(this.#domains.get(term.group) ?? [])]
+      .filter((each) => (counts.get(each) ?? 0) === fewest)
+      .sort();
   }
 
   /** Among how many domains the pods will be shared out. */
@@ -121,7 +126,7 @@ export class Topology {
   }
 
   #count(counts: Map<string, number>, group: TopologyGroup, place: NodeInfo, pods: number): void {
-    const domain = domainOf(group, place);
+    const domain = group.domainOf(place);
     if (domain !== undefined) counts.set(domain, (counts.get(domain) ?? 0) + pods);
   }
 
@@ -130,7 +135,7 @@ export class Topology {
       const stateNodes = [...(this.#cluster.repelling.get(group) ?? [])].filter((stateNode) =>
         this.#staying.has(stateNode),
       );
-      return new Set(stateNodes.map((stateNode) => domainOf(group, stateNode)));
+      return new Set(stateNodes.map((stateNode) => group.domainOf(stateNode)));
     });
   }
 
@@ -149,7 +154,7 @@ export class Topology {
     const placement = relaxations.at(-1)?.placement;
     for (const { type, group } of terms) {
       if (type !== 'spread' || group.key === HOSTNAME || this.#domains.has(group) || !placement) continue;
-      const open = this.#cluster.templates.filter(({ state }) => !state.closed);
+      const open = this.#cluster.templates.filter(({ closed }) => !closed);
       const offers = open.flatMap((template) => template.offersFor(placement, [group.key]));
       const domains = new Set<string>();
       for (const place of [...this.#staying, ...offers]) addDomain(domains, group, place);
@@ -159,6 +164,6 @@ export class Topology {
 }
 
 function addDomain(domains: Set<string>, group: TopologyGroup, place: NodeInfo): void {
-  const domain = domainOf(group, place);
+  const domain = group.domainOf(place);
   if (domain !== undefined && !domains.has(domain) && group.countsOn(place)) domains.add(domain);
 }

@@ -1,8 +1,10 @@
 import { HOSTNAME } from '../apis/labels.ts';
-import type { Pod } from '../apis/pods.ts';
+import { isTerminating, type Pod } from '../apis/pods.ts';
 import type { Expression } from '../apis/requirements.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
 import type { Storage } from './snapshot.ts';
+
+const BIND_COMPLETED = 'pv.kubernetes.io/bind-completed';
 
 export interface Attachment {
   driver: string;
@@ -32,20 +34,33 @@ export class Volumes {
   readonly #classes;
   readonly #csiNodes;
   readonly #defaultLimits;
+  /** Claims that a bound pod uses, and that only one pod may. */
+  readonly #taken: Set<string>;
 
-  constructor(storage: Storage | undefined, defaultLimits: CloudProfile['volumeLimits']) {
+  constructor(
+    storage: Storage | undefined,
+    defaultLimits: CloudProfile['volumeLimits'],
+    pods: readonly Pod[] = [],
+  ) {
     this.#defaultLimits = defaultLimits;
     this.#claims = byName(storage?.claims);
     this.#volumes = byName(storage?.volumes);
     this.#classes = byName(storage?.classes);
     this.#csiNodes = byName(storage?.csiNodes);
+    this.#taken = new Set(
+      pods
+        .filter((pod) => pod.spec?.volumes?.length && pod.spec.nodeName && !isTerminating(pod))
+        .flatMap((pod) => claimNamesOf(pod).map((name) => `${pod.metadata.namespace}/${name}`))
+        .filter((id) => this.#claims.get(id)?.spec?.accessModes?.includes('ReadWriteOncePod')),
+    );
   }
 
   needsOf(pod: Pod): VolumeNeeds {
     const needs: VolumeNeeds = { places: [], attachments: [] };
     for (const name of claimNamesOf(pod)) {
       const claim = `${pod.metadata.namespace}/${name}`;
-      const found = this.#resolve(claim);
+      const taken = !pod.spec?.nodeName && this.#taken.has(claim);
+      const found = taken ? 'is ReadWriteOncePod, and another pod uses it' : this.#resolve(claim);
       if (typeof found === 'string') {
         needs.problem ??= `its PersistentVolumeClaim ${name} ${found}`;
         continue;
@@ -70,6 +85,8 @@ export class Volumes {
     if (claim.spec?.volumeName) {
       const spec = this.#volumes.get(claim.spec.volumeName)?.spec;
       if (!spec) return `is bound to ${claim.spec.volumeName}, which does not exist`;
+      if (claim.status?.phase === 'Pending' && !claim.metadata.annotations?.[BIND_COMPLETED])
+        return `names the volume ${claim.spec.volumeName} but is not bound to it`;
       const onDisk = spec.local ?? spec.hostPath;
       const host = spec.nodeAffinity?.required?.nodeSelectorTerms
         .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields])

@@ -511,6 +511,9 @@ spec:
       storage: true
       subresources:
         status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.nodes
       additionalPrinterColumns:
         - name: NodeClass
           type: string
@@ -771,7 +774,8 @@ spec:
                   maximum: 100
                   format: int32
                 replicas:
-                  description: "A fixed number of nodes. Not supported: such a pool is not Ready."
+                  description: A fixed number of nodes. Such a pool buys none for pods, and is not
+                    consolidated.
                   type: integer
                   minimum: 0
                   format: int64
@@ -835,3 +839,327 @@ spec:
                   description: The generation of the class that the last pass saw.
                   type: integer
                   format: int64
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeoverlays.karpenter.sh
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: karpenter.sh
+  scope: Cluster
+  names:
+    kind: NodeOverlay
+    listKind: NodeOverlayList
+    plural: nodeoverlays
+    singular: nodeoverlay
+    shortNames:
+      - overlays
+    categories:
+      - karpenter
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Weight
+          type: integer
+          jsonPath: .spec.weight
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Changes the prices and resources of server types, as the autoscaler
+            sees them.
+          properties:
+            apiVersion:
+              type: string
+              description: The version of this object's schema.
+            kind:
+              type: string
+              description: The kind of this object.
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - requirements
+              description: Prices and resources that the cloud does not know of.
+              properties:
+                requirements:
+                  maxItems: 100
+                  type: array
+                  description: The offerings that it applies to, by their labels and their pool's.
+                  items:
+                    type: object
+                    required:
+                      - key
+                      - operator
+                    properties:
+                      key:
+                        type: string
+                        description: A node label.
+                      operator:
+                        type: string
+                        enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          - Gt
+                          - Lt
+                          - Gte
+                          - Lte
+                        description: How the label's value relates to `values`.
+                      values:
+                        description: A set for In and NotIn; one integer for a comparison.
+                        type: array
+                        items:
+                          type: string
+                price:
+                  description: The hourly price to plan with.
+                  type: string
+                  pattern: ^\d+(\.\d+)?$
+                priceAdjustment:
+                  description: A change to the hourly price, such as `+0.001` or `-10%`.
+                  type: string
+                  pattern: ^([+-]\d*\.?\d+|\+\d*\.?\d+%|-\d{1,2}(\.\d+)?%|-100%)$
+                capacity:
+                  description: Extended resources that these nodes will report.
+                  type: object
+                  additionalProperties:
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                      - type: integer
+                      - type: string
+                weight:
+                  description: Where overlays overlap, the highest holds.
+                  type: integer
+                  minimum: 1
+                  maximum: 10000
+                  format: int32
+            status:
+              type: object
+              description: Whether it is in use.
+              properties:
+                conditions:
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: The state of each part of the work.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: Why, as a stable CamelCase word.
+                      message:
+                        type: string
+                        description: Why, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that it was worked out for.
+                        type: integer
+                        format: int64
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: capacitybuffers.autoscaling.x-k8s.io
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: autoscaling.x-k8s.io
+  scope: Namespaced
+  names:
+    kind: CapacityBuffer
+    listKind: CapacityBufferList
+    plural: capacitybuffers
+    singular: capacitybuffer
+    shortNames:
+      - cb
+    categories:
+      - autoscaling
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Replicas
+          type: integer
+          jsonPath: .status.replicas
+        - name: Held
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Provisioning")].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "Headroom: the autoscaler keeps room for this many more pods."
+          properties:
+            apiVersion:
+              type: string
+              description: The version of this object's schema.
+            kind:
+              type: string
+              description: The kind of this object.
+            metadata:
+              type: object
+            spec:
+              type: object
+              description: Room to keep free for pods that do not exist yet.
+              properties:
+                podTemplateRef:
+                  description: A PodTemplate that gives the shape of one spare pod.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                      description: Its name, in the buffer's namespace.
+                scalableRef:
+                  description: A workload whose pods give that shape instead.
+                  type: object
+                  required:
+                    - kind
+                    - name
+                  properties:
+                    apiGroup:
+                      description: "`apps`."
+                      type: string
+                    kind:
+                      type: string
+                      minLength: 1
+                      description: Deployment, StatefulSet or ReplicaSet.
+                    name:
+                      type: string
+                      minLength: 1
+                      description: Its name, in the buffer's namespace.
+                replicas:
+                  description: For how many pods room is kept.
+                  type: integer
+                  minimum: 0
+                  format: int32
+                percentage:
+                  description: The same, as a share of the workload's replicas. With `replicas`,
+                    the larger holds.
+                  type: integer
+                  minimum: 0
+                  format: int32
+                limits:
+                  description: The most that the spare pods may request together.
+                  type: object
+                  additionalProperties:
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                      - type: integer
+                      - type: string
+                provisioningStrategy:
+                  default: buffer.x-k8s.io/active-capacity
+                  description: Only the default is supported.
+                  type: string
+            status:
+              type: object
+              description: What the last pass found.
+              properties:
+                conditions:
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: The state of each part of the work.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: Why, as a stable CamelCase word.
+                      message:
+                        type: string
+                        description: Why, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that it was worked out for.
+                        type: integer
+                        format: int64
+                replicas:
+                  description: For how many pods room is wanted.
+                  type: integer
+                  format: int32
+                podTemplateRef:
+                  description: The PodTemplate in use.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                      description: Its name, in the buffer's namespace.
+                podTemplateGeneration:
+                  description: Its generation.
+                  type: integer
+                  format: int64
+                provisioningStrategy:
+                  description: The strategy in use.
+                  type: string

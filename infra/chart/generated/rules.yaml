@@ -483,6 +483,12 @@ operators:
       - apiGroups:
           - ""
         resources:
+          - podtemplates
+        verbs:
+          - list
+      - apiGroups:
+          - ""
+        resources:
           - secrets
         verbs:
           - get
@@ -516,6 +522,37 @@ operators:
           - daemonsets
         verbs:
           - list
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        verbs:
+          - list
+      - apiGroups:
+          - apps
+        resources:
+          - replicasets
+        verbs:
+          - list
+      - apiGroups:
+          - apps
+        resources:
+          - statefulsets
+        verbs:
+          - list
+      - apiGroups:
+          - autoscaling.x-k8s.io
+        resources:
+          - capacitybuffers
+        verbs:
+          - get
+          - list
+      - apiGroups:
+          - autoscaling.x-k8s.io
+        resources:
+          - capacitybuffers/status
+        verbs:
+          - patch
       - apiGroups:
           - coordination.k8s.io
         resources:
@@ -562,6 +599,19 @@ operators:
           - karpenter.sh
         resources:
           - nodeclaims/status
+        verbs:
+          - patch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeoverlays
+        verbs:
+          - get
+          - list
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeoverlays/status
         verbs:
           - patch
       - apiGroups:
@@ -648,6 +698,13 @@ operators:
           - list
           - watch
       - apiGroups:
+          - autoscaling.x-k8s.io
+        resources:
+          - capacitybuffers
+        verbs:
+          - list
+          - watch
+      - apiGroups:
           - karpenter.hetzner.cloud
         resources:
           - hcloudnodeclasses
@@ -658,6 +715,13 @@ operators:
           - karpenter.sh
         resources:
           - nodeclaims
+        verbs:
+          - list
+          - watch
+      - apiGroups:
+          - karpenter.sh
+        resources:
+          - nodeoverlays
         verbs:
           - list
           - watch

@@ -13,6 +13,8 @@ const POLL_MS = 100;
 export class StandInMachines {
   /** Whether a server's user data gets it into the cluster. */
   joins: (server: Server) => boolean = () => true;
+  /** Changes the Node that a server registers, as a faulty image would. */
+  alter: (node: ReturnType<typeof nodeFor>) => ReturnType<typeof nodeFor> = (node) => node;
   readonly #admin: Admin;
   readonly #project: Project;
   readonly #joined = new Map<number, string>();
@@ -55,9 +57,11 @@ export class StandInMachines {
     }
     for (const server of project.servers.values()) {
       if (server.status !== 'running' || this.#joined.has(server.id) || !this.joins(server)) continue;
-      await this.#admin.create(nodes, nodeFor(server, project.now()), 'kubelet').catch((error: unknown) => {
-        if (!hasStatus(error, 409)) throw error;
-      });
+      await this.#admin
+        .create(nodes, this.alter(nodeFor(server, project.now())), 'kubelet')
+        .catch((error: unknown) => {
+          if (!hasStatus(error, 409)) throw error;
+        });
       this.#joined.set(server.id, server.name);
     }
   }
@@ -92,6 +96,7 @@ export function nodeFor({ id, name, server_type: type, location }: Server, nowMs
         'topology.kubernetes.io/zone': datacenter,
         'failure-domain.beta.kubernetes.io/zone': datacenter,
         'csi.hetzner.cloud/location': location.name,
+        'instance.hetzner.cloud/provided-by': 'cloud',
       },
     },
     spec: {

@@ -1,3 +1,4 @@
+import { optimumOf, smallWorkload } from '../../support/operators/optimum.ts';
 import { planFor, priceOf, TYPES } from '../../support/operators/planning.ts';
 import { deploymentsFor, lowerBound, podsIn } from '../../support/operators/workloads.ts';
 import { runScript } from '../child.ts';
@@ -33,12 +34,16 @@ const section: Section = async ({ profileFolder }) => {
   const large = await planOnce(20_000);
   const both = ratios();
   const [ruled, plain] = [both.map(([each]) => each), both.map(([, each]) => each)];
+  const exact = Array.from({ length: 200 }, (_, seed) => {
+    const pods = smallWorkload(seed);
+    return priceOf(planFor({ pods })) / optimumOf(pods, TYPES);
+  });
   return [
     {
       name: 'planning 5,000 pods on 400 types',
       value: `${Math.round(rate)} pods/s`,
-      target: 'at least 2,000',
-      met: rate >= 2000,
+      target: 'at least 4,000',
+      met: rate >= 4000,
     },
     forComparison('planning 20,000 pods', `${Math.round(20_000 / (large.ms / 1000))} pods/s`),
     {
@@ -55,6 +60,13 @@ const section: Section = async ({ profileFolder }) => {
     },
     forComparison('the same, worst workload', Math.max(...ruled).toFixed(3)),
     forComparison('mean over a bound that ignores every rule', mean(plain).toFixed(3)),
+    {
+      name: 'up to 12 pods: price over the exact optimum, mean',
+      value: mean(exact).toFixed(4),
+      target: 'at most 1.02',
+      met: mean(exact) <= 1.02,
+    },
+    forComparison('the same, worst of 200 workloads', Math.max(...exact).toFixed(4)),
   ];
 };
 export default section;

@@ -7,7 +7,7 @@ import { declareAutoscaler } from '../../../functions/karpenter/autoscaler/decla
 import { allowedBy, budgetProblem } from '../../../functions/karpenter/disruption/budgets.ts';
 import { DisruptionCandidates } from '../../../functions/karpenter/disruption/candidates.ts';
 import { POD_SET } from '../../../functions/karpenter/disruption/consolidatability.ts';
-import { decide, proposalOf, validate } from '../../../functions/karpenter/disruption/decide.ts';
+import { decide, proposalOf, turnsOf, validate } from '../../../functions/karpenter/disruption/decide.ts';
 import { poolProblem } from '../../../functions/karpenter/nodepool/validation.ts';
 import { Cluster } from '../../../functions/karpenter/scheduling/cluster.ts';
 import { HOUR, MINUTE } from '../../../shared/util/duration.ts';
@@ -80,22 +80,23 @@ describe('budgets', () => {
         );
         const pods = all.flatMap((each, index) => (each.pods ? [on(`n${index}`)] : []));
         const disrupting = all.flatMap(({ state }, index) => (state === 'leaving' ? [`n${index}`] : []));
-        const { decision } = decide(
-          candidatesOf({
-            machines,
-            pods,
-            disrupting,
-            pools: poolWith({ budgets: [{ nodes: `${percent}%` }] }),
-          }),
-        );
+        const disruptable = candidatesOf({
+          machines,
+          pods,
+          disrupting,
+          pools: poolWith({ budgets: [{ nodes: `${percent}%` }] }),
+        });
+        const { decision } = decide(disruptable);
         if (!decision) return;
         const out = all.filter(({ state }) => state === 'down' || state === 'leaving').length;
-        expect(decision.candidates.length + out).toBeLessThanOrEqual(Math.ceil((all.length * percent) / 100));
+        expect(turnsOf(disruptable, decision).claims.length + out).toBeLessThanOrEqual(
+          Math.ceil((all.length * percent) / 100),
+        );
         const before =
           decision.reason === 'Drifted'
             ? Infinity
             : decision.candidates.reduce((sum, { stateNode }) => sum + stateNode.price, 0);
-        expect(decision.replacements[0]?.offer.price ?? 0).toBeLessThan(before);
+        expect(decision.replacements.reduce((sum, { offer }) => sum + offer.price, 0)).toBeLessThan(before);
       }),
       { numRuns: 60 },
     );

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { Cluster } from '../../../functions/karpenter/scheduling/cluster.ts';
 import { worthOpeningTogether } from '../../../functions/karpenter/scheduling/reservations.ts';
+import { decided, poolWith } from '../../support/operators/disrupting.ts';
 import {
+  NOW,
   HOSTNAME,
   machineOf,
   near,
@@ -53,5 +55,24 @@ describe('pods that must share a host', () => {
     const together = (pods) =>
       worthOpeningTogether(new Cluster(snapshotOf({ pods })), planFor({ pods })).size;
     expect([teams, team('a'), podsOf(4, { cpu: 9 })].map(together)).toEqual([4, 0, 0]);
+  });
+});
+
+describe('two groups that the scheduler has squeezed onto one new node', () => {
+  const member = (app, nodeName) => podOf({ app, nodeName, cpu: 1, ...near(HOSTNAME, app) });
+  const pods = [member('x', 'a'), member('x', 'a'), member('y', 'a'), member('y')];
+
+  function decision(purpose, agoMs) {
+    const record = { version: 1, orderedAtMs: 0, generations: '', workloads: [], ...purpose };
+    const machine = machineOf('a', 'cx33', {
+      annotations: { 'outboard.dev/purpose': JSON.stringify(record) },
+    });
+    machine.claim.status.conditions[2].lastTransitionTime = new Date(NOW - agoMs).toISOString();
+    return decided({ machines: [machine], pods, pools: poolWith({ consolidateAfter: 'Never' }) });
+  }
+
+  it('begin again elsewhere, once', () => {
+    expect(decision({}, 60_000)).toMatch(/^replace a with .*must each share a host/);
+    expect([decision({ replacing: true }, 60_000), decision({}, 3_600_000)]).toEqual([undefined, undefined]);
   });
 });
