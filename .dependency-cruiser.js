@@ -24,6 +24,11 @@ const LAYERS = {
   'shared/platform/aws/': ['stage', 'credentials', 'lambda'],
   'functions/': [['heartbeat', 'coder', 'instanceha', 'kube-bind', 'karpenter'], 'hetzner'],
   'functions/coder/': ['common', 'api', 'postgres', ['control-plane', 'provisioner', 'workspace-proxy']],
+  'functions/kube-bind/': [
+    'apis',
+    'common',
+    ['request', 'export-request', 'export', 'service-namespace', 'cluster-binding'],
+  ],
   'functions/karpenter/': [
     'apis',
     'cloud',

@@ -67,5 +67,21 @@ functions:
     handler: functions/kube-bind/request/handler.handler
     sweeps: { request-expiry: 5m, resync: 1h }
 
+  kube-bind-export-req:
+    handler: functions/kube-bind/export-request/handler.handler
+    sweeps: { request-expiry: 5m, resync: 1h }
+
+  kube-bind-export:
+    handler: functions/kube-bind/export/handler.handler
+    sweeps: { resync: 1h }
+
+  kube-bind-namespace:
+    handler: functions/kube-bind/service-namespace/handler.handler
+    sweeps: { resync: 1h }
+
+  kube-bind-binding:
+    handler: functions/kube-bind/cluster-binding/handler.handler
+    sweeps: { resync: 1h }
+
   heartbeat:
     handler: functions/heartbeat/handler.handler

@@ -1,3 +1,31 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: databases.example.com
+  labels:
+    kube-bind.io/exported: 'true'
+spec:
+  group: example.com
+  scope: Namespaced
+  names: { kind: Database, plural: databases }
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                size: { type: string }
+            status:
+              type: object
+              properties:
+                host: { type: string }
+---
 apiVersion: kube-bind.io/v1alpha2
 kind: APIServiceExportTemplate
 metadata:
@@ -8,6 +36,11 @@ spec:
     - group: example.com
       resource: databases
       versions: [v1]
+  permissionClaims:
+    - resource: secrets
+      selector:
+        labelSelector:
+          matchLabels: { app: database }
 ---
 apiVersion: kube-bind.io/v1alpha2
 kind: BindableResourcesRequest

@@ -2,6 +2,7 @@ import { EventBridgeBus } from '../../forwarder/eventbridge.ts';
 import { keepFootprintSmall } from '../../forwarder/footprint.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
+import { enabledBy } from '../../infra/manifests/rbac.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { roundTripWatch } from '../../shared/dispatch/round-trip.ts';
 import { watchesOf } from '../../shared/dispatch/watches.ts';
@@ -11,12 +12,14 @@ import { messageOf, OutboardError } from '../../shared/util/errors.ts';
 import { structuredLog } from '../../shared/util/logger.ts';
 import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
 import { chooseOperators, withExamples, withKubeconfig, type Define } from '../input/command.ts';
+import { chooseFeatures, enableOption } from '../input/features.ts';
 import { serve, withHealthAddress } from '../local/serve.ts';
 
 interface Options extends KubeconfigChoice {
   cluster: string;
   bus: string;
   operators?: string;
+  enable?: string;
   healthAddress?: string;
 }
 
@@ -27,13 +30,14 @@ export const define: Define = (command) => {
     .requiredOption('--cluster <name>', "this cluster's name in outboard.yaml")
     .requiredOption('--bus <name>', 'the name or ARN of the event bus')
     .option('--operators <names>', 'watch only for these operators, separated by commas')
+    .addOption(enableOption('also watch for the functions that these settings turn on'))
     .action(forward);
 };
 
 async function forward(options: Options): Promise<void> {
   keepFootprintSmall();
   const cluster = checkClusterName(options.cluster);
-  const chosen = chooseOperators(declarations, options.operators);
+  const chosen = enabledBy(chooseOperators(declarations, options.operators), chooseFeatures(options.enable));
   const watches = [...watchesOf(chosen), roundTripWatch(chosen)];
   const connection = connectTo(options);
   const bus = new EventBridgeBus(options.bus);

@@ -21,6 +21,7 @@ import { planLines } from '../output/plan-text.ts';
 
 interface Options extends ClusterOptions {
   filename?: string[];
+  delete?: boolean;
 }
 
 export const define: Define = (command) => {
@@ -28,6 +29,7 @@ export const define: Define = (command) => {
     'outboard plan',
     'outboard plan coderprovisioner/ci -n coder',
     'outboard plan -f web.yaml',
+    'outboard plan --delete coderprovisioner/ci -n coder',
   ];
   withCluster(withExamples(command, ...examples))
     .argument('[kind/name...]', 'one object, or all of a kind (default: the whole cluster)')
@@ -36,6 +38,7 @@ export const define: Define = (command) => {
       'as if this file or folder were applied; - for standard input; may be repeated',
       (file, earlier: string[] | undefined) => [...(earlier ?? []), file],
     )
+    .option('--delete', 'as if the named object were deleted')
     .option('-n, --namespace <name>', 'the namespace of the object, or the only one to plan')
     .addHelpText('after', '\nExit codes: 0 no changes, 3 changes, 1 cannot tell, 2 bad input.')
     .action(plan);
@@ -49,6 +52,7 @@ async function plan(words: string[], options: Options): Promise<void> {
           all.map(({ declaration }) => declaration),
         )
       : undefined;
+  if (options.delete && !target?.name) throw new InputError('--delete needs one object, as KIND/NAME');
   const manifests = options.filename && (await readManifests(options.filename));
   const local = localConfig(options);
   const { cluster, settings } = local;
@@ -118,5 +122,6 @@ async function wakeTarget(planner: Planner, operator: Operator, name: string | u
       : '; check the name, or';
     throw new OutboardError(`there is no ${kind.kind} ${name}${place} plan a new one with -f`);
   }
-  planner.wake(operator, { namespace, name }, 'request');
+  if (options.delete) await planner.delete(kind, { namespace, name });
+  else planner.wake(operator, { namespace, name }, 'request');
 }

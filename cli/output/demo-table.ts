@@ -21,9 +21,10 @@ export class DemoTable {
 
   /** Whether everything has converged. */
   async refresh(whenConverged: string): Promise<boolean> {
-    const lists = await Promise.all(
-      declarations.filter(isKindDeclaration).map(({ kind }) => this.#admin.list(kind)),
-    );
+    const reporting = declarations
+      .filter(isKindDeclaration)
+      .filter(({ status }) => 'conditions' in status.shape);
+    const lists = await Promise.all(reporting.map(({ kind }) => this.#admin.list(kind)));
     const rows = lists.flat().map((object) => this.#row(object));
     const awaited = (await Promise.all(this.#scenes.map(async (scene) => scene.awaited?.()))).find(Boolean);
     const converged = rows.length > 0 && !awaited && rows.every(([, , ready]) => ready === 'True');

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { declarations } from '../../functions/declarations.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
+import { groupBy } from '../../shared/util/collections.ts';
 import { crdsOf, type Document } from './crds.ts';
 import { ELECTION_RULES, featuresOf, forwarderRules, merged, ROUND_TRIP_RULE, rulesOf } from './rbac.ts';
 
@@ -30,6 +31,9 @@ const fileOf = (...documents: unknown[]): string =>
 const rulesUnder = (own: readonly Declaration[], feature?: string) =>
   merged(own.flatMap(rulesOf).filter((rule) => rule.feature === feature));
 
+const functionsUnder = (own: readonly Declaration[], feature?: string) =>
+  own.filter((each) => each.feature === feature);
+
 /** What the chart's templates read, by path below `generated/`. */
 export function chartFiles(all: readonly Declaration[]): Record<string, string> {
   const families = [...new Set(all.map(({ family }) => family))].map(
@@ -42,12 +46,15 @@ export function chartFiles(all: readonly Declaration[]): Record<string, string> 
         {
           functions: merged([...rulesUnder(own), ROUND_TRIP_RULE]),
           features: Object.fromEntries(featuresOf(own).map((feature) => [feature, rulesUnder(own, feature)])),
-          forwarder: forwarderRules(own),
+          forwarder: forwarderRules(functionsUnder(own)),
+          forwarderFeatures: Object.fromEntries(
+            featuresOf(own).map((feature) => [feature, forwarderRules(functionsUnder(own, feature))]),
+          ),
         },
       ] as const,
   );
-  const crds = families.map(
-    ([family, own]) => [`crds-${family}.yaml`, fileOf(...crdsOf(own).map(kept))] as const,
+  const crds = [...groupBy(all, ({ family, feature }) => feature ?? family)].map(
+    ([name, own]) => [`crds-${name}.yaml`, fileOf(...crdsOf(own).map(kept))] as const,
   );
   return {
     'rules.yaml': fileOf({ election: ELECTION_RULES, operators: Object.fromEntries(rules) }),

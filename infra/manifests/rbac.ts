@@ -24,6 +24,12 @@ export const rulesOf = (declaration: Declaration): DeclaredRule[] =>
 export const featuresOf = (declarations: readonly Declaration[]): string[] =>
   [...new Set(declarations.flatMap(rulesOf).flatMap(({ feature }) => feature ?? []))].sort();
 
+/** The functions that are on when these settings, and no others, are true. */
+export const enabledBy = <T extends Declaration>(
+  declarations: readonly T[],
+  features: readonly string[],
+): T[] => declarations.filter(({ feature }) => !feature || features.includes(feature));
+
 function impliedRules(declaration: Declaration): DeclaredRule[] {
   const common = [
     { apiGroups: [''], resources: ['events'], verbs: ['create'] },
@@ -104,7 +110,7 @@ export function clusterRolesOf(
           .filter(({ feature }) => !feature || features.includes(feature)),
       ]),
     ]),
-    ['forwarder', forwarderRules(declarations)],
+    ['forwarder', forwarderRules(enabledBy(declarations, features))],
     ['election', ELECTION_RULES],
   ];
   const { apiVersion, kind } = clusterRoles;

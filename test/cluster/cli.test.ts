@@ -12,7 +12,8 @@ import { hasUpstream, upstream } from '../support/upstream.ts';
 let sandbox;
 beforeAll(async () => {
   sandbox = await Sandbox.start({ controllers: false, scheduler: false });
-  await sandbox.kubectl(['apply', '--server-side', '-f', '-'], (await runCli(['crds'])).stdout);
+  const { stdout } = await runCli(['crds', '--enable', 'kube-bind.exports']);
+  await sandbox.kubectl(['apply', '--server-side', '-f', '-'], stdout);
 });
 afterAll(() => sandbox?.stop());
 

@@ -1,5 +1,10 @@
-import { clusterBindings, exportRequests, templates } from '../../functions/kube-bind/request/companions.ts';
-import { CLAIM } from '../../functions/kube-bind/request/names.ts';
+import {
+  clusterBindings,
+  exportRequests,
+  serviceExports,
+  templates,
+} from '../../functions/kube-bind/apis/kinds.ts';
+import { CLAIM } from '../../functions/kube-bind/apis/names.ts';
 import { identityHash } from '../../functions/kube-bind/request/namespace.ts';
 import { requestOperator as operator } from '../../functions/kube-bind/request/reconciler.ts';
 import { companionCrd } from '../../sandbox/stand-ins/companion-crd.ts';
@@ -11,7 +16,7 @@ const { kind } = operator.declaration;
 
 export const scenario: Scenario = {
   operator,
-  crds: [clusterBindings, templates, exportRequests].map(companionCrd),
+  crds: [clusterBindings, templates, exportRequests, serviceExports].map(companionCrd),
   sandbox: { scheduler: false },
   async start({ admin }) {
     const spec = { scope: 'Namespaced', resources: [{ group: 'example.com', resource: 'queues' }] };
@@ -48,7 +53,10 @@ function prepare(admin, namespace) {
       const { kubeconfig } = await entries('kubeconfig');
       const provisioned = {
         claim: (await admin.get(namespaces, consumer))?.metadata.annotations[CLAIM],
-        objects: await Promise.all([secrets, roleBindings, clusterBindings, exportRequests].map(names)),
+        objects: await Promise.all([secrets, clusterBindings].map(names)),
+        bound: (await names(roleBindings)).includes('kube-binder'),
+        // Where the other functions run too, the export request becomes an export and expires.
+        asked: [...new Set([...(await names(exportRequests)), ...(await names(serviceExports))])],
         hasToken: kubeconfig?.includes((await entries('kube-binder')).token),
       };
       const object = await read();

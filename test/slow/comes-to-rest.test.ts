@@ -76,36 +76,22 @@ it.each(Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index))(
       rig.hetzner.refill();
       const acted = await runWorkloads(world, pool, deployments, random, SCHEDULER_FAULTS[scheduler]);
       await rig.check(pool);
-      const { changes } = await rig.autoscale();
+      const { changes, outcome } = await rig.autoscale();
       const claims = JSON.stringify(await rig.claims(pool));
       await rig.reconcileClaims();
       const busy =
         acted ||
         changes.some((each) => !each.startsWith('report ')) ||
         claims !== JSON.stringify(await rig.claims(pool));
-      [quietMs, stepMs] = busy
-        ? [0, 8 * SECOND]
-        : [quietMs + stepMs, Math.min(Math.max(stepMs, SECOND) * 4, 7 * HOUR)];
+      const timerMs = outcome.type === 'wait' ? outcome.ms : Infinity;
+      stepMs = Math.max(8 * SECOND, busy ? 0 : Math.min(stepMs * 4, 7 * HOUR, timerMs));
+      quietMs = busy ? 0 : quietMs + stepMs;
       world.clockOffsetMs += stepMs;
     }
 
     const all = await world.admin.list(pods, { namespace: pool });
     const bought = rig.hetzner.calls.filter(
       ({ body, response }) => body?.server_type && response?.status === 201,
-    );
-    console.log(
-      seed,
-      story,
-      rounds,
-      'rounds',
-      bought.length,
-      'bought',
-      all.length,
-      'pods',
-      all.filter(({ spec }) => !spec.nodeName).length,
-      'pending',
-      rig.servers(pool).length,
-      'servers',
     );
     // Three wasted purchases and 18 waits for each workload, and a few tries for each pod.
     expect(bought.length, story).toBeLessThanOrEqual(21 * deployments.length + 3 * all.length);
@@ -118,6 +104,6 @@ it.each(Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index))(
         told.map(({ involvedObject }) => involvedObject.name),
         story,
       ).toContain(metadata.name);
-    expect(rig.servers(pool).length, story).toBeLessThanOrEqual(all.length + 3);
+    expect(rig.servers(pool).length, story).toBeLessThanOrEqual(all.length + 2);
   },
 );

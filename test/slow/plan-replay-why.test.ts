@@ -90,6 +90,17 @@ describe('plan', () => {
     );
   });
 
+  it.concurrent('with --delete shows what a deletion would revoke, and deletes nothing', async () => {
+    const { namespace, pass, read } = await provisionerCase(world);
+    await pass();
+
+    const { code, stdout } = await outboard('plan', '--delete', 'coderprovisioner/ci', '-n', namespace);
+
+    expect([code, (await read()).metadata.deletionTimestamp]).toEqual([3, undefined]);
+    expect(stdout).toContain('! revoke key ci in Coder');
+    expect((await outboard('plan', '--delete', 'coderprovisioner')).code).toBe(2);
+  });
+
   it.concurrent(
     'with -f removes what the file has dropped, and finds no change in what kubectl prints',
     async () => {

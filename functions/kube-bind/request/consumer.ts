@@ -1,19 +1,33 @@
-import { ensure, hasStatus, kinds, together, type Secret } from '../../../shared/index.ts';
+import {
+  ensure,
+  hasStatus,
+  kinds,
+  MINUTE,
+  SECOND,
+  Stop,
+  together,
+  wait,
+  type Secret,
+} from '../../../shared/index.ts';
 import { OutboardError } from '../../../shared/util/errors.ts';
 import { sameJson } from '../../../shared/util/json.ts';
-import { clusterBindings, type ClusterBinding, type SecretKeyRef } from './companions.ts';
+import { clusterBindings, type ClusterBinding, type SecretKeyRef } from '../apis/kinds.ts';
 import { CONSUMER_RULES, type Pass } from './declaration.ts';
-import { AUTHOR, BINDER, BINDING, IDENTITY, KUBECONFIG, PRETTY_NAME } from './names.ts';
+import { AUTHOR, BINDER, BINDING, IDENTITY, KUBECONFIG, PRETTY_NAME } from '../apis/names.ts';
 
 const TOKEN_TYPE = 'kubernetes.io/service-account-token';
 const TOKEN_ACCOUNT = 'kubernetes.io/service-account.name';
+
+export interface Issued {
+  token: Secret;
+  ca: Secret;
+}
 
 export interface Consumer {
   namespace: string;
   /** Where the konnector looks for its kubeconfig. */
   kubeconfigRef: SecretKeyRef;
-  /** Unset until Kubernetes' token controller has filled the Secret in. */
-  issued?: { token: Secret; ca: Secret };
+  issued?: Issued;
 }
 
 export const kubeconfigRefOf = (binding: ClusterBinding | undefined): SecretKeyRef => ({
@@ -50,19 +64,29 @@ async function ensureBinding({ kube, object, settings }: Pass, identity: string,
   }
 }
 
-async function issueToken(pass: Pass, namespace: string): Promise<Consumer['issued']> {
+async function issueToken(pass: Pass, namespace: string): Promise<Issued | undefined> {
   // In this order: the token controller deletes a token Secret whose account does not exist.
   await ensure(pass.kube, kinds.serviceAccounts, { metadata: { name: BINDER, namespace } });
-  const { type, metadata, data } = await ensure(pass.kube, kinds.secrets, {
+  const secret = await ensure(pass.kube, kinds.secrets, {
     metadata: { name: BINDER, namespace, annotations: { [TOKEN_ACCOUNT]: BINDER } },
     type: TOKEN_TYPE,
   });
+  return issuedIn(pass, secret);
+}
+
+/** Undefined until Kubernetes' token controller has filled the Secret in. */
+export function issuedIn(pass: Pass, { type, metadata, data }: kinds.SecretObject): Issued | undefined {
   if (type !== TOKEN_TYPE || metadata.annotations?.[TOKEN_ACCOUNT] !== BINDER)
     throw new OutboardError(
-      `Secret ${namespace}/${BINDER} is not a token of ServiceAccount ${BINDER}; delete it`,
+      `Secret ${metadata.namespace}/${BINDER} is not a token of ServiceAccount ${BINDER}; delete it`,
     );
   const [token, ca] = [pass.secrets.usable(data?.token), pass.secrets.usable(data?.['ca.crt'])];
   return token && ca && { token, ca };
+}
+
+export function waitingForToken(namespace: string): Stop {
+  const message = `Waiting for Kubernetes to fill in the token Secret ${namespace}/${BINDER}`;
+  return new Stop(wait(2 * SECOND, 'WaitingForToken', message, 5 * MINUTE));
 }
 
 /** The order of verbs means nothing, and upstream's backend may be looking after the same role. */

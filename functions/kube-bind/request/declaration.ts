@@ -1,29 +1,18 @@
 import {
   declareKind,
   kinds,
-  MINUTE,
   namespacedKind,
   watch,
   type PassOf,
-  type PolicyRule,
   type Resource,
 } from '../../../shared/index.ts';
-import { API_VERSION } from './companions.ts';
+import { EXPIRY_SWEEP, rule } from '../apis/declaring.ts';
+import { isFinal } from '../apis/kinds.ts';
 import { expiryOf } from './expiry.ts';
-import { BINDER, CLAIM, IDENTITY, KUBECONFIG } from './names.ts';
-import { isFinal, spec, status, type Spec, type Status } from './schema.ts';
+import { API_VERSION, BINDER, CLAIM, GROUP, IDENTITY, KUBECONFIG, RBAC } from '../apis/names.ts';
+import { spec, status, type Spec, type Status } from './schema.ts';
 
 export type Request = Resource<Spec, Status>;
-
-const GROUP = 'kube-bind.io';
-const RBAC = 'rbac.authorization.k8s.io';
-const SWEEP_MS = 5 * MINUTE;
-
-const rule = (group: string, resource: string, verbs: string): PolicyRule => ({
-  apiGroups: [group],
-  resources: [resource],
-  verbs: verbs.split(' '),
-});
 
 /** What a consumer may do in its own namespace. We must hold these permissions to grant them. */
 export const CONSUMER_RULES = [
@@ -79,11 +68,11 @@ export const request = declareKind({
   ],
   sweeps: [
     {
-      name: 'request-expiry',
-      everyMs: SWEEP_MS,
+      ...EXPIRY_SWEEP,
       // Requests that expire before the next sweep are woken too. Their pass sets a timer, in case the earlier one
       // was lost.
-      wakes: ({ spec, status }, nowMs) => (expiryOf(spec, status) ?? Infinity) <= nowMs + SWEEP_MS,
+      wakes: ({ spec, status }, nowMs) =>
+        (expiryOf(spec, status) ?? Infinity) <= nowMs + EXPIRY_SWEEP.everyMs,
     },
   ],
   rights: [

@@ -1,5 +1,6 @@
 import { parseDuration } from '../../../shared/util/duration.ts';
-import { isFinal, type Spec, type Status } from './schema.ts';
+import { isFinal } from '../apis/kinds.ts';
+import type { Spec, Status } from './schema.ts';
 
 /** When the request is to be deleted, in epoch milliseconds. Undefined is never, as for a TTL that does not parse. */
 export function expiryOf({ ttlAfterFinished = '' }: Spec, status: Status | undefined): number | undefined {

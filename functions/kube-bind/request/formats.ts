@@ -1,14 +1,15 @@
 import { parse, stringify } from 'yaml';
 import * as z from 'zod';
 import { parseJson, sameJson, type JsonObject } from '../../../shared/util/json.ts';
-import { API_VERSION } from './companions.ts';
+import { API_VERSION } from '../apis/names.ts';
 
 // What consumers read. These work on plain values, so they run only inside `secrets.derive`, and never throw.
 // They are imported on use: most cold starts are for a sweep, which needs no YAML.
 
 export interface Access {
   server: string;
-  ca: Buffer;
+  /** Unset for a certificate that is publicly trusted. */
+  ca?: Buffer;
   serverName?: string;
   namespace: string;
   token: string;
@@ -34,7 +35,7 @@ function parseQuietly(text: string): unknown {
 export function kubeconfigFor({ server, ca, serverName, namespace, token }: Access, stored = ''): string {
   const name = 'default';
   const cluster = {
-    'certificate-authority-data': ca.toString('base64'),
+    'certificate-authority-data': ca?.toString('base64'),
     server,
     'tls-server-name': serverName || undefined,
   };

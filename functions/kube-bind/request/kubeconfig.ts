@@ -1,67 +1,33 @@
 import { createOrRead, kinds, Secret, type Context } from '../../../shared/index.ts';
-import { OutboardError } from '../../../shared/util/errors.ts';
-import type { Consumer } from './consumer.ts';
+import { externalAddress, ownAddress, SYSTEM, type Address } from './address.ts';
+import type { Consumer, Issued } from './consumer.ts';
 
-interface Address {
-  server: string;
-  ca?: string;
-  serverName?: string;
-}
-
-/** How we reach the API server ourselves. It takes nothing but public facts from the connection. */
-const ownAddress = (context: Context): Promise<Address> =>
-  context.call({
-    system: 'connection',
-    target: 'address',
-    writes: false,
-    words: "look up the API server's address and CA",
-    async run({ connection }) {
-      const { server, options } = await connection.endpoint();
-      return {
-        server: server.origin + server.pathname.replace(/\/$/, ''),
-        // The certificates alone: a CA file may hold its key too.
-        ca: options.ca
-          ?.toString()
-          .match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\r?\n?/g)
-          ?.join(''),
-        serverName: options.servername,
-      };
-    },
-  });
-
-/** How consumers reach it: as the settings say, else as we do. */
-export async function externalAddress(context: Context): Promise<Address> {
-  const { externalAddress, externalCa, externalServerName } = context.settings['kube-bind'];
-  const own = await ownAddress(context);
-  const server = externalAddress ?? own.server;
-  if (!server.startsWith('https://'))
-    throw new OutboardError(
-      'the API server is not reached by https; set kube-bind.externalAddress in outboard.yaml',
+/** Returns `stored` if it is right for any of the address's CAs. */
+async function renderer(context: Context, { cas, ...address }: Address, namespace: string, token: Secret) {
+  const { kubeconfigFor } = await import('./formats.ts');
+  return (stored: Secret | undefined): Secret =>
+    context.secrets.derive(
+      'write the kubeconfig',
+      [token, stored ?? '', ...cas],
+      (bytes, old, ...choices) => {
+        const before = old.toString();
+        const texts = choices.map((ca) => {
+          const access = { ...address, namespace, token: bytes.toString() };
+          return kubeconfigFor({ ...access, ca: ca.toString() === SYSTEM ? undefined : ca }, before);
+        });
+        return new Secret(texts.includes(before) ? before : (texts[0] ?? ''));
+      },
     );
-  return {
-    server,
-    ca: externalCa ?? own.ca,
-    serverName: externalServerName ?? (externalAddress ? undefined : own.serverName),
-  };
 }
 
 /** Writes the one entry that the ClusterBinding refers to, if it differs, and returns it. */
 export async function storeKubeconfig(
   context: Context,
   { namespace, kubeconfigRef: { name, key } }: Consumer,
-  issued: NonNullable<Consumer['issued']>,
+  { token, ca }: Issued,
 ): Promise<Secret> {
   const { kube } = context;
-  const { kubeconfigFor } = await import('./formats.ts');
-  const { ca: givenCa, ...address } = await externalAddress(context);
-  const render = (stored: Secret | undefined): Secret =>
-    context.secrets.derive(
-      'write the kubeconfig',
-      [issued.token, givenCa ?? issued.ca, stored ?? ''],
-      (token, ca, before) =>
-        new Secret(kubeconfigFor({ ...address, ca, namespace, token: token.toString() }, before.toString())),
-    );
-
+  const render = await renderer(context, await externalAddress(context, ca), namespace, token);
   const secret =
     (await kube.get(kinds.secrets, name, namespace)) ??
     (await createOrRead(kube, kinds.secrets, {
@@ -74,4 +40,21 @@ export async function storeKubeconfig(
   if (!context.secrets.equal(stored, kubeconfig))
     await kube.patch(kinds.secrets, secret, { data: { [key]: kubeconfig } });
   return kubeconfig;
+}
+
+/** Whether a stored kubeconfig cannot work: it holds an earlier token, or the cluster's CA for a public certificate. */
+export async function isDead(
+  context: Context,
+  stored: Secret,
+  namespace: string,
+  { token, ca }: Issued,
+): Promise<boolean> {
+  const { secrets, settings } = context;
+  if (!secrets.derive('find the token', [stored, token], (text, part) => text.includes(part))) return true;
+  const { externalAddress, externalCa } = settings['kube-bind'];
+  if (externalAddress || externalCa) return false;
+  const { ca: trusted, ...own } = await ownAddress(context);
+  if (trusted !== SYSTEM) return false;
+  const withClusterCa = await renderer(context, { ...own, cas: [ca] }, namespace, token);
+  return secrets.equal(stored, withClusterCa(stored));
 }

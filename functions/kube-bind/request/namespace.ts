@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createOrRead, kinds, MINUTE, SECOND, Stop, wait, type KubeObject } from '../../../shared/index.ts';
 import type { Pass } from './declaration.ts';
-import { AUTHOR, CLAIM, IDENTITY, OLD_IDENTITY } from './names.ts';
+import { AUTHOR, CLAIM, IDENTITY, OLD_IDENTITY } from '../apis/names.ts';
 import { Refusal } from './stops.ts';
 
 export interface ConsumerNamespace {

@@ -3,27 +3,22 @@ import {
   combine,
   defineOperator,
   done,
-  MINUTE,
   outcomeOf,
-  SECOND,
-  Stop,
   wait,
   type LoosePassOf,
   type Outcome,
   type Unfinished,
 } from '../../../shared/index.ts';
 import { timestamp } from '../../../shared/util/duration.ts';
-import type { SecretKeyRef } from './companions.ts';
-import { provision } from './consumer.ts';
+import { isFinal, type SecretKeyRef } from '../apis/kinds.ts';
+import { provision, waitingForToken } from './consumer.ts';
 import { request, type Pass } from './declaration.ts';
 import { expiryOf } from './expiry.ts';
 import { readTemplate, requestExport } from './export-request.ts';
 import { storeKubeconfig } from './kubeconfig.ts';
-import { BINDER } from './names.ts';
 import { claimNamespace, findNamespace } from './namespace.ts';
 import { checkWritable, readSlot, responseOf, writeResponse } from './response.ts';
 import { restoreResponse } from './restore.ts';
-import { isFinal } from './schema.ts';
 import { during, Refusal } from './stops.ts';
 import { checkSpec, locationFor } from './wanted.ts';
 
@@ -72,10 +67,7 @@ async function respond(pass: Pass, location: SecretKeyRef): Promise<void> {
   pass.status.set({ namespace: namespace.name });
   const consumer = await handle(() => provision(pass, identity, namespace.name));
   const { issued } = consumer;
-  if (!issued) {
-    const message = `Waiting for Kubernetes to fill in the token Secret ${namespace.name}/${BINDER}`;
-    throw new Stop(wait(2 * SECOND, 'WaitingForToken', message, 5 * MINUTE));
-  }
+  if (!issued) throw waitingForToken(namespace.name);
   const kubeconfig = await handle(() => storeKubeconfig(pass, consumer, issued));
   if (template) await handle(() => requestExport(pass, template, namespace.name));
   await during('SecretCreationFailed', async () =>

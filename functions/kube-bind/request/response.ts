@@ -11,7 +11,7 @@ import {
   Stop,
   wait,
 } from '../../../shared/index.ts';
-import type { SecretKeyRef } from './companions.ts';
+import type { SecretKeyRef } from '../apis/kinds.ts';
 import type { Pass } from './declaration.ts';
 import { Refusal } from './stops.ts';
 

@@ -1,26 +1,35 @@
-import { kinds, stalled, Stop, together, type KubeObject } from '../../../shared/index.ts';
-import { clusterBindings, type SecretKeyRef } from './companions.ts';
-import { kubeconfigRefOf } from './consumer.ts';
+import { kinds, stalled, Stop, together, type KubeObject, type Secret } from '../../../shared/index.ts';
+import { clusterBindings, isLive, type SecretKeyRef } from '../apis/kinds.ts';
+import { BINDER, BINDING, CLAIM } from '../apis/names.ts';
+import { issuedIn, kubeconfigRefOf, waitingForToken } from './consumer.ts';
 import type { Pass } from './declaration.ts';
-import { BINDING, CLAIM } from './names.ts';
+import { isDead, storeKubeconfig } from './kubeconfig.ts';
 import { candidatesFor, isClaimedBy } from './namespace.ts';
 import { readSlot, responseOf, writeResponse } from './response.ts';
 import { during } from './stops.ts';
 
-const revoked = (cause: string): Stop => new Stop(stalled('Revoked', `${cause}, so access has been revoked`));
+const revoked = (cause: string): Stop =>
+  new Stop(stalled('Revoked', `${cause}, so access has been revoked; a new request gives it again`));
+
+function unclaimed(): Stop {
+  const message = `the response cannot be restored, since ${CLAIM} of the consumer namespace does not name this namespace`;
+  return new Stop(stalled('Unclaimed', message));
+}
 
 /** Keeps the response of a request that has succeeded equal to the consumer's kubeconfig. It provisions nothing. */
 export async function restoreResponse(pass: Pass, location: SecretKeyRef): Promise<void> {
   const found = await during('HandleResourcesFailed', async () => {
     const consumer = await consumerOf(pass);
     const { name } = consumer.metadata;
-    const [kubeconfig, slot] = await together([readKubeconfig(pass, name), readSlot(pass, location, name)]);
+    const [kubeconfig, slot] = await together([
+      readKubeconfig(pass, consumer),
+      readSlot(pass, location, name),
+    ]);
     const response = await responseOf(pass, kubeconfig);
     if (isClaimedBy(pass.object, consumer)) return { slot, response };
     // The Go controller's requests have no claim. They keep what they have, and are given nothing.
     if (pass.secrets.equal(slot.secret?.data?.[slot.key], response)) return undefined;
-    const message = `the response cannot be restored, since ${CLAIM} of the consumer namespace does not name this namespace`;
-    throw new Stop(stalled('Unclaimed', message));
+    throw unclaimed();
   });
   if (found) await during('SecretCreationFailed', () => writeResponse(pass, found.slot, found.response));
 }
@@ -35,9 +44,23 @@ async function consumerOf(pass: Pass): Promise<KubeObject> {
   return consumer;
 }
 
-async function readKubeconfig(pass: Pass, namespace: string) {
-  const { name, key } = kubeconfigRefOf(await pass.kube.get(clusterBindings, BINDING, namespace));
-  const kubeconfig = pass.secrets.usable((await pass.kube.get(kinds.secrets, name, namespace))?.data?.[key]);
+/** A token that is gone is not issued again, since deleting it is how an administrator revokes access. */
+async function readKubeconfig(pass: Pass, consumer: KubeObject): Promise<Secret> {
+  const { kube } = pass;
+  const { name: namespace } = consumer.metadata;
+  const [binding, tokenSecret] = await together([
+    kube.get(clusterBindings, BINDING, namespace),
+    kube.get(kinds.secrets, BINDER, namespace),
+  ]);
+  const kubeconfigRef = kubeconfigRefOf(binding);
+  const secret = await kube.get(kinds.secrets, kubeconfigRef.name, namespace);
+  const kubeconfig = pass.secrets.usable(secret?.data?.[kubeconfigRef.key]);
   if (!kubeconfig) throw revoked("the consumer's kubeconfig Secret is gone");
-  return kubeconfig;
+  if (!tokenSecret || !isLive(tokenSecret)) throw revoked(`the consumer's token Secret ${BINDER} is gone`);
+  const issued = issuedIn(pass, tokenSecret);
+  if (!issued) throw waitingForToken(namespace);
+
+  if (!(await isDead(pass, kubeconfig, namespace, issued))) return kubeconfig;
+  if (!isClaimedBy(pass.object, consumer)) throw unclaimed();
+  return storeKubeconfig(pass, { namespace, kubeconfigRef }, issued);
 }

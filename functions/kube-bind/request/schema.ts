@@ -48,6 +48,3 @@ export const status = z
   })
   .describe('How the request stands.');
 export type Status = z.infer<typeof status>;
-
-export const isFinal = (current: Status | undefined): boolean =>
-  current?.phase === 'Succeeded' || current?.phase === 'Failed';

@@ -1,5 +1,5 @@
 import { parseDuration } from '../../../shared/util/duration.ts';
-import type { SecretKeyRef } from './companions.ts';
+import type { SecretKeyRef } from '../apis/kinds.ts';
 import type { Request } from './declaration.ts';
 import { Refusal } from './stops.ts';
 

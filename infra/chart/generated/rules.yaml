@@ -376,6 +376,7 @@ operators:
         verbs:
           - list
           - watch
+    forwarderFeatures: {}
   hetzner:
     functions:
       - apiGroups:
@@ -732,6 +733,17 @@ operators:
         verbs:
           - list
           - watch
+    forwarderFeatures:
+      hetzner.steerPods:
+        - apiGroups:
+            - ""
+          resources:
+            - configmaps
+          resourceNames:
+            - outboard-round-trip
+          verbs:
+            - list
+            - watch
   instanceha:
     functions:
       - apiGroups:
@@ -996,6 +1008,7 @@ operators:
         verbs:
           - list
           - watch
+    forwarderFeatures: {}
   kube-bind:
     functions:
       - apiGroups:
@@ -1205,7 +1218,229 @@ operators:
         verbs:
           - get
           - patch
-    features: {}
+    features:
+      kube-bind.exports:
+        - apiGroups:
+            - ""
+          resources:
+            - configmaps
+          resourceNames:
+            - outboard-driver
+          verbs:
+            - create
+            - get
+            - patch
+        - apiGroups:
+            - ""
+          resources:
+            - events
+          verbs:
+            - create
+        - apiGroups:
+            - ""
+          resources:
+            - namespaces
+          verbs:
+            - create
+            - delete
+            - get
+            - patch
+        - apiGroups:
+            - ""
+          resources:
+            - namespaces
+          resourceNames:
+            - kube-system
+          verbs:
+            - get
+        - apiGroups:
+            - apiextensions.k8s.io
+          resources:
+            - customresourcedefinitions
+          verbs:
+            - get
+        - apiGroups:
+            - apiextensions.k8s.io
+          resources:
+            - customresourcedefinitions
+          resourceNames:
+            - apiserviceexportrequests.kube-bind.io
+          verbs:
+            - get
+        - apiGroups:
+            - apiextensions.k8s.io
+          resources:
+            - customresourcedefinitions
+          resourceNames:
+            - apiserviceexports.kube-bind.io
+          verbs:
+            - get
+        - apiGroups:
+            - apiextensions.k8s.io
+          resources:
+            - customresourcedefinitions
+          resourceNames:
+            - apiservicenamespaces.kube-bind.io
+          verbs:
+            - get
+        - apiGroups:
+            - apiextensions.k8s.io
+          resources:
+            - customresourcedefinitions
+          resourceNames:
+            - clusterbindings.kube-bind.io
+          verbs:
+            - get
+        - apiGroups:
+            - coordination.k8s.io
+          resources:
+            - leases
+          verbs:
+            - list
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexportrequests
+          verbs:
+            - delete
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexportrequests/finalizers
+          verbs:
+            - update
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexportrequests/status
+          verbs:
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexports
+          verbs:
+            - create
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexports/finalizers
+          verbs:
+            - update
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexports/status
+          verbs:
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexporttemplates
+          verbs:
+            - get
+            - list
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiservicenamespaces
+          verbs:
+            - create
+            - delete
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiservicenamespaces/finalizers
+          verbs:
+            - update
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiservicenamespaces/status
+          verbs:
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - boundschemas
+          verbs:
+            - create
+            - delete
+            - get
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - clusterbindings
+          verbs:
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - clusterbindings/finalizers
+          verbs:
+            - update
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - clusterbindings/status
+          verbs:
+            - patch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - clusterrolebindings
+          verbs:
+            - create
+            - delete
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - clusterroles
+          verbs:
+            - bind
+            - create
+            - delete
+            - escalate
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - rolebindings
+          verbs:
+            - create
+            - delete
+            - get
+            - list
+            - patch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - roles
+          verbs:
+            - bind
+            - create
+            - delete
+            - escalate
+            - get
+            - list
+            - patch
     forwarder:
       - apiGroups:
           - ""
@@ -1237,3 +1472,98 @@ operators:
         verbs:
           - list
           - watch
+    forwarderFeatures:
+      kube-bind.exports:
+        - apiGroups:
+            - ""
+          resources:
+            - configmaps
+          resourceNames:
+            - outboard-round-trip
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - ""
+          resources:
+            - namespaces
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - apiextensions.k8s.io
+          resources:
+            - customresourcedefinitions
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexportrequests
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexports
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiserviceexporttemplates
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - apiservicenamespaces
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - boundschemas
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - kube-bind.io
+          resources:
+            - clusterbindings
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - clusterrolebindings
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - clusterroles
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - rolebindings
+          verbs:
+            - list
+            - watch
+        - apiGroups:
+            - rbac.authorization.k8s.io
+          resources:
+            - roles
+          verbs:
+            - list
+            - watch

@@ -37,6 +37,21 @@ labels:
 {{- .Values.operators | default $known | join "," }}
 {{- end }}
 
+{{/* The settings of those operators that are enabled, separated by commas. */}}
+{{- define "outboard.features" -}}
+{{- $operators := (.Files.Get "generated/rules.yaml" | fromYaml).operators }}
+{{- $on := list }}
+{{- range include "outboard.operators" . | splitList "," }}
+{{- range $feature, $rules := (get $operators .).features }}
+{{- $path := splitList "." $feature }}
+{{- if or (has $feature $.Values.enable) (eq (dig (first $path) (last $path) false $.Values.run.settings | toString) "true") }}
+{{- $on = append $on $feature }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- join "," $on }}
+{{- end }}
+
 {{- define "outboard.cluster" -}}
 {{ required "set cluster to this cluster's name in outboard.yaml" .Values.cluster }}
 {{- end }}

@@ -1,5 +1,5 @@
 {{- if .Values.crds.install }}
-{{- range include "outboard.operators" . | splitList "," }}
+{{- range printf "%s,%s" (include "outboard.operators" .) (include "outboard.features" .) | splitList "," | compact }}
 ---
 {{ $.Files.Get (printf "generated/crds-%s.yaml" .) }}
 {{- end }}

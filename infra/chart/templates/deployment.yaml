@@ -49,6 +49,9 @@ spec:
             - forward
             - {{ required "set bus to the event bus, outboard-STAGE" .Values.bus | printf "--bus=%s" | quote }}
             - --operators={{ include "outboard.operators" . }}
+            {{- with include "outboard.features" . }}
+            - --enable={{ . }}
+            {{- end }}
             {{- $_ := required "set region to the AWS region of the bus" .Values.region }}
             {{- end }}
             - --cluster={{ include "outboard.cluster" . }}

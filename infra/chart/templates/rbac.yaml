@@ -20,8 +20,8 @@
 {{- end }}
 {{- $granted := $own.functions }}
 {{- range $feature, $more := $own.features }}
-{{- $path := splitList "." $feature }}
-{{- if or (has $feature $.Values.enable) (eq (dig (first $path) (last $path) false $.Values.run.settings | toString) "true") }}
+{{- if include "outboard.features" $ | splitList "," | has $feature }}
+{{- $watches = concat $watches (get $own.forwarderFeatures $feature) }}
 {{- $granted = concat $granted $more }}
 {{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-import { clusterBindings } from '../../../functions/kube-bind/request/companions.ts';
+import { clusterBindings } from '../../../functions/kube-bind/apis/kinds.ts';
 import { requestOperator } from '../../../functions/kube-bind/request/reconciler.ts';
 import { eventually } from '../../../sandbox/control-plane/daemon.ts';
 import { companionCrd } from '../../../sandbox/stand-ins/companion-crd.ts';

@@ -1,23 +1,22 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createServer } from 'node:tls';
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
-import {
-  clusterBindings,
-  exportRequests,
-  templates,
-} from '../../../functions/kube-bind/request/companions.ts';
+import { clusterBindings, exportRequests, templates } from '../../../functions/kube-bind/apis/kinds.ts';
 import { CONSUMER_RULES } from '../../../functions/kube-bind/request/declaration.ts';
 import {
+  APPROVED,
   AUTHOR,
   CLAIM,
   IDENTITY,
   OLD_IDENTITY,
   PRETTY_NAME,
-} from '../../../functions/kube-bind/request/names.ts';
+} from '../../../functions/kube-bind/apis/names.ts';
 import { identityHash } from '../../../functions/kube-bind/request/namespace.ts';
 import { requestOperator as operator } from '../../../functions/kube-bind/request/reconciler.ts';
 import { clusterSettingsSchema } from '../../../functions/settings.ts';
+import { eventually, listenOnLoopback } from '../../../sandbox/control-plane/daemon.ts';
 import { companionCrd } from '../../../sandbox/stand-ins/companion-crd.ts';
 import { injectFaults } from '../../../sandbox/testkit/faults.ts';
 import { runWithMiddleware } from '../../../shared/controller/pass.ts';
@@ -28,6 +27,7 @@ import {
   namespaces,
   roleBindings,
   secrets,
+  serviceAccounts,
 } from '../../../shared/kube/kinds.ts';
 import { controllerReference } from '../../../shared/kube/types.ts';
 import { HOUR } from '../../../shared/util/duration.ts';
@@ -92,6 +92,17 @@ async function newRequest(spec = {}, { name = 'join', namespace, identity } = {}
 }
 
 const at = (name, namespace) => ({ metadata: { name, namespace } });
+const tokenSecret = (namespace) => ({
+  metadata: {
+    name: 'kube-binder',
+    namespace,
+    annotations: { 'kubernetes.io/service-account.name': 'kube-binder' },
+  },
+  type: 'kubernetes.io/service-account-token',
+});
+const tokenIn = (namespace) =>
+  eventually('the token', async () => textOf(await admin.get(secrets, 'kube-binder', namespace)).token);
+const clusterIn = async (request) => parse(await request.kubeconfig()).clusters[0].cluster;
 const besidesStatus = ({ changes }) => changes.filter((words) => !/^(update the status|report) /.test(words));
 
 describe('pass by pass', () => {
@@ -186,7 +197,7 @@ describe('pass by pass', () => {
   });
 
   it.concurrent(
-    'comes back for the token, and falls back on its CA when the connection has none',
+    'comes back for the token, and falls back on its CA when the connection checks none',
     async () => {
       const request = await newRequest();
       const withoutCa = {
@@ -217,7 +228,7 @@ describe('pass by pass', () => {
       await request.settle();
       expect(await list()).toMatchObject([{ metadata: { name: 'join' }, spec: EXPORTED }]);
 
-      await admin.patch(exportRequests, at('join', consumer), { spec: { namespaces: null } });
+      await admin.patch(exportRequests, at('join', consumer), { spec: { permissionClaims: null } });
       await admin.delete(kind, request.object);
       const again = await newRequest({ templateRef: { name: 'queues' } }, { namespace });
       await again.settle();
@@ -228,6 +239,100 @@ describe('pass by pass', () => {
       expect((await again.pass()).changes).toEqual([]);
     },
   );
+
+  it.concurrent(
+    'makes one export request for an identity and a template, also for requests at once',
+    async () => {
+      const spec = { templateRef: { name: 'queues' } };
+      const first = await newRequest(spec);
+      const { namespace, consumer } = first;
+      const twin = await newRequest(spec, { name: 'twin', namespace });
+      await Promise.all([twin.settle(), first.settle()]);
+      await (await newRequest(spec, { name: 'late', namespace })).settle();
+
+      expect(await admin.list(exportRequests, { namespace: consumer })).toMatchObject([
+        { metadata: { name: 'join' } },
+      ]);
+      expect(Object.keys((await admin.get(namespaces, consumer)).metadata.annotations)).not.toContain(
+        APPROVED,
+      );
+    },
+  );
+
+  it.concurrent(
+    'names no CA for a publicly trusted certificate, and repairs a kubeconfig that does',
+    async () => {
+      const request = await newRequest();
+      const trusting = (ca) => ({
+        taps: [
+          {
+            call: async (operation, next) =>
+              operation.system === 'connection' ? { server: 'https://api.example.com', ca } : next(operation),
+          },
+        ],
+      });
+      await request.settle(trusting(undefined));
+      expect(await clusterIn(request)).toHaveProperty('certificate-authority-data');
+
+      await request.pass(trusting('system'));
+
+      expect(await clusterIn(request)).toEqual({ server: 'https://api.example.com' });
+      expect((await request.pass(trusting('system'))).changes).toEqual([]);
+    },
+  );
+
+  it.concurrent(
+    'checks the certificate of an external address before it names a CA',
+    async ({ onTestFinished }) => {
+      const [cert, key] = ['crt', 'key'].map((ending) =>
+        readFileSync(join(world.sandbox.folder, `apiserver.${ending}`)),
+      );
+      const server = createServer({ cert, key }, (socket) => socket.on('error', () => {}).end());
+      onTestFinished(() => void server.close());
+      const externalAddress = `https://127.0.0.1:${await listenOnLoopback(server)}`;
+      const given = (more) => ({
+        settings: clusterSettingsSchema.parse({ 'kube-bind': { externalAddress, ...more } }),
+      });
+      const request = await newRequest();
+      await request.pass(given());
+      await tokenIn(request.consumer);
+      const refused = await newRequest({}, { name: 'refused', namespace: request.namespace });
+
+      await request.settle(given());
+      await refused.pass(given({ externalServerName: 'other.example.com' }));
+
+      expect(atob((await clusterIn(request))['certificate-authority-data'])).toBe(cert.toString());
+      expect(await refused.state()).toBe('Pending False/HandleResourcesFailed');
+      expect(await refused.message()).toContain("valid under neither the cluster's CA nor a public one");
+      await refused.settle(given({ externalCa: 'system' }));
+      await request.pass();
+      expect(await clusterIn(request)).toEqual({ server: externalAddress });
+    },
+  );
+
+  it.concurrent('is not Ready once its token Secret is deleted, and follows a new one', async () => {
+    const request = await newRequest();
+    const { consumer } = request;
+    await request.settle();
+
+    await admin.delete(secrets, at('kube-binder', consumer));
+    expect(besidesStatus(await request.pass())).toEqual([]);
+    expect([await request.state(), await request.message()]).toEqual([
+      'Succeeded False/HandleResourcesFailed',
+      expect.stringContaining('token Secret kube-binder is gone'),
+    ]);
+
+    // A new account has a new UID, and so another token.
+    await admin.delete(serviceAccounts, at('kube-binder', consumer));
+    await admin.create(serviceAccounts, at('kube-binder', consumer));
+    const token = await eventually('a token', async () => {
+      await admin.apply(secrets, tokenSecret(consumer));
+      return textOf(await admin.get(secrets, 'kube-binder', consumer)).token;
+    });
+    expect(await request.kubeconfig()).not.toContain(token);
+    await request.settle();
+    expect(await request.kubeconfig()).toContain(token);
+  });
 
   it.concurrent.for([
     ['InvalidSpec', { clusterIdentity: {} }, 'spec.clusterIdentity.identity is empty'],
@@ -460,9 +565,11 @@ describe('pass by pass', () => {
     const { identity, namespace } = request;
     const consumer = `from-go-${namespace}`;
     const leave = (of, manifest) => admin.create(of, manifest, 'go-manager');
-    const kubeconfig = 'apiVersion: v1\npreferences: {}\n';
-    const value = `{"kind":"BindingResourceResponse","apiVersion":"kube-bind.io/v1alpha2","authentication":{},"kubeconfig":"${btoa(kubeconfig)}","requests":null}`;
     await leave(namespaces, { metadata: { name: consumer, annotations: { [IDENTITY]: identity } } });
+    await leave(serviceAccounts, at('kube-binder', consumer));
+    await leave(secrets, tokenSecret(consumer));
+    const kubeconfig = `apiVersion: v1\npreferences: {}\nusers: [{user: {token: ${await tokenIn(consumer)}}}]\n`;
+    const value = `{"kind":"BindingResourceResponse","apiVersion":"kube-bind.io/v1alpha2","authentication":{},"kubeconfig":"${btoa(kubeconfig)}","requests":null}`;
     await leave(secrets, { ...at('kubeconfig', consumer), stringData: { kubeconfig } });
     const ownerReferences = [controllerReference(request.object)];
     const response = await leave(secrets, {

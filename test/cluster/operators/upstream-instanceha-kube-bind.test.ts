@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { BUILT_IN_IMAGE } from '../../../functions/instanceha/instanceha/deployment.ts';
 import { instanceHaOperator } from '../../../functions/instanceha/instanceha/reconciler.ts';
-import { exportRequests } from '../../../functions/kube-bind/request/companions.ts';
+import { exportRequests } from '../../../functions/kube-bind/apis/kinds.ts';
 import { requestOperator } from '../../../functions/kube-bind/request/reconciler.ts';
 import { crdOf } from '../../../infra/manifests/crds.ts';
 import { secrets } from '../../../shared/kube/kinds.ts';

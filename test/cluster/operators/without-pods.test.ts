@@ -8,6 +8,7 @@ shareControlPlane(
   {
     'coder-workspace-proxy': () => import('./coder-workspace-proxy.suite.ts'),
     'kube-bind': () => import('./kube-bind.suite.ts'),
+    'kube-bind-exports': () => import('./kube-bind-exports.suite.ts'),
     'hetzner-launch': () => import('./hetzner-launch.suite.ts'),
     'hetzner-orders': () => import('./hetzner-orders.suite.ts'),
   },

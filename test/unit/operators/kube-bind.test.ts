@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { request } from '../../../functions/kube-bind/request/declaration.ts';
 import { isResponseFor, kubeconfigFor, responseFor } from '../../../functions/kube-bind/request/formats.ts';
-import { externalAddress } from '../../../functions/kube-bind/request/kubeconfig.ts';
+import { externalAddress } from '../../../functions/kube-bind/request/address.ts';
 import { identityHash } from '../../../functions/kube-bind/request/namespace.ts';
 import { checkSpec, locationFor } from '../../../functions/kube-bind/request/wanted.ts';
 import { kubeBindSettings } from '../../../functions/kube-bind/settings.ts';
@@ -109,6 +109,9 @@ it.each([
   { namespacePrefix: '' },
   { namespacePrefix: 'Upper' },
   { prettyName: '' },
+  { isolation: 'prefix' },
+  { consumerScope: 'all' },
+  { exports: 'yes' },
   { externalAddress: 'http://api.example.com' },
   { externalCa: 'ca.pem' },
   { externalCa: pem('CERTIFICATE', 'a') + pem('PRIVATE KEY', 'b') },
@@ -122,18 +125,29 @@ it('takes from its own connection what the settings leave out, and no key', asyn
     servername: 'inner',
   };
   const addressWith = (settings, own = 'https://private.example.com/k8s/') =>
-    externalAddress({
-      settings: { 'kube-bind': settings },
-      call: ({ run }) => run({ connection: { endpoint: async () => ({ server: new URL(own), options }) } }),
-    });
+    externalAddress(
+      {
+        settings: { 'kube-bind': settings },
+        call: ({ run }) => run({ connection: { endpoint: async () => ({ server: new URL(own), options }) } }),
+      },
+      'of the cluster',
+    );
   const ca = pem('CERTIFICATE', 'own');
 
   expect(await addressWith({})).toEqual({
     server: 'https://private.example.com/k8s',
-    ca,
+    cas: [ca],
     serverName: 'inner',
   });
-  expect(await addressWith({ externalAddress: access.server })).toEqual({ server: access.server, ca });
-  expect(await addressWith({ externalCa: 'given' })).toMatchObject({ ca: 'given' });
+  expect(await addressWith({ externalAddress: access.server, externalCa: 'given' })).toEqual({
+    server: access.server,
+    cas: ['given'],
+  });
   await expect(addressWith({}, 'http://127.0.0.1:8001')).rejects.toThrow('set kube-bind.externalAddress');
+
+  // With no CA of our own, the certificate is publicly trusted, unless we do not check it.
+  delete options.ca;
+  expect((await addressWith({})).cas).toEqual(['system']);
+  options.rejectUnauthorized = false;
+  expect((await addressWith({})).cas).toEqual(['of the cluster']);
 });
