@@ -66,7 +66,7 @@ describe('outboard crds', () => {
     const isOurs = (kind) => ours.some(({ spec }) => spec.names.kind === kind);
 
     it('keeps every field of their CRDs', () => {
-      const theirs = [...families.map((each) => `${each}/crds`), 'coder/crds-seed']
+      const theirs = [...families.map((each) => `${each}/crds`), 'coder/crds-seed', 'hetzner/crds-optional']
         .flatMap(upstream)
         .filter(({ spec }) => isOurs(spec.names.kind));
       const lost = theirs.flatMap((crd) => {
