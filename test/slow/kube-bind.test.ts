@@ -173,6 +173,7 @@ for (const { name: title, crds, offers, skip } of PROVIDERS) {
       ];
       expect(await Promise.all(calls.map(refusal))).toEqual(calls.map(() => 403));
       await provider.delete(serviceNamespaces, at('n'.repeat(60)));
+      for (const name of ['wider', 'claims']) await provider.delete(exportRequests, at(name));
     });
 
     it('restores a binding that is deleted', async () => {

@@ -136,7 +136,9 @@ for (const scenario of scenarios) {
       const value = { type: 'object', properties: { url: { type: 'string' } } };
       // A NodeClaim's spec is immutable.
       const mutable = { op: 'add', path: `${path}/x-kubernetes-validations`, value: [] };
-      await patchAs('test', crd, [{ op: 'add', path: `${path}/properties/newer`, value }, mutable], 'json');
+      const known = crd.spec.versions[0].schema.openAPIV3Schema.properties.spec.properties;
+      const newer = { op: 'add', path: `${path}/properties`, value: { ...known, newer: value } };
+      await patchAs('test', crd, [newer, mutable], 'json');
       const edit = async () => (await patchAs('test', await read(), { spec: { newer: { url: 'x' } } })).spec;
       await expect.poll(edit).toHaveProperty('newer');
       const [before, writes] = [await children(), await drive.case.outsideWrites()];
@@ -147,7 +149,8 @@ for (const scenario of scenarios) {
         reason: 'UnknownField',
         message: expect.stringContaining('spec.newer.url'),
       });
-      expect(conditionsIn(await read()).Ready).toBe('False/UnknownField');
+      const hasConditions = 'conditions' in declaration.status.shape;
+      expect(conditionsIn(await read()).Ready).toBe(hasConditions ? 'False/UnknownField' : undefined);
       expect((await children()).map(contentOf)).toEqual(before.map(contentOf));
       expect(await drive.case.outsideWrites()).toBe(writes);
       expect((await pass()).changes).toEqual([]);
