@@ -13,7 +13,7 @@ const LAYERS = {
     'effects',
     'operator',
     'workqueue',
-    'controller',
+    ['controller', 'isolation'],
     'dispatch',
     ['plan', 'recording'],
     'safety',

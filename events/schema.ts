@@ -41,5 +41,12 @@ export const clusterEventSchema = z.discriminatedUnion('detail-type', [
 export type ClusterEvent = z.infer<typeof clusterEventSchema>;
 
 /** The constant input of a scheduled rule. */
-export const sweepSchema = z.object({ schemaVersion, sweep: z.string() });
+export const sweepSchema = z.object({
+  schemaVersion,
+  sweep: z.string(),
+  /** The rule's interval, over which the sweep is spread. Without it, all of the sweep starts at once. */
+  overMs: z.number().positive().optional(),
+  /** Set by a function that has split the sweep of a large fleet. */
+  part: z.object({ index: z.int(), of: z.int().positive() }).optional(),
+});
 export type SweepEvent = z.infer<typeof sweepSchema>;

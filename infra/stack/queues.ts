@@ -3,7 +3,7 @@ import type { SweepEvent } from '../../events/schema.ts';
 import type { Names } from '../../shared/platform/aws/stage/names.ts';
 import { MINUTE } from '../../shared/util/duration.ts';
 import type { JsonObject } from '../../shared/util/json.ts';
-import { allowing, arnOf, logicalId, type Resource, type Resources } from './cloudformation.ts';
+import { allowing, arn, arnOf, logicalId, type Resource, type Resources } from './cloudformation.ts';
 import type { Deployed } from './functions.ts';
 
 /** Lambda's advice: it leaves room for throttled invocations, and is well past the end of any lease. */
@@ -19,6 +19,8 @@ export function queueResources(names: Names, { name, timeoutSeconds, pattern, sw
   const [queue, deadLetters] = [queueId(name), deadLetterId(name)];
   const rule = (properties: JsonObject, input?: SweepEvent): Resource => ({
     Type: 'AWS::Events::Rule',
+    // A rule fires as soon as it exists, and EventBridge does not retry an event that a queue refuses.
+    DependsOn: [`${queue}Policy`, `${deadLetters}Policy`],
     Properties: {
       ...properties,
       State: 'ENABLED',
@@ -43,10 +45,15 @@ export function queueResources(names: Names, { name, timeoutSeconds, pattern, sw
   for (const sweep of sweeps) {
     rules[logicalId(name, sweep.name, 'Schedule')] = rule(
       { Name: names.rule(name, sweep.name), ScheduleExpression: rate(sweep.everyMs) },
-      { schemaVersion: SCHEMA_VERSION, sweep: sweep.name },
+      { schemaVersion: SCHEMA_VERSION, sweep: sweep.name, overMs: sweep.everyMs },
     );
   }
 
+  // Built from their names, since the rules wait for the policies.
+  const ruleArns = [
+    `${names.bus}/${names.rule(name)}`,
+    ...sweeps.map((each) => names.rule(name, each.name)),
+  ].map((path) => arn('events', `rule/${path}`));
   const openToRules = (id: string): Resource => ({
     Type: 'AWS::SQS::QueuePolicy',
     Properties: {
@@ -56,7 +63,7 @@ export function queueResources(names: Names, { name, timeoutSeconds, pattern, sw
           Principal: { Service: 'events.amazonaws.com' },
           Action: 'sqs:SendMessage',
           Resource: arnOf(id),
-          Condition: { ArnEquals: { 'aws:SourceArn': Object.keys(rules).map(arnOf) } },
+          Condition: { ArnEquals: { 'aws:SourceArn': ruleArns } },
         },
       ]),
     },

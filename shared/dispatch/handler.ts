@@ -1,18 +1,22 @@
+import { Isolation } from '../isolation/isolation.ts';
 import type { Operator } from '../operator/operator.ts';
+import { BatchContext } from './batch-context.ts';
 import { Batch } from './batch.ts';
 import { batchHandler, type Handler } from './chain.ts';
 import type { Middleware } from './middleware.ts';
 import type { Platform } from './platform.ts';
 
-/** The same handler runs in Lambda and in `outboard run`. */
-export const createHandler = (
-  operator: Operator,
-  platform: Platform,
-  beforeParsing?: Middleware[],
-): Handler =>
-  batchHandler({ ...platform, beforeParsing }, (invocation) => {
-    const batch = new Batch(operator, { ...platform, log: invocation.log }, () =>
-      invocation.getRemainingTimeInMillis(),
-    );
+/** The same handler runs in Lambda and in `outboard run`. A process makes one for each function. */
+export function createHandler(operator: Operator, platform: Platform, beforeParsing?: Middleware[]): Handler {
+  const { table, queue, now, log, metrics } = platform;
+  const isolation = new Isolation(
+    { functionName: operator.declaration.name, table, now, log, metrics },
+    queue,
+  );
+  return batchHandler({ log, metrics, beforeParsing }, (invocation) => {
+    const remainingMs = (): number => invocation.getRemainingTimeInMillis();
+    const context = new BatchContext(operator, { ...platform, log: invocation.log }, remainingMs, isolation);
+    const batch = new Batch(context);
     return (body) => batch.handle(body);
   });
+}

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { clusterOf } from '../../events/names.ts';
-import { changeSchema, clusterEventSchema, sweepSchema } from '../../events/schema.ts';
+import { changeSchema, clusterEventSchema, sweepSchema, type SweepEvent } from '../../events/schema.ts';
 import { describeIssues } from '../util/errors.ts';
 import { isJsonObject, parseJson } from '../util/json.ts';
-import { keyMessageSchema, MESSAGE_VERSION, type KeyMessage } from '../workqueue/message.ts';
+import { deferralSchema, keyMessageSchema, MESSAGE_VERSION, type KeyMessage } from '../workqueue/message.ts';
 
 const MAX_MESSAGE_BYTES = 64 * 1024;
 
@@ -14,9 +14,15 @@ export const fanOutSchema = z.object({
   fanOut: z.union([
     z.object({ sweep: z.string() }),
     z.object({ change: changeSchema }),
-    z.object({ resync: z.literal(true) }),
+    /** With `recovered`, it wakes the keys that were parked on that endpoint. */
+    z.object({ resync: z.literal(true), recovered: z.string().optional() }),
   ]),
   tries: z.number().optional(),
+  /** Not before this time, in epoch milliseconds. */
+  at: z.number().optional(),
+  /** The interval of a scheduled sweep. */
+  overMs: z.number().positive().optional(),
+  ...deferralSchema.shape,
 });
 export type FanOut = z.infer<typeof fanOutSchema>;
 
@@ -24,7 +30,7 @@ export type Incoming =
   | { type: 'key'; cluster: string; message: KeyMessage }
   | { type: 'fan-out'; cluster: string; message: FanOut }
   | { type: 'change'; cluster: string; change: z.infer<typeof changeSchema> }
-  | { type: 'sweep'; sweep: string }
+  | { type: 'sweep'; event: SweepEvent }
   | { type: 'ignored' }
   | { type: 'malformed'; reason: string };
 
@@ -51,7 +57,7 @@ export function readMessage(body: string): Incoming {
     return as(keyMessageSchema, (message) => ({ type: 'key', cluster: message.key.cluster, message }));
   if ('fanOut' in value)
     return as(fanOutSchema, (message) => ({ type: 'fan-out', cluster: message.cluster, message }));
-  if ('sweep' in value) return as(sweepSchema, ({ sweep }) => ({ type: 'sweep', sweep }));
+  if ('sweep' in value) return as(sweepSchema, (event) => ({ type: 'sweep', event }));
   return as(clusterEventSchema, (event) => {
     const cluster = clusterOf(event);
     switch (event['detail-type']) {

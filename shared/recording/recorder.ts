@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { PassMiddleware, PassRequest } from '../controller/pass.ts';
+import { wasHeldBack } from '../effects/endpoint.ts';
 import type { Interceptor } from '../effects/operation.ts';
 import { describeKey } from '../operator/key.ts';
 import { Stop } from '../operator/stop.ts';
@@ -125,7 +126,9 @@ export const recordingTo =
   async (request, next) => {
     const recorder = new Recorder(request);
     const result = await next(recorder.request);
-    if (store.keeps !== 'all' && result.outcome.type !== 'failed' && !recorder.annotated) return result;
+    // Thousands of passes can fail behind one open circuit breaker, and none shows anything new.
+    const hasFailed = result.outcome.type === 'failed' && !wasHeldBack(result.outcome.message);
+    if (store.keeps !== 'all' && !hasFailed && !recorder.annotated) return result;
     try {
       const recording = await store.save(recorder.finish(result));
       request.log[store.keeps === 'all' ? 'debug' : 'info']('pass recorded', { recording });

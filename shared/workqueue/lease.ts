@@ -46,6 +46,11 @@ const leaseSchema = z.object({
     .string()
     .transform((text) => text.split(' ').filter(Boolean))
     .catch([]),
+  /** The endpoints behind whose open circuit breakers the last pass ended. Their rechecks will wake the key. */
+  parked: z
+    .string()
+    .transform((text) => text.split('\n').filter(Boolean))
+    .catch([]),
   /** Newest first. */
   history: z.string().transform(parseJson).pipe(z.array(passSummarySchema)).catch([]),
 });

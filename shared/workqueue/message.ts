@@ -3,6 +3,14 @@ import { keySchema, type Key } from '../operator/key.ts';
 
 export const MESSAGE_VERSION = 1;
 
+export const deferralSchema = z.object({
+  /** How often it was put off because its cluster or endpoint was using its whole share. */
+  deferrals: z.number().optional(),
+  /** The slow endpoint that it needs a slot for. */
+  waitsFor: z.string().optional(),
+});
+export type Deferral = z.infer<typeof deferralSchema>;
+
 export const keyMessageSchema = z.object({
   schemaVersion: z.literal(MESSAGE_VERSION, { error: 'unknown schema version' }),
   key: keySchema,
@@ -16,6 +24,7 @@ export const keyMessageSchema = z.object({
   tries: z.number().optional(),
   /** `uid@resourceVersion` of the change behind it. */
   echo: z.string().optional(),
+  ...deferralSchema.shape,
 });
 export type KeyMessage = z.infer<typeof keyMessageSchema>;
 

@@ -1,4 +1,4 @@
-import type { Outcome } from '../operator/outcome.ts';
+import { done, wait, type Outcome } from '../operator/outcome.ts';
 
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 300_000;
@@ -15,6 +15,13 @@ export interface Streak {
   failures: number;
   /** Passes in a row that ended with this reason, this one included. */
   repeats: number;
+}
+
+/** What is left of an outcome's timer when something else will bring the retry: the waits of its other steps. */
+export function withoutRetry(outcome: Outcome): Outcome {
+  if (outcome.type === 'stalled') return { ...outcome, lookAgainMs: undefined };
+  if (outcome.type !== 'failed' || outcome.withinMs === undefined) return done;
+  return wait(Math.max(outcome.withinMs, FIRST_RETRY_MS), outcome.reason);
 }
 
 /** When the next pass is due, if one is. `Retry-After` is a floor. */

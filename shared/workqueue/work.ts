@@ -2,9 +2,9 @@ import type { Item, Table } from '../effects/table.ts';
 import { failed, type Outcome } from '../operator/outcome.ts';
 import { addToHistory } from './history.ts';
 import { LEASE_VERSION, leaseId, readLease, type Lease } from './lease.ts';
-import { keyMessage, type KeyMessage } from './message.ts';
+import { keyMessage, type Deferral, type KeyMessage } from './message.ts';
 import { MAX_DELAY_MS, type Queue } from './queue.ts';
-import { timerMs } from './timer.ts';
+import { timerMs, withoutRetry } from './timer.ts';
 
 /** How long a lease outlasts the invocation that holds it. It covers clock skew and late writes. */
 export const LEASE_MARGIN_MS = 5000;
@@ -21,6 +21,8 @@ export interface Worker {
   token(): string;
   /** When this invocation ends, by `now`. */
   deadline: number;
+  /** Asked before the lease is taken. A number defers the message by that many milliseconds. */
+  admit?(): Promise<number | undefined>;
 }
 
 export interface PassResult {
@@ -36,9 +38,13 @@ export interface PassResult {
   gone?: boolean;
   /** What a person should know although nothing is wrong, such as a pod template that is waiting. */
   notes?: string[];
+  /** The endpoints whose rechecks will wake this key, so that it needs no retry of its own. */
+  parked?: string[];
+  /** The pass was cut short to make room for others. Its timer carries this. */
+  deferral?: Deferral;
 }
 
-export type Handled = 'early' | 'needless' | 'put-back' | 'passed';
+export type Handled = 'early' | 'needless' | 'put-back' | 'deferred' | 'passed';
 
 /**
  * Handles one message for one key; `docs/architecture.md` explains why this order loses nothing.
@@ -63,11 +69,19 @@ export async function work(
     return 'early';
   }
 
+  const isFree = lease.until <= worker.now();
+  const deferMs = isFree ? await worker.admit?.() : undefined;
+  if (deferMs !== undefined) {
+    const deferrals = (message.deferrals ?? 0) + 1;
+    await send(worker, { ...message, after: message.after ?? lease.started, deferrals }, deferMs);
+    return 'deferred';
+  }
+
   const owner = worker.token();
   const number = lease.started + 1;
   const until = worker.deadline + LEASE_MARGIN_MS;
   const acquired =
-    lease.until <= worker.now() &&
+    isFree &&
     (await table.update(
       id,
       { version: LEASE_VERSION, owner, until, started: number, expiresAt: expiryAfter(until) },
@@ -83,14 +97,14 @@ export async function work(
 
   // A key whose pass crashes the function must back off, or the copies that were sent again would multiply.
   const abandoned = lease.until > 0;
-  const result = abandoned
+  const result: PassResult = abandoned
     ? { outcome: failed('Interrupted', 'the last pass did not finish'), echoes: [], changes: [] }
     : await pass(lease);
 
   const ending = conclude(worker, lease, message, result);
   if (ending.due > 0) {
     // The timer is sent before the release, so that a crash in between still leaves a message for this key.
-    const timer = { ...keyMessage(message.key, 'timer'), at: ending.due, after: number };
+    const timer = { ...keyMessage(message.key, 'timer'), ...result.deferral, at: ending.due, after: number };
     await send(worker, timer, ending.due - worker.now());
   }
   await table.update(id, { ...ending, until: 0, finished: number }, { field: 'owner', oneOf: [owner] });
@@ -110,7 +124,8 @@ function conclude(
     outcome.type === 'done' ? undefined : { reason: outcome.reason, message: outcome.message };
   const failures = outcome.type === 'failed' ? lease.failures + 1 : 0;
   const repeats = explained?.reason === lease.history[0]?.reason ? lease.repeats + 1 : 1;
-  const delayMs = timerMs(outcome, { failures, repeats }, worker.random(), result.retryAfterMs);
+  const timed = result.parked ? withoutRetry(outcome) : outcome;
+  const delayMs = timerMs(timed, { failures, repeats }, worker.random(), result.retryAfterMs);
   const summary = {
     at: now,
     cause: message.cause,
@@ -121,13 +136,15 @@ function conclude(
     gone,
     notes,
   };
+  // A pass that was cut short says nothing about its object, so only its writes are remembered.
+  const streaks = { failures, failingSince: failures > 0 ? lease.failingSince || now : 0, repeats };
+  const isNews = !result.deferral || changes.length > 0;
   return {
-    failures,
-    failingSince: failures > 0 ? lease.failingSince || now : 0,
-    repeats,
+    ...(!result.deferral && streaks),
+    ...((result.parked || lease.parked.length > 0) && { parked: result.parked?.join('\n') ?? '' }),
     due: delayMs === undefined ? 0 : Math.ceil(now + delayMs),
     echoes: [...lease.echoes, ...result.echoes].slice(-MAX_ECHOES).join(' '),
-    history: JSON.stringify(addToHistory(lease.history, summary)),
+    history: JSON.stringify(isNews ? addToHistory(lease.history, summary) : lease.history),
     expiresAt: expiryAfter(now + (delayMs ?? 0)),
   };
 }

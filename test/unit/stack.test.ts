@@ -80,9 +80,11 @@ describe('rules', () => {
   const rules = Object.entries(resourcesOf(stack, 'Events::Rule'));
 
   it("may each send to their target and its dead-letter queue, which take no other's events", () => {
-    const needed = rules.flatMap(([id, { Targets }]) =>
-      [Targets[0].Arn, Targets[0].DeadLetterConfig.Arn].map((arn) => `${id} > ${arn['Fn::GetAtt'][0]}`),
-    );
+    const arnOf = ({ Name, EventBusName }) =>
+      `arn:\${AWS::Partition}:events:\${AWS::Region}:\${AWS::AccountId}:rule/${EventBusName ? 'outboard-prod/' : ''}${Name}`;
+    const queuesOf = ({ Targets: [target] }) =>
+      [target.Arn, target.DeadLetterConfig.Arn].map((arn) => arn['Fn::GetAtt'][0]);
+    const needed = rules.flatMap(([, rule]) => queuesOf(rule).map((queue) => `${arnOf(rule)} > ${queue}`));
     const granted = Object.values(resourcesOf(stack, 'SQS::QueuePolicy')).flatMap(
       ({ Queues: [{ Ref }], PolicyDocument }) => {
         expect(PolicyDocument.Statement).toMatchObject([
@@ -94,12 +96,14 @@ describe('rules', () => {
           },
         ]);
         return PolicyDocument.Statement[0].Condition.ArnEquals['aws:SourceArn'].map(
-          (arn) => `${arn['Fn::GetAtt'][0]} > ${Ref}`,
+          (arn) => `${arn['Fn::Sub']} > ${Ref}`,
         );
       },
     );
 
     expect(granted.sort()).toEqual(needed.sort());
+    for (const [id, rule] of rules)
+      expect(stack.Resources[id].DependsOn).toEqual(queuesOf(rule).map((queue) => `${queue}Policy`));
   });
 
   it('fire every sweep from the default bus, at its interval', () => {
@@ -111,7 +115,7 @@ describe('rules', () => {
       schedules.find(({ Name }) => Name === 'outboard-prod-coder-provisioner-entitlements'),
     ).toMatchObject({
       ScheduleExpression: 'rate(2 minutes)',
-      Targets: [{ Input: '{"schemaVersion":1,"sweep":"entitlements"}' }],
+      Targets: [{ Input: '{"schemaVersion":1,"sweep":"entitlements","overMs":120000}' }],
     });
   });
 

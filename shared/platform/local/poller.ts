@@ -7,6 +7,8 @@ import { MemoryQueue } from './queue.ts';
 const BATCH_SIZE = 10;
 /** Messages being worked on at once. More would only queue up inside the API server. */
 const MAX_BUSY = 32;
+/** Beyond that, a group with nothing under way may still start a batch, so that it need not wait for a busy one. */
+const MAX_BUSY_FOR_NEW_GROUP = 2 * MAX_BUSY;
 /**
  * A batch that takes this much longer than those before it is waiting on something. It then stops counting against
  * `MAX_BUSY`, so that it does not block others. Measuring from its own start would send ever more work to an
@@ -22,8 +24,8 @@ export class Poller {
   readonly #declaration: Declaration;
   readonly #handler: Handler;
   readonly #running = new Set<Promise<void>>();
-  /** The timers of the batches that count, oldest first. */
-  readonly #slow = new Set<NodeJS.Timeout>();
+  /** The batches that count against `MAX_BUSY`, oldest first. */
+  readonly #counted = new Set<{ group: string; slow: NodeJS.Timeout }>();
   #busy = 0;
   #scheduled = false;
 
@@ -47,10 +49,12 @@ export class Poller {
     this.#scheduled = true;
     setImmediate(() => {
       this.#scheduled = false;
-      while (this.#busy < MAX_BUSY && this.#running.size < MAX_BATCHES) {
-        const bodies = this.queue.take(BATCH_SIZE);
-        if (bodies.length === 0) return;
-        const invocation = this.#invoke(bodies).finally(() => {
+      const mayStart = (group: string): boolean =>
+        this.#busy < MAX_BUSY || ![...this.#counted].some((batch) => batch.group === group);
+      while (this.#busy < MAX_BUSY_FOR_NEW_GROUP && this.#running.size < MAX_BATCHES) {
+        const turn = this.queue.takeTurn(BATCH_SIZE, mayStart);
+        if (!turn) return;
+        const invocation = this.#invoke(turn.group, turn.bodies).finally(() => {
           this.#running.delete(invocation);
           this.#schedule();
         });
@@ -59,17 +63,14 @@ export class Poller {
     });
   }
 
-  async #invoke(bodies: string[]): Promise<void> {
-    let counted = bodies.length;
-    this.#busy += counted;
+  async #invoke(group: string, bodies: string[]): Promise<void> {
     const stopCounting = (): void => {
-      this.#busy -= counted;
-      counted = 0;
-      this.#slow.delete(slow);
+      if (this.#counted.delete(batch)) this.#busy -= bodies.length;
       this.#schedule();
     };
-    const slow = setTimeout(stopCounting, SLOW_MS);
-    this.#slow.add(slow);
+    const batch = { group, slow: setTimeout(stopCounting, SLOW_MS) };
+    this.#counted.add(batch);
+    this.#busy += bodies.length;
 
     const records = bodies.map((body) => ({ messageId: randomUUID(), body }));
     const deadline = Date.now() + this.#declaration.timeoutSeconds * 1000;
@@ -80,9 +81,12 @@ export class Poller {
     };
     // The handler reads no other field of either.
     const { batchItemFailures } = await this.#handler({ Records: records }, context as Context);
-    clearTimeout(slow);
-    const timers = [...this.#slow];
-    for (const later of timers.slice(timers.indexOf(slow) + 1)) later.refresh();
+    clearTimeout(batch.slow);
+    // Only a batch that ended in time shows that those after it are moving. One that timed out shows nothing.
+    if (this.#counted.has(batch)) {
+      const counted = [...this.#counted];
+      for (const later of counted.slice(counted.indexOf(batch) + 1)) later.slow.refresh();
+    }
     stopCounting();
 
     const failed = records.filter(({ messageId }) =>

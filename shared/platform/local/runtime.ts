@@ -67,7 +67,7 @@ export class LocalRuntime {
       for (const sweep of each.declaration.sweeps) {
         // Beyond 2^31 ms a Node timer fires at once.
         const everyMs = Math.min(sweepIntervalMs(config, sweep), 2 ** 31 - 1);
-        this.#timers.push(setInterval(() => void send(each, sweepEvent(sweep.name)), everyMs));
+        this.#timers.push(setInterval(() => void send(each, sweepEvent(sweep.name, everyMs)), everyMs));
       }
     }
     this.#timers.push(setInterval(() => this.table.removeExpired(now()), 10 * MINUTE));
@@ -85,7 +85,11 @@ export class LocalRuntime {
   }
 }
 
-const sweepEvent = (sweep: string): SweepEvent => ({ schemaVersion: SCHEMA_VERSION, sweep });
+const sweepEvent = (sweep: string, overMs?: number): SweepEvent => ({
+  schemaVersion: SCHEMA_VERSION,
+  sweep,
+  overMs,
+});
 
 const send = ({ poller }: LocalFunction, message: unknown): Promise<void> =>
   poller.queue.send([{ body: JSON.stringify(message) }]);

@@ -4,9 +4,11 @@ import { mockClient } from 'aws-sdk-client-mock';
 import { expect, it, vi } from 'vitest';
 import { provisioner as declaration } from '../../../functions/coder/provisioner/declaration.ts';
 import { configSchema } from '../../../functions/settings.ts';
-import { Batch } from '../../../shared/dispatch/batch.ts';
+import { createHandler } from '../../../shared/dispatch/handler.ts';
+import { MemoryTable } from '../../../shared/effects/memory-table.ts';
 import { SqsQueue } from '../../../shared/platform/aws/stage/queue.ts';
 import { DynamoTable } from '../../../shared/platform/aws/stage/table.ts';
+import { noMetrics, silentLog } from '../../../shared/util/telemetry.ts';
 import { work } from '../../../shared/workqueue/work.ts';
 import { change } from '../../simulation/stepper.ts';
 
@@ -32,11 +34,16 @@ it('a resync of 2,000 objects runs no pass and queues each once, though SQS refu
     config: configSchema.parse({ clusters: { test: {} } }),
     queue: new SqsQueue(client, 'queue', 'dead-letters'),
     connect: () => ({ send: async () => ({ status: 200, body: { items } }) }),
+    table: new MemoryTable(),
     now: Date.now,
+    log: silentLog,
+    metrics: noMetrics,
   };
 
   const resync = { source: 'outboard.cluster.test', 'detail-type': 'Resync', detail: { schemaVersion: 1 } };
-  await new Batch({ declaration, reconcile }, platform, () => 30_000).handle(JSON.stringify(resync));
+  await createHandler({ declaration, reconcile }, platform)(resync, {
+    getRemainingTimeInMillis: () => 30_000,
+  });
 
   expect(refused.size).toBe(20);
   expect(accepted.sort()).toEqual(items.map(({ metadata }) => metadata.name).sort());
