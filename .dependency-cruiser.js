@@ -41,10 +41,10 @@ const LAYERS = {
     ['autoscaler', 'sweep'],
   ],
   'functions/hetzner/': ['api', 'provider', ['node-class', 'node-claim', 'node-pool', 'autoscaler', 'sweep']],
-  'infra/': [['build', 'manifests', 'stack'], 'serverless'],
+  'infra/': [['build', 'manifests', 'stack'], 'publish', 'serverless'],
   'sandbox/': ['control-plane', 'stand-ins', 'testkit', 'fixtures', 'scenes'],
   'sandbox/stand-ins/': [['coder', 'hetzner']],
-  'cli/': ['input', 'output', 'local', 'fleet', ['replay', 'cluster'], 'commands'],
+  'cli/': ['input', 'output', 'local', 'fleet', 'joining', ['replay', 'cluster'], 'commands'],
 };
 
 const anyOf = (names) => `(${names.join('|')})`;

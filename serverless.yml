@@ -85,3 +85,4 @@ functions:
 
   heartbeat:
     handler: functions/heartbeat/handler.handler
+    sweeps: { silence: 1m }

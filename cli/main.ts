@@ -15,11 +15,12 @@ const COMMANDS = {
   plan: 'show what the operators would do, and change nothing',
   replay: 'rerun a recorded pass offline, or send saved events again',
   why: "show an object's conditions and its last passes",
+  publish: 'show how outboard.yaml differs from a deployment, and publish it',
   status: 'show the state of every cluster and queue of a deployment',
   doctor: 'check a deployment, and say how to fix what fails',
   pause: 'stop work on the fleet, a cluster, an operator or node disruption',
   resume: 'undo a pause, and catch up',
-  cluster: 'add a cluster to the fleet, or remove one',
+  cluster: 'add a cluster to the fleet, list them, or remove one',
 };
 
 const program = new Command('outboard')

@@ -17,6 +17,8 @@ export interface ClusterFacts {
   installed: string[];
   driver?: DriverIdentity;
   eks?: EksAccess;
+  /** The kubeconfig has a `proxy-url`. */
+  hasProxy: boolean;
 }
 
 export async function inspectCluster(choice: KubeconfigChoice & { eks?: string }): Promise<ClusterFacts> {
@@ -28,7 +30,14 @@ export async function inspectCluster(choice: KubeconfigChoice & { eks?: string }
   const config = loadKubeconfig(choice);
   const { name, server } = config.cluster;
   const eks = eksOf({ name, server, ca: trustOf(config) }, choice.eks);
-  return { context: config.context, uid, driver, installed: [...new Set(served.flat())], eks };
+  return {
+    context: config.context,
+    uid,
+    driver,
+    installed: [...new Set(served.flat())],
+    eks,
+    hasProxy: !!config.cluster['proxy-url'],
+  };
 }
 
 /** The AWS CLI names a kubeconfig's cluster by its ARN, and eksctl as NAME.REGION.eksctl.io. */
@@ -42,5 +51,6 @@ export function eksOf(
   if (!name)
     throw new InputError('this is an EKS cluster, and the kubeconfig does not name it; pass --eks NAME');
   if (!entry.ca) throw new InputError('the kubeconfig has no CA; renew it with `aws eks update-kubeconfig`');
-  return { name, region, server: entry.server, certificateAuthorityData: entry.ca };
+  const account = /:(\d{12}):cluster\//.exec(entry.name)?.[1];
+  return { name, region, account, server: entry.server, certificateAuthorityData: entry.ca };
 }

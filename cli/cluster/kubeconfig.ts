@@ -9,12 +9,13 @@ import { OutboardError } from '../../shared/util/errors.ts';
 export interface KubeconfigOptions extends KubeconfigChoice {
   namespace: string;
   server?: string;
+  proxyUrl?: string;
 }
 
 /** The current cluster's CA in base64. None means that the system's CAs vouch for it. */
 export const trustOf = ({ cluster }: Access): string | undefined => caOf(cluster)?.toString('base64');
 
-/** Prints a kubeconfig that holds the token of one of the chart's service accounts, and nothing of the user's. */
+/** Prints a kubeconfig that holds the token of one of the chart's service accounts, and of the user's only a proxy. */
 export async function printKubeconfig(name: string, options: KubeconfigOptions): Promise<void> {
   const { namespace } = options;
   const path = objectPath(secrets, { name, namespace });
@@ -29,6 +30,7 @@ export async function printKubeconfig(name: string, options: KubeconfigOptions):
   const own = loadKubeconfig(options);
   const cluster = {
     server: options.server ?? own.cluster.server,
+    'proxy-url': (options.proxyUrl ?? own.cluster['proxy-url']) || undefined,
     'tls-server-name': own.cluster['tls-server-name'],
     'certificate-authority-data': trustOf(own),
   };

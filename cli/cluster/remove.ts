@@ -1,5 +1,5 @@
-import { createInterface } from 'node:readline/promises';
 import { descriptors } from '../../functions/descriptors.ts';
+import { identityName } from '../../infra/stack/forwarders.ts';
 import { operators } from '../../functions/operators.ts';
 import { forwarderOf, functionMode } from '../../shared/config/lookup.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
@@ -16,6 +16,9 @@ import { counted } from '../../shared/util/collections.ts';
 import { parseDuration } from '../../shared/util/duration.ts';
 import { InputError, messageOf, OutboardError } from '../../shared/util/errors.ts';
 import { printable } from '../../shared/util/text.ts';
+import { confirm } from '../fleet/confirm.ts';
+import { deployCommand, targetFlags } from '../fleet/steps.ts';
+import { cloudFormation, deleteKeys, listKeys } from '../joining/identity-steps.ts';
 import { localConfig, type LocalConfig } from '../input/local-config.ts';
 import { runDriver } from '../local/run-guards.ts';
 import { kubeFlags, printSteps, sh } from '../output/shell.ts';
@@ -55,7 +58,7 @@ export async function remove(name: string, options: RemoveOptions): Promise<void
     if (leaving) await refuseIfHeld(leaving);
     if (leaving) console.log((await planDestruction(leaving)).join('\n'));
     say(...(await toDeleteLines(local)));
-    if (!options.yes) await confirm(name);
+    if (!options.yes) await confirm('This cannot be undone.', name);
   }
   if (leaving && leaving.operators.length > 0) {
     await takeOver(leaving.connection, { identity: REMOVED, cluster: name });
@@ -109,15 +112,6 @@ async function isOurs(driver: DriverIdentity, cluster: string, deployment: Deplo
   return sameStage && sameDriver(driver, (await deployedDriver(deployment, cluster)).identity);
 }
 
-async function confirm(cluster: string): Promise<void> {
-  if (!process.stdin.isTTY)
-    throw new InputError('nothing was changed; with no terminal to ask at, pass --yes');
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
-  const answer = await terminal.question(`This cannot be undone. Type ${cluster} to go on: `).catch(() => '');
-  terminal.close();
-  if (answer.trim() !== cluster) throw new OutboardError('nothing was changed');
-}
-
 function finish(
   { cluster, settings, file }: LocalConfig,
   { names }: Deployment,
@@ -125,13 +119,8 @@ function finish(
 ): void {
   if (!file) return say(`Outboard has left cluster ${cluster}.`);
   new SettingsFile(file).remove(cluster);
-  const { signIn, namespace } = forwarderOf(settings);
-  const user = names.forwarder(cluster);
-  const deleteKeys = [
-    `for key in $(${sh`aws iam list-access-keys --user-name ${user} --query 'AccessKeyMetadata[].AccessKeyId' --output text`})`,
-    `do ${sh`aws iam delete-access-key --user-name ${user}`} --access-key-id "$key"`,
-    'done',
-  ].join('; ');
+  const { signIn, namespace, stack } = forwarderOf(settings);
+  const user = identityName(names, cluster, settings);
   const steps = [
     !options.dead && {
       title: 'Uninstall the chart. The CRDs stay.',
@@ -139,12 +128,20 @@ function finish(
     },
     signIn === 'keys' && {
       title: "Delete the forwarder's keys, or its user cannot go.",
-      commands: [deleteKeys],
+      commands: [`keys=$(${listKeys(user)})`, deleteKeys(user)],
     },
-    {
-      title: 'Deploy without it; after the last cluster, use `serverless remove`.',
-      commands: [sh`npx serverless deploy --stage ${names.stage} --region ${names.region}`],
-    },
+    stack === 'own'
+      ? {
+          title: 'Take it out of the stage, and delete its identity.',
+          commands: [
+            sh`outboard publish --cluster ${cluster} --remove --yes ${targetFlags(names, options.config)}`,
+            `${cloudFormation({ names, settings })} ${sh`delete-stack --stack-name ${names.clusterStack(cluster)}`}`,
+          ],
+        }
+      : {
+          title: 'Deploy without it; after the last cluster, use `serverless remove`.',
+          commands: [deployCommand(names, options.config)],
+        },
     !options.dead && {
       title: 'Only then delete our records, which until now keep every Outboard out.',
       commands: [

@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { descriptors } from '../../functions/descriptors.ts';
 import { add } from '../cluster/add.ts';
+import { list, printTemplate, printValues } from '../cluster/describe.ts';
 import { printKubeconfig } from '../cluster/kubeconfig.ts';
 import { remove } from '../cluster/remove.ts';
 import { takeOverForStage } from '../cluster/take-over.ts';
@@ -18,7 +19,7 @@ export const define: Define = (command) => {
     withStage(
       about(
         'add',
-        "write a cluster's section of outboard.yaml, and print the remaining commands",
+        "write a cluster's section of outboard.yaml, and print or run the remaining commands",
         'outboard cluster add eu --context eu --stage prod --operators coder,hetzner=observe',
       ),
     ),
@@ -32,10 +33,13 @@ export const define: Define = (command) => {
     .option('--eks <name>', 'its name in EKS (default: from the kubeconfig)')
     .option('--issuer <url>', 'its service account issuer, for a forwarder that signs in by web identity')
     .addOption(new Option('--offline', 'do not read the cluster').conflicts(['eks', 'repin']))
+    .addOption(
+      new Option('--apply', 'run the commands; safe to stop and run again').conflicts(['offline', 'repin']),
+    )
     .option('--repin', "only pin an existing section to the kubeconfig's cluster")
     .option(
       '--image <repository>',
-      "where the forwarder's image is published (default: print how to build it)",
+      "where the forwarder's image is published (default: as for the other clusters, else it is built)",
     )
     .option('-n, --namespace <name>', 'where the chart goes (default: outboard)')
     .action(add);
@@ -75,5 +79,27 @@ export const define: Define = (command) => {
     .argument('<account>', 'the service account')
     .option('-n, --namespace <name>', "the chart's namespace", 'outboard')
     .option('--server <url>', "the API server's address as seen from AWS (default: the kubeconfig's)")
+    .option('--proxy-url <url>', "the proxy as seen from AWS; '' for none (default: the kubeconfig's)")
     .action(printKubeconfig);
+
+  const reading = (name: string, summary: string, example: string): Command =>
+    withConfig(withStage(withExamples(command.command(name), example))).description(summary);
+  withOutput(
+    reading('list', 'list the clusters, and the state of their forwarders', 'outboard cluster list'),
+    'text',
+    'json',
+  )
+    .option('--offline', 'read only outboard.yaml')
+    .action(list);
+  reading(
+    'template',
+    "print a cluster's identity in AWS, as a CloudFormation template",
+    'outboard cluster template eu > eu.json',
+  )
+    .argument('<name>', "the cluster's name in outboard.yaml")
+    .action(printTemplate);
+  reading('values', "print the chart's values for a cluster", 'outboard cluster values eu > values.yaml')
+    .argument('<name>', "the cluster's name in outboard.yaml")
+    .option('--account <id>', "the stage's AWS account, for web identity (default: that of your credentials)")
+    .action(printValues);
 };

@@ -1,16 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import colors from 'picocolors';
 import { parseDuration } from '../../shared/util/duration.ts';
 import { InputError } from '../../shared/util/errors.ts';
 import { jsonText, printable } from '../../shared/util/text.ts';
 import { Doctor, type Finding } from '../fleet/doctor.ts';
-import { fleetOf, withFleetOptions, type FleetOptions } from '../fleet/fleet.ts';
+import { fleetOf, withFleetOptions, type Fleet, type FleetOptions } from '../fleet/fleet.ts';
 import { roundTrip } from '../fleet/round-trip.ts';
 import { EXIT, withExamples, type Define } from '../input/command.ts';
 
 interface Options extends FleetOptions {
   roundTrip?: boolean;
   timeout: string;
+  wait?: string;
 }
+
+const RECHECK_MS = 10_000;
 
 export const define: Define = (command) => {
   const examples = [
@@ -20,6 +24,7 @@ export const define: Define = (command) => {
   withFleetOptions(withExamples(command, ...examples))
     .option('--round-trip', 'also change a ConfigMap in each cluster, and time its event, a pass and a timer')
     .option('--timeout <duration>', 'how long a round trip may take', '3m')
+    .option('--wait <duration>', 'check again until all checks pass, for at most this long')
     .action(async (options: Options) => {
       const checks = await examine(options);
       const healthy = checks.every(({ problem }) => !problem);
@@ -33,7 +38,7 @@ async function examine(options: Options): Promise<Finding[]> {
   if (timeoutMs <= 0)
     throw new InputError(`--timeout "${options.timeout}" is not a duration such as 90s or 5m`);
   const fleet = fleetOf(options);
-  const checks = await new Doctor(fleet).examine();
+  const checks = await examineUntilHealthy(fleet, options.wait);
   // Without its bus or table the stage is not there, and a round trip could only time out.
   const absent = checks.some(
     ({ subject, name, problem }) => subject === 'stage' && ['bus', 'table'].includes(name) && problem,
@@ -46,6 +51,17 @@ async function examine(options: Options): Promise<Finding[]> {
     ...checks,
     ...(await roundTrip(fleet, { timeoutMs, signal: interrupted.signal, progress: console.error })),
   ];
+}
+
+async function examineUntilHealthy(fleet: Fleet, wait = '0s'): Promise<Finding[]> {
+  const waitMs = parseDuration(wait);
+  if (waitMs === undefined) throw new InputError('--wait must be a duration with a unit, such as 90s or 5m');
+  for (const deadline = Date.now() + waitMs; ; await sleep(RECHECK_MS)) {
+    const checks = await new Doctor(fleet).examine();
+    const failed = checks.find(({ problem }) => problem);
+    if (!failed || Date.now() + RECHECK_MS > deadline) return checks;
+    console.error(printable(`Waiting: ${failed.subject}: ${failed.name}: ${failed.problem}`));
+  }
 }
 
 /** For each subject, one line for all that passed and one for each failure. */

@@ -1,14 +1,22 @@
 import { DescribeEventBusCommand, DescribeRuleCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { declarations } from '../../functions/declarations.ts';
-import { clustersUsing, type Deployed } from '../../infra/stack/functions.ts';
-import { deploymentProblems, settingsDigest } from '../../infra/stack/settings.ts';
-import { sectionOf, settingsOf } from '../../shared/config/lookup.ts';
+import type { Deployed } from '../../infra/stack/functions.ts';
+import { deploymentProblems } from '../../infra/stack/settings.ts';
+import { modeOf, sectionOf, settingsOf } from '../../shared/config/lookup.ts';
 import { lastHeartbeats, type Heartbeat } from '../../shared/platform/aws/stage/heartbeats.ts';
-import { probeReplySchema, probeRequest } from '../../shared/platform/aws/stage/probe-format.ts';
+import {
+  probeReplySchema,
+  probeRequest,
+  type ProbeReply,
+} from '../../shared/platform/aws/stage/probe-format.ts';
+import { settingsDigest } from '../../shared/platform/aws/stage/published.ts';
 import { stageFlags } from '../../shared/platform/aws/stage/safety.ts';
 import { timestamp } from '../../shared/util/duration.ts';
 import { messageOf, OutboardError } from '../../shared/util/errors.ts';
+import { sh } from '../output/shell.ts';
+import { checkConcurrency } from './concurrency.ts';
 import { forwarderState, usedBy, type Fleet } from './fleet.ts';
+import { targetFlags } from './steps.ts';
 import { invokerOf, type Invoke } from './invoke.ts';
 import type { TimedCheck } from './round-trip-verdict.ts';
 
@@ -33,10 +41,13 @@ export class Doctor {
   readonly #events: EventBridgeClient;
   readonly #invoke: Invoke;
   readonly #flags: string;
-  readonly #digests = new Set<string>();
+  readonly #digest: string;
+  /** For each reply: whether the function runs with the settings of the file. */
+  readonly #upToDate: boolean[] = [];
 
   constructor(fleet: Fleet) {
     this.#fleet = fleet;
+    this.#digest = settingsDigest(fleet.config);
     this.#events = new EventBridgeClient(fleet.deployment.clientConfig);
     this.#invoke = invokerOf(fleet.deployment);
     this.#flags = stageFlags(fleet.deployment);
@@ -55,6 +66,7 @@ export class Doctor {
     const heartbeats = lastHeartbeats(deployment.table).catch(deployment.explain('read the table'));
     const rest = await Promise.all([
       finding('stage', 'table', () => heartbeats.then(() => undefined)),
+      checkConcurrency(this.#fleet).then((check) => ({ subject: 'stage', ...check })),
       ...functions.map((each) => this.#plumbing(each)),
       ...clusters.flatMap((cluster) => [
         finding(`cluster ${cluster}`, 'heartbeat', async () =>
@@ -84,11 +96,19 @@ export class Doctor {
     return [...(found.length > 0 ? found : [{ subject: 'settings', name: 'content' }]), ...ofOperators];
   }
 
+  /** Asked about one cluster, it ignores the unpublished changes to others. */
+  #hasOurSettings(reply: ProbeReply, cluster: string): boolean {
+    const { config, clusters } = this.#fleet;
+    return clusters.length < Object.keys(config.clusters).length && reply.clusterDigest
+      ? reply.clusterDigest === settingsDigest(settingsOf(config, cluster))
+      : reply.settingsDigest === this.#digest;
+  }
+
   #staleness(): Finding[] {
-    if (this.#digests.size === 0) return [];
-    const stale = [...this.#digests].some((digest) => digest !== settingsDigest(this.#fleet.config));
-    const problem = stale
-      ? `the functions run with other settings; run \`npx serverless deploy ${this.#flags}\``
+    if (this.#upToDate.length === 0) return [];
+    const publish = sh`outboard publish ${targetFlags(this.#fleet.deployment.names, this.#fleet.file)}`;
+    const problem = this.#upToDate.includes(false)
+      ? `the functions run with other settings; \`${publish}\` shows the difference`
       : undefined;
     return [{ subject: 'settings', name: 'deployed', problem }];
   }
@@ -131,17 +151,17 @@ export class Doctor {
       case 'silent':
         return `none since ${timestamp(heartbeat?.at ?? 0)}; ${logs}`;
       case 'never heard':
-        return `none yet; install the chart as \`outboard cluster add ${cluster}\` prints, or ${logs}`;
+        return `none yet; install the chart with \`outboard cluster add ${cluster} --apply\`, or ${logs}`;
     }
   }
 
   async #probe({ name, declaration }: Deployed, cluster: string): Promise<Finding[]> {
-    const users = declaration ? clustersUsing(this.#fleet.config, declaration.family) : [];
-    if (!users.some(([each]) => each === cluster)) return [];
+    const settings = settingsOf(this.#fleet.config, cluster);
+    if (!declaration || !settings || modeOf(settings, declaration.family) === 'off') return [];
     const subject = `${name} in ${cluster}`;
     try {
       const reply = await this.#invoke(name, probeRequest(cluster), probeReplySchema);
-      this.#digests.add(reply.settingsDigest);
+      this.#upToDate.push(this.#hasOurSettings(reply, cluster));
       return reply.checks.map((check) => ({ subject, ...check }));
     } catch (error) {
       return [{ subject, name: 'invocation', problem: messageOf(error) }];

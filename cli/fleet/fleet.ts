@@ -22,6 +22,8 @@ export interface FleetOptions extends StageChoice {
 export interface Fleet {
   deployment: Deployment;
   config: Config;
+  /** The value of `--config`. */
+  file?: string;
   functions: Deployed[];
   /** Those asked about. Empty where there are no settings and no `--cluster`. */
   clusters: string[];
@@ -35,11 +37,13 @@ export function fleetOf(options: FleetOptions): Fleet {
   const known = Object.keys(config.clusters);
   const { cluster } = options;
   if (cluster !== undefined && known.length > 0 && !known.includes(cluster)) {
-    throw new InputError(`the settings have no cluster "${cluster}"; choose from ${known.join(', ')}`);
+    const fix = known.length > 20 ? 'see `outboard cluster list`' : `choose from ${known.join(', ')}`;
+    throw new InputError(`the settings have no cluster "${cluster}"; ${fix}`);
   }
   return {
     deployment: new Deployment(options),
     config,
+    file: options.config,
     functions: deployedFunctions(config, descriptors),
     clusters: cluster === undefined ? known : [checkClusterName(cluster)],
   };

@@ -11,9 +11,11 @@ export function statusLines({ stage, region, pauses, clusters, queues }: FleetSt
   const depths = queues.map((each) =>
     [each.function, each.waiting, each.running, each.timers, each.deadLetters].map(String),
   );
+  const silent = clusters.filter(({ forwarder }) => forwarder !== 'live').map(({ name }) => name);
   return [
     `Stage ${stage} in ${region}`,
     ...pauses.map(({ message }) => `PAUSED: ${printable(message)}`),
+    ...(silent.length > 0 ? [printable(`NO LIVE FORWARDER: ${silent.join(', ')}`)] : []),
     ...(clusters.length > 0
       ? clusters.flatMap(clusterLines)
       : ['', 'No clusters yet: `outboard cluster add NAME` adds one.']),

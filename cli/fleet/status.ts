@@ -6,6 +6,7 @@ import { lastHeartbeats } from '../../shared/platform/aws/stage/heartbeats.ts';
 import type { Depth } from '../../shared/platform/aws/stage/queue.ts';
 import { deployedPauses } from '../../shared/platform/aws/stage/safety.ts';
 import { describePause } from '../../shared/safety/pauses.ts';
+import { inParallel } from '../../shared/util/concurrency.ts';
 import { timestamp } from '../../shared/util/duration.ts';
 import { leasePartition, readLease, type PassSummary } from '../../shared/workqueue/lease.ts';
 import { forwarderState, usedBy, type Fleet, type ForwarderState } from './fleet.ts';
@@ -78,7 +79,7 @@ export async function readStatus(fleet: Fleet, nowMs: number): Promise<FleetStat
   const store = deployedPauses(deployment);
   const [pauses, clusters, queues] = await Promise.all([
     store.list(),
-    Promise.all(asked.map(clusterStatus)),
+    inParallel(asked, clusterStatus),
     Promise.all(functions.map(queueStatus)),
   ]);
   return {

@@ -30,8 +30,15 @@ export function nearby(path: string): string {
   return near.startsWith('..') ? resolve(path) : `./${near}`;
 }
 
-/** As a shell script, so that the whole of it can be pasted. */
+/** As a shell script, so that the whole of it can be pasted. It stops at the first error, in a subshell. */
 export function printSteps(notes: readonly string[], steps: readonly Step[]): void {
   const blocks = steps.map(({ title, commands }, index) => ['', `# ${index + 1}. ${title}`, ...commands]);
-  console.log([...notes.map((note) => `# ${note}`), ...blocks.flat()].map(printable).join('\n'));
+  console.log(
+    [
+      ...notes.map((note) => `# ${note}`),
+      ...(steps.length > 0 ? ['(', 'set -euo pipefail', ...blocks.flat(), ')'] : []),
+    ]
+      .map(printable)
+      .join('\n'),
+  );
 }

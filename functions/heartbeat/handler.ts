@@ -1,17 +1,19 @@
 import { batchHandler, type Handler } from '../../shared/dispatch/chain.ts';
+import { admitBySettings } from '../../shared/platform/aws/lambda/admission.ts';
 import { servicesOf } from '../../shared/platform/aws/lambda/services.ts';
 import { HEARTBEAT_FUNCTION } from '../../shared/platform/aws/stage/names.ts';
 import { recordHeartbeat } from './record.ts';
+import { countSilence, isSweep } from './silence.ts';
 
 let started: Handler | undefined;
 
 function start(): Handler {
   const services = servicesOf(HEARTBEAT_FUNCTION);
   return batchHandler(
-    services,
+    { ...services, beforeParsing: [admitBySettings(services.settings, services.queue)] },
     ({ log }) =>
       (body) =>
-        recordHeartbeat({ ...services, log }, body),
+        isSweep(body) ? countSilence({ ...services, log }) : recordHeartbeat({ ...services, log }, body),
   );
 }
 

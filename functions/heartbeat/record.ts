@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { clusterOf, SOURCE_PREFIX } from '../../events/names.ts';
 import { heartbeatSchema } from '../../events/schema.ts';
-import { settingsOf } from '../../shared/config/lookup.ts';
+import { forwarderOf, settingsOf } from '../../shared/config/lookup.ts';
 import { sendToDeadLetters, unknownCluster, type Rejection } from '../../shared/dispatch/dead-letters.ts';
 import type { Services } from '../../shared/platform/aws/lambda/services.ts';
 import { saveHeartbeat, SILENT_AFTER_MS } from '../../shared/platform/aws/stage/heartbeats.ts';
@@ -17,16 +17,20 @@ const eventSchema = z.object({
 
 /** Stores a forwarder's last heartbeat for `outboard status`, and counts it for the alarm on silence. */
 export async function recordHeartbeat(services: Services, body: string): Promise<void> {
-  const { config, table, metrics } = services;
+  const { table, metrics } = services;
+  const { config } = services.settings;
   const reject = (rejection: Rejection) => sendToDeadLetters(services, HEARTBEAT_FUNCTION, body, rejection);
   const { data: event, error } = eventSchema.safeParse(parseJson(body));
   if (!event) return reject({ cause: 'malformed', reason: describeIssues(error) });
   const cluster = clusterOf(event);
-  if (!settingsOf(config, cluster)) return reject(unknownCluster(cluster));
+  const settings = settingsOf(config, cluster);
+  if (!settings) return reject(unknownCluster(cluster));
   const at = Math.min(event.time ?? Infinity, Date.now());
   // A late or replayed heartbeat says nothing about now, and must not hide a newer one.
   if (Date.now() - at > SILENT_AFTER_MS) return;
   const ready = event.detail.ready ?? true;
   await saveHeartbeat(table, cluster, { at, ready });
-  metrics.count('outboard_heartbeats_total', { cluster }, Number(ready));
+  // CloudWatch bills each series, and only a cluster in the stage's stack has an alarm of its own.
+  const apart = forwarderOf(settings).stack === 'stage' || config.aws.metrics === 'all';
+  metrics.count('outboard_heartbeats_total', apart ? { cluster } : {}, Number(ready));
 }

@@ -1,16 +1,23 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { declarations } from '../../functions/declarations.ts';
 import { descriptors } from '../../functions/descriptors.ts';
 import { sweepIntervalMs } from '../../shared/config/lookup.ts';
 import { sweepIntervals, type Config } from '../../shared/config/schema.ts';
+import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { namesOf, type Names } from '../../shared/platform/aws/stage/names.ts';
 import { describeIssues, InputError, OutboardError } from '../../shared/util/errors.ts';
+import { readTextFile } from '../../shared/util/files.ts';
 import { bundleFunction } from '../build/bundle.ts';
+import { describeChanges } from '../publish/changes.ts';
+import { Publisher, type Release } from '../publish/publisher.ts';
+import { stackFactsOf } from '../publish/stack-facts.ts';
 import { deployedFunctions, type Deployed } from '../stack/functions.ts';
+import { refuseOverLimits } from '../stack/limits.ts';
 import { deploymentProblems } from '../stack/settings.ts';
 import { functionSettings, stackOf } from '../stack/stack.ts';
-import { emptyRecordings } from './empty-recordings.ts';
+import { Removal } from './removal.ts';
 import { packagedFrom, readSettingsFile } from './settings-file.ts';
 import type { FunctionEntry, Options, Serverless, Utilities } from './types.ts';
 
@@ -19,7 +26,7 @@ const MOVED_HANDLERS: Record<string, string> = {
   'shared/aws/heartbeat-handler.handler': 'functions/heartbeat/handler.handler',
 };
 
-/** Completes `serverless.yml` from `outboard.yaml` and the declarations, and bundles the functions. */
+/** Completes `serverless.yml` from `outboard.yaml` and the declarations, bundles the functions, and publishes the settings. */
 export class OutboardPlugin {
   readonly hooks: Record<string, () => Promise<void>>;
   readonly #serverless: Serverless;
@@ -27,6 +34,8 @@ export class OutboardPlugin {
   readonly #log: Utilities['log'];
   /** Set once the functions are known. Without a name it bundles them all. */
   #bundle: (only?: string) => Promise<void> = async () => {};
+  #release: Release | undefined;
+  #removal: Removal | undefined;
 
   constructor(serverless: Serverless, options: Options, { log }: Utilities) {
     this.#serverless = serverless;
@@ -48,7 +57,14 @@ export class OutboardPlugin {
       'before:package:createDeploymentArtifacts': hook(() => this.#bundle()),
       'before:deploy:function:packageFunction': hook(() => this.#bundle(options.function)),
       'before:invoke:local:invoke': hook(() => this.#bundle(options.function)),
-      'before:remove:remove': hook(() => this.#emptyRecordings()),
+      'after:aws:package:finalize:mergeCustomProviderResources': hook(() => this.#finishPackage()),
+      'after:deploy:deploy': hook(() => this.#publish()),
+      'before:remove:remove': hook(async () => {
+        this.#removal = new Removal(await this.#deployment(), (line) => log.notice(line));
+        await this.#removal.prepare();
+      }),
+      'after:remove:remove': hook(() => this.#removal?.deleteBuckets()),
+      error: hook(() => this.#removal?.undo()),
     };
   }
 
@@ -66,9 +82,9 @@ export class OutboardPlugin {
     const { config } = file;
     const [problem] = /^(package|deploy)/.test(command) ? deploymentProblems(config, declarations) : [];
     if (problem) throw new InputError(`${file.name}: ${problem} (see docs/deploying.md)`);
-    if (command === 'deploy' && Object.keys(config.clusters).length === 0) {
+    if (command === 'deploy' && !this.#options.package && Object.keys(config.clusters).length === 0) {
       this.#log.warning(
-        `${file.name} names no cluster, so this stage will serve none; see docs/deploying.md`,
+        `${file.name} names no cluster, so this stage serves none until one is published; see docs/deploying.md`,
       );
     }
 
@@ -77,8 +93,9 @@ export class OutboardPlugin {
     const folder = `.outboard/${local ? 'invoke-local' : names.stage}`;
     const listed = service.functions;
     // Any function can be tried locally, also one that no cluster uses yet.
-    const functions = deployedFunctions(local ? { ...config, clusters: {} } : config, descriptors).map(
-      (each) => withEntry(each, listed[each.name], config),
+    const everything = { ...config, aws: { ...config.aws, operators: undefined }, clusters: {} };
+    const functions = deployedFunctions(local ? everything : config, descriptors).map((each) =>
+      withEntry(each, listed[each.name], config),
     );
 
     service.functions = Object.fromEntries(
@@ -99,6 +116,7 @@ export class OutboardPlugin {
       Resources: { ...Resources, ...service.resources?.Resources },
       Outputs: { ...Outputs, ...service.resources?.Outputs },
     };
+    this.#release = { config, stack: stackFactsOf(names, config, functions) };
     this.#bundle = async (only) => {
       const packaged = packagedFrom(file, local);
       const bundle = ({ name, entry }: (typeof functions)[number]) =>
@@ -111,12 +129,30 @@ export class OutboardPlugin {
     };
   }
 
-  async #emptyRecordings(): Promise<void> {
+  /** The settings go into the package, so that `deploy --package` publishes those that its template was made for. */
+  #finishPackage(): void {
+    const template = this.#serverless.service.provider.compiledCloudFormationTemplate;
+    refuseOverLimits(template, this.#names);
+    writeFileSync(this.#releasePath, JSON.stringify(this.#release));
+  }
+
+  get #releasePath(): string {
+    return join(this.#serverless.serviceDir, '.serverless', 'outboard-settings.json');
+  }
+
+  async #publish(): Promise<void> {
+    const release = JSON.parse(readTextFile(this.#releasePath)) as Release;
+    const publisher = new Publisher(await this.#deployment(), descriptors);
+    const publication = await publisher.afterDeploy(release);
+    this.#log.notice(describeChanges(publication.changes).join('\n'));
+    await publisher.publish(publication);
+    if (publication.changes.length > 0) this.#log.notice('Published the settings.');
+  }
+
+  async #deployment(): Promise<Deployment> {
     const provider = this.#serverless.getProvider('aws');
-    const { accountId, partition } = await provider.getAccountInfo();
-    const bucket = this.#names.recordingsBucket(accountId);
-    const deleted = await emptyRecordings(await provider.getAwsSdkV3Config(), bucket, partition);
-    if (deleted > 0) this.#log.notice(`Deleted ${deleted} recordings from ${bucket}`);
+    const { accountId: account, partition } = await provider.getAccountInfo();
+    return new Deployment(this.#names, await provider.getAwsSdkV3Config(), { account, partition });
   }
 }
 

@@ -5,7 +5,6 @@ import { CONFIG_FILE, loadConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { Packaged } from '../../shared/platform/aws/lambda/packaged.ts';
 import { rulesOf } from '../manifests/rbac.ts';
-import { settingsDigest } from '../stack/settings.ts';
 
 export interface SettingsFile {
   name: string;
@@ -20,10 +19,11 @@ export function readSettingsFile(params: readonly string[] = []): SettingsFile {
 
 export const packagedFrom = ({ config }: SettingsFile, local: boolean): Packaged => ({
   // The events in `events/samples` come from a cluster named `sample`.
-  config: local
-    ? { ...config, clusters: { sample: clusterSettingsSchema.parse({}), ...config.clusters } }
-    : config,
-  settingsDigest: settingsDigest(config),
+  config: {
+    ...config,
+    clusters: local ? { sample: clusterSettingsSchema.parse({}), ...config.clusters } : {},
+  },
+  clusterDefaults: clusterSettingsSchema.parse({}),
   metrics: Object.fromEntries(
     descriptors.flatMap((each) =>
       each.declarations.map(({ name }) => [name, each.monitoring?.metrics ?? {}]),

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../shared/util/json.ts';
+import type { Template } from '../stack/limits.ts';
 
 /** A function's entry in `serverless.yml`. */
 export interface FunctionEntry extends JsonObject {
@@ -12,6 +13,7 @@ export interface Serverless {
   serviceDir: string;
   processedInput: { commands: string[] };
   service: {
+    provider: { compiledCloudFormationTemplate: Template };
     functions: Record<string, FunctionEntry>;
     resources?: { Resources?: JsonObject; Outputs?: JsonObject };
   };
@@ -20,13 +22,14 @@ export interface Serverless {
   getProvider(name: 'aws'): {
     getStage(): string;
     getRegion(): string;
-    getAccountInfo(): Promise<{ accountId: string; partition: string }>;
     getAwsSdkV3Config(): Promise<JsonObject>;
+    getAccountInfo(): Promise<{ accountId: string; partition: string }>;
   };
 }
 
 export interface Options {
   function?: string;
+  package?: string;
   param?: string[];
 }
 

@@ -4,6 +4,7 @@ import { SERVICE } from '../../shared/platform/aws/stage/metrics.ts';
 import type { Names } from '../../shared/platform/aws/stage/names.ts';
 import type { JsonObject } from '../../shared/util/json.ts';
 import { clusterId, logicalId, merge, type Resources } from './cloudformation.ts';
+import { clustersInStage } from './forwarders.ts';
 import { monitoringOf, type Deployed } from './functions.ts';
 
 const HOUR_SECONDS = 3600;
@@ -66,7 +67,7 @@ export function alarmResources(names: Names, config: Config, functions: readonly
   const Subscription = email && [{ Protocol: 'email', Endpoint: email }];
   const alarms = [
     ...functions.flatMap((each) => functionAlarms(names, config, each)),
-    ...Object.keys(config.clusters).map((cluster) => silenceAlarm(names, cluster)),
+    ...clustersInStage(config).map(([cluster]) => silenceAlarm(names, cluster)),
     ...fleetAlarms(names, config, functions),
   ];
   return merge([
@@ -89,7 +90,7 @@ export function alarmResources(names: Names, config: Config, functions: readonly
 
 function functionAlarms(names: Names, { aws }: Config, { name: subject, declaration }: Deployed): Alarm[] {
   const { deadLetters, oldestMessage, lambda } = seriesOf(names);
-  const ofItsQueues = [
+  const ofEach = [
     {
       kind: 'dead-letters',
       meaning: `Messages for ${subject} were set aside.`,
@@ -101,6 +102,12 @@ function functionAlarms(names: Names, { aws }: Config, { name: subject, declarat
       meaning: `${subject} is not keeping up with its queue.`,
       series: oldestMessage(subject),
       when: above('Maximum', OLDEST_MESSAGE_SECONDS),
+    },
+    {
+      kind: 'throttles',
+      meaning: `Lambda is refusing to run ${subject}, for lack of concurrency.`,
+      series: lambda('Throttles', subject),
+      when: above('Sum', 0, 300, 2),
     },
   ];
   const ofAnOperator = [
@@ -117,9 +124,13 @@ function functionAlarms(names: Names, { aws }: Config, { name: subject, declarat
       when: above('Sum', aws.alarms.invocationsPerHour, HOUR_SECONDS),
     },
   ];
-  return [...ofItsQueues, ...(declaration ? ofAnOperator : [])].map((alarm) => ({ ...alarm, subject }));
+  return [...ofEach, ...(declaration ? ofAnOperator : [])].map((alarm) => ({ ...alarm, subject }));
 }
 
+/**
+ * CloudWatch looks several periods back before it treats data as missing. So the periods are short, and the
+ * heartbeat function adds a zero to each.
+ */
 const silenceAlarm = (names: Names, cluster: string): Alarm => ({
   kind: 'silent-forwarder',
   subject: cluster,
@@ -127,7 +138,7 @@ const silenceAlarm = (names: Names, cluster: string): Alarm => ({
   meaning: `The forwarder of cluster ${cluster} is silent, or cannot watch.`,
   series: seriesOf(names).ours('outboard_heartbeats_total', { cluster }),
   when: {
-    ...above('Sum', 1, SILENT_AFTER_MS / 1000),
+    ...above('Sum', 1, 60, SILENT_AFTER_MS / 60_000),
     ComparisonOperator: 'LessThanThreshold',
     TreatMissingData: 'breaching',
   },
@@ -144,6 +155,18 @@ function fleetAlarms(names: Names, { aws }: Config, functions: readonly Deployed
       when: above('Sum', Number(Reflect.get(aws.alarms, setting)), HOUR_SECONDS),
     }));
   return [
+    {
+      kind: 'silent-forwarders',
+      meaning: 'A forwarder is silent, or cannot watch. `outboard cluster list` says which.',
+      series: ours('outboard_silent_forwarders'),
+      when: { ...above('Maximum', 0, 60), TreatMissingData: 'breaching' },
+    },
+    {
+      kind: 'unreadable-settings',
+      meaning: 'Functions cannot read the published settings.',
+      series: ours('outboard_settings_failures_total'),
+      when: above('Sum', 0, 300, 3),
+    },
     {
       kind: 'failing-objects',
       meaning: `An object has been failing for more than ${FAILING_FOR_SECONDS / 60} minutes.`,

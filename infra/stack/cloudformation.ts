@@ -5,6 +5,8 @@ export interface Resource {
   Type: string;
   Properties: JsonObject;
   DependsOn?: string[];
+  DeletionPolicy?: string;
+  UpdateReplacePolicy?: string;
 }
 export type Resources = Record<string, Resource>;
 
@@ -34,3 +36,13 @@ export const allowing = (statements: readonly Statement[]) => ({
 
 export const merge = (parts: readonly Resources[]): Resources =>
   Object.fromEntries(parts.flatMap(Object.entries));
+
+export const inline = (statements: readonly Statement[]) => [
+  { PolicyName: 'outboard', PolicyDocument: allowing(statements) },
+];
+
+export const exported = (Name: string, Description: string, Value: unknown) => ({
+  Description,
+  Value,
+  Export: { Name },
+});

@@ -28,10 +28,12 @@ export function dashboardResources(
     ['Passes', 'Sum', OUTCOMES.map((outcome) => ours('outboard_passes_total', { outcome }))],
     ['Pass duration, p99', 'p99', [ours('outboard_pass_duration_seconds')]],
     ['Longest failing object', 'Maximum', [ours('outboard_failing_for_seconds')]],
+    ['Silent forwarders', 'Maximum', [ours('outboard_silent_forwarders')]],
     ['Heartbeats', 'Sum', clusters.map((cluster) => ours('outboard_heartbeats_total', { cluster }))],
     ['Oldest message', 'Maximum', perFunction(oldestMessage)],
     ['Dead letters', 'Maximum', perFunction(deadLetters)],
     ['Invocations', 'Sum', perFunction((name) => lambda('Invocations', name))],
+    ['Throttles', 'Sum', perFunction((name) => lambda('Throttles', name))],
     ['Crashes and timeouts', 'Sum', perFunction((name) => lambda('Errors', name))],
     [
       'Failed lists and messages set aside',

@@ -1,13 +1,18 @@
 import type { Pattern } from '../../events/pattern.ts';
-import { secretReference, type SecretReference } from '../../shared/config/fields.ts';
-import { kubeconfigOf, modeOf, sectionOf, sweepIntervalMs } from '../../shared/config/lookup.ts';
+import type { SecretReference } from '../../shared/config/fields.ts';
+import {
+  kubeconfigOf,
+  modeOf,
+  referencesIn,
+  sectionOf,
+  sweepIntervalMs,
+} from '../../shared/config/lookup.ts';
 import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
 import { patternOf } from '../../shared/dispatch/watches.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
 import type { Monitoring, OperatorDescriptor } from '../../shared/operator/descriptor.ts';
-import { HEARTBEAT_PATTERN } from '../../shared/platform/aws/stage/heartbeats.ts';
+import { HEARTBEAT_PATTERN, SILENCE_SWEEP } from '../../shared/platform/aws/stage/heartbeats.ts';
 import { HEARTBEAT_FUNCTION } from '../../shared/platform/aws/stage/names.ts';
-import { isJsonObject } from '../../shared/util/json.ts';
 
 /** One Lambda function of a stage, with all that its resources are made from. */
 export interface Deployed {
@@ -26,21 +31,24 @@ export interface Deployed {
 
 const HEARTBEAT: Deployed = {
   name: HEARTBEAT_FUNCTION,
-  description: "Notes each forwarder's last heartbeat.",
+  description: "Notes each forwarder's last heartbeat, and counts the silent ones.",
   timeoutSeconds: 30,
   memoryMb: 256,
   pattern: HEARTBEAT_PATTERN,
-  sweeps: [],
+  sweeps: [SILENCE_SWEEP],
   credentials: [],
 };
 
 export const clustersUsing = (config: Config, family: string): [string, ClusterSettings][] =>
   Object.entries(config.clusters).filter(([, settings]) => modeOf(settings, family) !== 'off');
 
-/** Those of the operators that some cluster uses; with no cluster yet, all. */
+/** Those of the operators that some cluster uses or `aws.operators` names; with neither, all. */
 export function deployedFunctions(config: Config, descriptors: readonly OperatorDescriptor[]): Deployed[] {
-  const noClusters = Object.keys(config.clusters).length === 0;
-  const used = descriptors.filter(({ name }) => noClusters || clustersUsing(config, name).length > 0);
+  const named = config.aws.operators;
+  const all = !named && Object.keys(config.clusters).length === 0;
+  const used = descriptors.filter(
+    ({ name }) => all || named?.includes(name) || clustersUsing(config, name).length > 0,
+  );
   const operators = used.flatMap((descriptor) =>
     descriptor.declarations.map((declaration): Deployed => {
       const { name, description, timeoutSeconds, memoryMb, family, sweeps } = declaration;
@@ -60,15 +68,9 @@ export function deployedFunctions(config: Config, descriptors: readonly Operator
   return [...operators, HEARTBEAT];
 }
 
-/** The operator's kubeconfig, and every secret reference in its own section. */
+/** The operator's way into the cluster, and every secret reference in its own section. */
 export const credentialsOf = (settings: ClusterSettings, family: string): SecretReference[] =>
-  referencesIn([kubeconfigOf(settings, family), sectionOf(settings, family)]);
-
-function referencesIn(value: unknown): SecretReference[] {
-  const reference = secretReference.safeParse(value).data;
-  if (reference) return [reference];
-  return Array.isArray(value) || isJsonObject(value) ? Object.values(value).flatMap(referencesIn) : [];
-}
+  referencesIn([kubeconfigOf(settings, family) ?? settings.eks, sectionOf(settings, family)]);
 
 /** What the deployed operators add to the alarms and the dashboard. */
 export const monitoringOf = (functions: readonly Deployed[]): Monitoring[] =>

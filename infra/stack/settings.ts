@@ -1,15 +1,7 @@
-import { createHash } from 'node:crypto';
-import { kubeconfigOf, modeOf } from '../../shared/config/lookup.ts';
+import { forwarderOf, kubeconfigOf, modeOf } from '../../shared/config/lookup.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
-import { canonical } from '../../shared/util/json.ts';
 import { credentialsOf } from './functions.ts';
-
-export const settingsDigest = (config: Config): string =>
-  createHash('sha256')
-    .update(JSON.stringify(canonical(config)))
-    .digest('hex')
-    .slice(0, 16);
 
 /** Settings that `outboard run` accepts and that cannot work in Lambda, each with its fix. */
 export function deploymentProblems(config: Config, declarations: readonly Declaration[]): string[] {
@@ -27,6 +19,9 @@ export function deploymentProblems(config: Config, declarations: readonly Declar
       ),
       ...(lockedOut.length > 0
         ? [`${lockedOut.join(', ')} cannot reach the cluster; add "eks", or "kubeconfig: { ssm: NAME }"`]
+        : []),
+      ...(settings.eks?.account !== undefined && forwarderOf(settings).signIn === 'pod-identity'
+        ? ['Pod Identity cannot give a role to a cluster in another account; set forwarder.issuer instead']
         : []),
       ...[...new Set(variables)].map(
         (name) =>

@@ -12,6 +12,8 @@ export const awsSettingsWith = (thresholds: Record<string, number>) =>
   z.strictObject({
     /** The most invocations of each function at once. The floor is Lambda's. */
     concurrency: z.int().min(2).max(1000).default(10),
+    /** Operators to deploy although no cluster uses them yet, so that the first which does needs no deploy. */
+    operators: z.array(z.string()).optional(),
     logRetentionDays: z.literal(LOG_RETENTION_DAYS).default(30),
     archiveDays: positive.default(7),
     recordingDays: positive.default(14),
@@ -32,11 +34,20 @@ export const awsSettingsWith = (thresholds: Record<string, number>) =>
   });
 export type AwsSettings = z.infer<ReturnType<typeof awsSettingsWith>>;
 
+const NOT_AN_ACCOUNT = 'must be an account ID of 12 digits, in quotes';
+
 const eks = z.strictObject({
   name: z.string().regex(/^[0-9A-Za-z][\w-]*$/, "must be the cluster's name in EKS, not its ARN"),
   /** The deployment's own, when left out. */
   region: z.string().optional(),
+  /** Set only if the cluster is in another account than the deployment. */
+  account: z
+    .string(NOT_AN_ACCOUNT)
+    .regex(/^\d{12}$/, NOT_AN_ACCOUNT)
+    .optional(),
   server: httpsUrl,
+  /** It is stored as a secret, because it may hold a password. */
+  proxyUrl: secretReference.optional(),
   /** Base64, as in a kubeconfig. It is not a secret. */
   certificateAuthorityData: z.base64(),
 });
@@ -49,6 +60,15 @@ const forwarder = z
     issuer: httpsUrl.optional(),
     namespace: z.string().min(1).optional(),
     serviceAccount: z.string().min(1).optional(),
+    /** The stack that holds its role or user. The first release knew only the stage's. */
+    stack: z.enum(['own', 'stage']).optional(),
+    /** The repository of its image, for the chart. */
+    image: z
+      .string()
+      .regex(/^[\w.:/-]+\/[\w.-]+$|^[\w.-]+$/, 'must be a repository, with no tag')
+      .optional(),
+    /** False leaves it out of the fleet's alarm on silence. */
+    alarm: z.boolean().optional(),
   })
   .refine(({ signIn, issuer }) => signIn !== 'web-identity' || issuer, {
     path: ['issuer'],

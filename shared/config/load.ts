@@ -16,10 +16,19 @@ export function loadConfig(path: string | undefined, operators: readonly Configu
 export function parseConfig(text: string, file: string, operators: readonly Configurable[]): Config {
   const [document, second] = parseYaml(text, file);
   if (second) throw new InputError(`${file}:${second.lineOf()}: a second document; merge it into the first`);
-  const mistake = (path: readonly PropertyKey[], problem: string): InputError =>
-    new InputError(`${file}:${document?.lineOf(path) ?? 1}: ${problem} (see docs/configuration.md)`);
+  return checkConfig(document?.value ?? {}, operators, (path) => `${file}:${document?.lineOf(path) ?? 1}`);
+}
 
-  const result = configSchemaOf(operators).safeParse(document?.value ?? {});
+/** `placeOf` says where a mistake is, for its message. */
+export function checkConfig(
+  value: unknown,
+  operators: readonly Configurable[],
+  placeOf: (path: readonly PropertyKey[]) => string,
+): Config {
+  const mistake = (path: readonly PropertyKey[], problem: string): InputError =>
+    new InputError(`${placeOf(path)}: ${problem} (see docs/configuration.md)`);
+
+  const result = configSchemaOf(operators).safeParse(value);
   if (!result.success) {
     const [issue] = result.error.issues;
     const unknownKey = issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
@@ -38,6 +47,8 @@ export function parseConfig(text: string, file: string, operators: readonly Conf
   const families = operators.map(({ name }) => name);
   const earlier: [string, ClusterSettings][] = [];
   checkNames(['sweeps'], result.data.sweeps, sweeps);
+  const deployed = result.data.aws.operators ?? [];
+  checkNames(['aws', 'operators'], Object.fromEntries(deployed.map((name) => [name, true])), families);
   for (const [name, settings] of Object.entries(result.data.clusters)) {
     for (const field of ['operators', 'upstreamLeases', 'kubeconfigs'] as const) {
       checkNames(['clusters', name, field], settings[field] ?? {}, families);

@@ -1,6 +1,7 @@
 import { parseDuration } from '../util/duration.ts';
 import { isJsonObject } from '../util/json.ts';
 import type { Access } from './aws.ts';
+import { secretReference, type SecretReference } from './fields.ts';
 import type { ClusterSettings, Config, Mode } from './schema.ts';
 
 // These are kept apart from the schemas, which a function would otherwise build on every cold start and never use.
@@ -26,10 +27,13 @@ export const kubeconfigOf = (settings: Access, family: string) =>
 
 /** How the cluster's forwarder signs in to AWS, with the defaults filled in. */
 export function forwarderOf(settings: Access) {
-  const { signIn, issuer, namespace, serviceAccount } = settings.forwarder ?? {};
+  const { signIn, issuer, namespace, serviceAccount, stack = 'stage' } = settings.forwarder ?? {};
+  // Pod Identity gives a pod only a role of the cluster's own account.
+  const onOwnEks = settings.eks && settings.eks.account === undefined;
   return {
-    signIn: signIn ?? (issuer ? 'web-identity' : settings.eks ? 'pod-identity' : 'keys'),
+    signIn: signIn ?? (issuer ? 'web-identity' : onOwnEks ? 'pod-identity' : 'keys'),
     issuer,
+    stack,
     namespace: namespace ?? 'outboard',
     serviceAccount: serviceAccount ?? 'outboard-forwarder',
   };
@@ -46,3 +50,10 @@ export const functionMode = (
   settings: ClusterSettings,
   { family, feature }: { family: string; feature?: string },
 ): Mode => (isEnabled(settings, feature) ? modeOf(settings, family) : 'off');
+
+/** Every secret reference at any depth of some settings. */
+export function referencesIn(value: unknown): SecretReference[] {
+  if (!Array.isArray(value) && !isJsonObject(value)) return [];
+  const reference = secretReference.safeParse(value).data;
+  return reference ? [reference] : Object.values(value).flatMap(referencesIn);
+}

@@ -48,7 +48,7 @@ export class Shares {
       !isOpen(await this.isolation.breakers.recent({ cluster, endpoint: waitsFor }));
     const admitted = willWait
       ? await this.mayWait(cluster, waitsFor)
-      : (deferrals === 0 && !isInBurst(key, this.#keys)) || (await this.mayBeBusy(cluster));
+      : (deferrals === 0 && !isInBurst(key, this.#keys)) || (await this.mayBeBusy(cluster, key.namespace));
     return admitted ? undefined : this.delayMs(deferrals);
   }
 
@@ -56,8 +56,8 @@ export class Shares {
     return deferralMs(deferrals, this.#random);
   }
 
-  async mayBeBusy(cluster: string): Promise<boolean> {
-    return this.#busy?.takeFor(cluster) ?? true;
+  async mayBeBusy(cluster: string, namespace?: string): Promise<boolean> {
+    return this.#busy?.takeFor(cluster, undefined, namespace) ?? true;
   }
 
   async mayWait(cluster: string, endpoint: string): Promise<boolean> {

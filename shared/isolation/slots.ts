@@ -28,10 +28,13 @@ export class Slot {
     this.#deadline = deadline;
   }
 
-  /** Whether this invocation may go on for this user of the pool. If the table fails, it may. */
-  takeFor(user: string, share = this.#pool.share): Promise<boolean> {
-    return remember(this.#answers, user, () => {
-      const answer = this.#last.then(() => this.#take(user, share)).catch(() => true);
+  /**
+   * Whether this invocation may go on for this user of the pool. If the table fails, it may. A `part` of the user
+   * that holds no slot gets one beyond the share, so that one namespace cannot shut out the rest of its cluster.
+   */
+  takeFor(user: string, share = this.#pool.share, part = ''): Promise<boolean> {
+    return remember(this.#answers, `${user} ${part}`, () => {
+      const answer = this.#last.then(() => this.#take(user, share, part)).catch(() => true);
       this.#last = answer;
       return answer;
     });
@@ -44,11 +47,13 @@ export class Slot {
     await this.#ports.table.update(this.#held, { until: 0 }, ours).catch(() => {});
   }
 
-  async #take(user: string, share: number): Promise<boolean> {
+  async #take(user: string, share: number, part: string): Promise<boolean> {
     const { table, now } = this.#ports;
     const items = await table.list(this.#partition);
     const isTaken = (item?: Item): boolean => Number(item?.until) > now();
-    const allowed = share - [...items.values()].filter((item) => isTaken(item) && item.user === user).length;
+    const held = [...items.values()].filter((item) => isTaken(item) && item.user === user);
+    const isShutOut = part !== '' && held.length === share && !held.some((item) => item.part === part);
+    const allowed = share - held.length + Number(isShutOut);
     if (allowed <= 0) return false;
     // This invocation is held anyway, so a second user of it costs the others nothing.
     if (this.#held) return true;
@@ -60,7 +65,7 @@ export class Slot {
     const first = Math.floor(Math.random() * free.length);
     for (const id of [...free.slice(first), ...free.slice(0, first)].slice(0, MAX_TRIES)) {
       const slot = { partition: this.#partition, id };
-      const fields = { ...itemFields(now()), owner: this.#owner, user, until: this.#deadline };
+      const fields = { ...itemFields(now()), owner: this.#owner, user, part, until: this.#deadline };
       if (await table.update(slot, fields, { field: 'owner', oneOf: [items.get(id)?.owner, this.#owner] })) {
         this.#held = slot;
         return true;

@@ -6,6 +6,9 @@ import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { deployments } from '../../shared/kube/kinds.ts';
 import { LEASE_MARGIN_MS } from '../../shared/workqueue/work.ts';
 import { cfnLint, python } from '../support/aws/emulators.ts';
+import { handlerRequests } from '../support/aws/handler-permissions.ts';
+import { denied, holderOf } from '../support/aws/iam.ts';
+import { resolveTemplate } from '../support/aws/template.ts';
 import { Project, resourcesOf } from '../support/aws/project.ts';
 import { provisionerCase } from '../support/operators/provisioner.ts';
 import { startWorld } from '../support/world.ts';
@@ -131,6 +134,16 @@ describe('with settings', () => {
       'rate(1 minute)',
     );
     expect(await cfnLint(fleet.templatePath)).toMatchObject({ code: 0, stdout: '' });
+  });
+
+  it('can be created, updated and deleted under the deploy policy, and not under the operating one', async () => {
+    const resources = resolveTemplate(fleet.template, { stack: 'outboard-canary', region: 'eu-central-1' });
+    const requests = resources.flatMap(handlerRequests);
+
+    expect(await denied(holderOf('deploy-policy.json'), requests)).toEqual([]);
+    expect(await denied(holderOf('operate-policy.json'), requests)).toContainEqual(
+      expect.stringMatching(/^iam:CreateRole/),
+    );
   });
 
   it('refuses settings that cannot work in Lambda, in one line', async () => {

@@ -264,7 +264,8 @@ describe('a stage deployed to moto, step by step', () => {
     await west.admin.applyAll([
       { ...role, rules: role.rules.filter(({ resources }) => resources[0] !== 'rolebindings') },
     ]);
-    project.configure({ ...settings, sweeps: { resync: '2h' } });
+    const trial = { ...settings.clusters.trial, disruptionPaused: true };
+    project.configure({ clusters: { ...settings.clusters, trial } });
     const { code, failures } = await diagnose('trial');
     project.configure(settings);
     await west.admin.applyAll([role]);
@@ -272,7 +273,7 @@ describe('a stage deployed to moto, step by step', () => {
     expect(code).toBe(1);
     expect(failures).toEqual(
       expect.arrayContaining([
-        expect.stringMatching(/settings: deployed: .* run `npx serverless deploy --stage e2e/),
+        expect.stringMatching(/settings: deployed: .* `outboard publish --stage e2e/),
         expect.stringMatching(/cluster trial: heartbeat: none yet; install the chart/),
         expect.stringMatching(/coder-provisioner in trial: rights: may not .*rolebindings.*outboard rbac/),
       ]),

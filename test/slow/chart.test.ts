@@ -30,12 +30,16 @@ afterAll(() => sandbox?.stop());
 const template = (values) => tools.helm('template', 'outboard', CHART, '-n', 'strict', '--set', values);
 const FORWARDER = 'cluster=eu,bus=outboard-prod,region=eu-central-1';
 
-/** Stand-ins for what needs an account or a daemon. `aws` saves what it is piped, and hands out a dummy key. */
+/** Stand-ins for what needs a stage or a daemon. `aws` saves what it is piped, and hands out a dummy key. */
 const STAND_INS = `
-outboard() { "${process.execPath}" "${resolve('dist/cli/main.js')}" "$@"; }
+outboard() { [[ $1 == publish || $1 == doctor ]] || "${process.execPath}" "${resolve('dist/cli/main.js')}" "$@"; }
 docker() { :; }
-npx() { :; }
-aws() { if [ "$2" = put-parameter ]; then cat > "\${6##*/}"; else printf 'dummy-id\\tdummy-key\\n'; fi; }
+aws() {
+  case $2 in
+    put-parameter) cat > "\${6##*/}";;
+    create-access-key) printf 'dummy-id\\tdummy-key\\n';;
+  esac
+}
 `;
 
 it.concurrent.for([
@@ -73,7 +77,7 @@ it.concurrent.for([
 it('is installed by the commands that `cluster add` prints', async () => {
   const add = (name) => runCli(['cluster', 'add', name, '--stage', 'prod'], { env: tools.env, cwd: folder });
   const { stdout } = await add('eu');
-  const script = STAND_INS + stdout.replace(/^outboard doctor.*/m, '');
+  const script = STAND_INS + stdout;
   const env = { ...tools.env, IMAGE: 'outboard', HCLOUD_TOKEN: 'dummy' };
   expect(
     await startProgram('bash', ['-euo', 'pipefail', '-c', script], { env, cwd: folder }).exited,

@@ -128,14 +128,14 @@ describe('roles', () => {
   const credentialsOf = (name) =>
     ['ssm:GetParameter', 'secretsmanager:GetSecretValue']
       .flatMap((action) => allowed(name, action))
-      .filter((resource) => !resource.startsWith('parameter/outboard/prod/p'));
+      .filter((resource) => !resource.includes('outboard/prod/'));
 
   it.each([
     ['coder-provisioner', ['parameter/lab/coder']],
     ['hetzner-node-claim', ['parameter/lab/all', 'parameter/lab/hetzner', 'secret:hetzner/prod-??????']],
     ['instanceha', ['parameter/lab/all', 'parameter/edge']],
     ['heartbeat', []],
-  ])('let %s read only the credentials of its own operator', (name, expected) => {
+  ])('let %s read, outside the path patterns, only the credentials of its own operator', (name, expected) => {
     expect(credentialsOf(name)).toEqual(expected);
   });
 
@@ -221,7 +221,11 @@ describe('alarms', () => {
     expect(alarm('silent-forwarder-edge')).toMatchObject({
       TreatMissingData: 'breaching',
       ComparisonOperator: 'LessThanThreshold',
+      Period: 60,
+      EvaluationPeriods: 5,
     });
+    expect(alarm('silent-forwarders')).toMatchObject({ TreatMissingData: 'breaching', Period: 60 });
+    expect(alarm('throttles-instanceha')).toMatchObject({ Namespace: 'AWS/Lambda', MetricName: 'Throttles' });
     expect(alarm('launch-rate')).toMatchObject({
       MetricName: 'karpenter_hetzner_server_create_total',
       Period: 3600,
@@ -270,6 +274,10 @@ describe('names', () => {
 it.each([
   [{ operators: { coder: 'active' } }, 'coder cannot reach the cluster; add "eks"'],
   [{ eks, hetzner: { token: { env: 'HCLOUD_TOKEN' } } }, '{ env: HCLOUD_TOKEN } is not set in Lambda'],
+  [
+    { eks: { ...eks, account: '222222222222' }, forwarder: { signIn: 'pod-identity' } },
+    'Pod Identity cannot give a role to a cluster in another account',
+  ],
   [{ eks, kubeconfigs: { codr: { ssm: '/a' } } }, 'kubeconfigs has "codr", which is no operator'],
 ])('refuses to deploy a cluster set as %j', (prod, problem) => {
   expect(deploymentProblems(configSchema.parse({ clusters: { prod } }), declarations)).toEqual([

@@ -15,6 +15,7 @@ class Site {
   /** When a call was last answered. */
   answeredAt = 0;
   size = 0;
+  worstWaitMs = 0;
   /** The names of the provisioners that have a Deployment. */
   deployed = new Set();
   /** The edits that have not reached their Deployment, by name: `{ replicas, at }`. */
@@ -86,7 +87,6 @@ class Site {
 /** A simulated fleet that runs the real CoderProvisioner function. */
 export class CoderFleet extends Fleet {
   #sites = [];
-  #worstWaitMs = 0;
 
   constructor(options) {
     super({ operators: [provisionerOperator], ...options });
@@ -104,7 +104,7 @@ export class CoderFleet extends Fleet {
       site.deployed.add(name);
       if (edit?.replicas !== object.spec.replicas) return;
       site.pending.delete(name);
-      this.#worstWaitMs = Math.max(this.#worstWaitMs, this.clock.now - edit.at);
+      site.worstWaitMs = Math.max(site.worstWaitMs, this.clock.now - edit.at);
     };
     this.#sites.push(site);
     return site;
@@ -120,13 +120,13 @@ export class CoderFleet extends Fleet {
    * Deployment had it. An edit that is still waiting at the end counts with its age.
    */
   async worstWaitMs(sites, forMs) {
-    this.#worstWaitMs = 0;
+    for (const site of sites) site.worstWaitMs = 0;
     for (let second = 0; second < forMs / SECOND; second++) {
       for (const site of sites) site.edit(second);
       await this.clock.advance(SECOND);
     }
     await this.clock.advance(30 * MINUTE, () => sites.every(({ pending }) => pending.size === 0));
     const ages = sites.flatMap(({ pending }) => [...pending.values()].map(({ at }) => this.clock.now - at));
-    return Math.max(this.#worstWaitMs, ...ages);
+    return Math.max(...sites.map(({ worstWaitMs }) => worstWaitMs), ...ages);
   }
 }

@@ -15,6 +15,8 @@ import { resourcesOf } from './project.ts';
 export class StandInLambda extends StandInServer {
   /** Every line that a function printed, parsed. */
   logs = [];
+  /** The account's limit. */
+  concurrency = 1000;
   #project;
   #environments = new Map();
   #waiting = new Map();
@@ -27,6 +29,8 @@ export class StandInLambda extends StandInServer {
   }
 
   async answer({ path, body }) {
+    if (path.includes('account-settings'))
+      return { status: 200, body: { AccountLimit: { UnreservedConcurrentExecutions: this.concurrency } } };
     return { status: 200, body: await this.invoke(path.split('/').at(-2), body) };
   }
 

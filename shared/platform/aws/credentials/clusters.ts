@@ -1,26 +1,10 @@
 import type { Access, EksAccess } from '../../../config/aws.ts';
-import type { SecretReference } from '../../../config/fields.ts';
 import { kubeconfigOf } from '../../../config/lookup.ts';
 import { Connection, type KubeconfigSource } from '../../../kube/connection.ts';
-import { MINUTE } from '../../../util/duration.ts';
 import { OutboardError } from '../../../util/errors.ts';
-import { TtlCache } from '../../../util/ttl-cache.ts';
-import { readCredential } from './read.ts';
+import type { CredentialCache } from './cache.ts';
 
-const KEEP_MS = 5 * MINUTE;
-
-/** Stored credentials, kept for a few minutes: the stores throttle, and bill by the call. */
-export class CredentialCache {
-  readonly #values = new TtlCache<string>(KEEP_MS);
-
-  read(reference: SecretReference, { fresh = false } = {}): Promise<string> {
-    const key = JSON.stringify(reference);
-    if (fresh) this.#values.delete(key);
-    return this.#values.get(key, () => readCredential(reference));
-  }
-}
-
-interface Caller {
+export interface Caller {
   family: string;
   region: string;
   credentials: CredentialCache;
@@ -39,7 +23,7 @@ export function connectFromAws(cluster: string, access: Access, caller: Caller):
       return parseKubeconfig(text, `of cluster ${cluster}`);
     });
   }
-  if (access.eks) return new Connection(eksSource(access.eks, caller.region));
+  if (access.eks) return new Connection(eksSource(access.eks, caller));
   return new Connection(() => {
     throw new OutboardError(
       `cluster ${cluster} has neither "eks" nor "kubeconfig"; add one to outboard.yaml`,
@@ -48,13 +32,14 @@ export function connectFromAws(cluster: string, access: Access, caller: Caller):
 }
 
 function eksSource(
-  { name, region, server, certificateAuthorityData }: EksAccess,
-  ownRegion: string,
+  { name, region, server, certificateAuthorityData, proxyUrl: proxy }: EksAccess,
+  caller: Caller,
 ): KubeconfigSource {
   let token: (() => Promise<string>) | undefined;
   return async () => {
-    token ??= (await import('./eks.ts')).eksTokenSource(name, region ?? ownRegion);
-    const cluster = { server, 'certificate-authority-data': certificateAuthorityData };
+    token ??= (await import('./eks.ts')).eksTokenSource(name, region ?? caller.region);
+    const proxyUrl = proxy && (await caller.credentials.read(proxy));
+    const cluster = { server, 'certificate-authority-data': certificateAuthorityData, 'proxy-url': proxyUrl };
     return { cluster, user: { token: await token() } };
   };
 }

@@ -3,10 +3,12 @@ import { settingsOf } from '../../../config/lookup.ts';
 import { createHandler } from '../../../dispatch/handler.ts';
 import type { Middleware } from '../../../dispatch/middleware.ts';
 import type { Platform } from '../../../dispatch/platform.ts';
-import type { Connection } from '../../../kube/connection.ts';
 import type { Operator } from '../../../operator/operator.ts';
-import { connectFromAws, CredentialCache } from '../credentials/clusters.ts';
+import { CredentialCache } from '../credentials/cache.ts';
 import { probeRequestSchema, type ProbeReply } from '../stage/probe-format.ts';
+import { settingsDigest } from '../stage/published.ts';
+import { admitBySettings, refreshForDirectCalls } from './admission.ts';
+import { connectionsOf } from './connections.ts';
 import { deployedMiddleware } from './middleware.ts';
 import { answerRoundTrips } from './round-trip.ts';
 import { servicesOf, type Services } from './services.ts';
@@ -28,8 +30,10 @@ function start(operator: Operator): LambdaHandler {
   }
 
   return createHandler(operator, platform, [
+    refreshForDirectCalls(services.settings),
     answerProbes(operator, services),
     answerRoundTrips(platform, services.deployment),
+    admitBySettings(services.settings, services.queue),
   ]);
 }
 
@@ -38,33 +42,31 @@ const answerProbes = (operator: Operator, services: Services): Middleware => ({
   async before({ event, context: { log } }): Promise<ProbeReply | undefined> {
     const cluster = probeRequestSchema.safeParse(event).data?.probe.cluster;
     if (cluster === undefined) return undefined;
+    const { settings } = services;
     const platform = platformOf(operator, { ...services, log });
     const { probe } = await import('./probe.ts');
     const checks = await probe({ ...services, operator, platform, cluster });
     platform.connect(cluster).close();
     // Middy skips the rest of the chain after an early answer.
     services.metrics.flush();
-    return { settingsDigest: services.settingsDigest, checks };
+    const clusterDigest = settingsDigest(settingsOf(settings.config, cluster) ?? {});
+    return { settingsDigest: settings.digest, clusterDigest, checks };
   },
 });
 
 function platformOf({ declaration: { family } }: Operator, services: Services): Platform {
-  const { config, queue, table, log, metrics, deployment } = services;
-  const caller = { family, region: deployment.names.region, credentials: new CredentialCache() };
-  const connections = new Map<string, Connection>();
+  const { settings, queue, table, log, metrics, deployment } = services;
+  const credentials = new CredentialCache(() => Object.keys(settings.config.clusters).length);
   return {
-    config,
+    get config() {
+      return settings.config;
+    },
     queue,
     table,
     log,
     metrics,
-    connect(cluster) {
-      const connection =
-        connections.get(cluster) ?? connectFromAws(cluster, settingsOf(config, cluster) ?? {}, caller);
-      connections.set(cluster, connection);
-      return connection;
-    },
-    credential: (reference) => caller.credentials.read(reference),
+    connect: connectionsOf(() => settings.config, { family, region: deployment.names.region, credentials }),
+    credential: (reference) => credentials.read(reference),
     middleware: deployedMiddleware(deployment),
     now: Date.now,
   };

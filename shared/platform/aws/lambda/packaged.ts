@@ -1,14 +1,14 @@
-import type { Config } from '../../../config/schema.ts';
+import type { ClusterSettings, Config } from '../../../config/schema.ts';
 import type { DeclaredRule } from '../../../operator/declaration.ts';
 import type { Monitoring } from '../../../operator/descriptor.ts';
 import { OutboardError } from '../../../util/errors.ts';
 
 /** What packaging bakes into the bundles. */
 export interface Packaged {
-  /** `outboard.yaml`, checked and with its defaults. */
+  /** `outboard.yaml` without its clusters, which a deployed function reads from the published settings. */
   config: Config;
-  /** Tells `doctor` whether the file has changed since. */
-  settingsDigest: string;
+  /** What an empty section of a cluster stands for in this release. */
+  clusterDefaults: ClusterSettings;
   /** What each function needs in a cluster, by its name. */
   rules: Record<string, DeclaredRule[]>;
   /** The essential metrics that each function's operator adds, by the function's name. */

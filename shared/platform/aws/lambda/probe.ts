@@ -12,7 +12,7 @@ import { upstreamHold } from '../../../safety/upstream.ts';
 import { messageOf } from '../../../util/errors.ts';
 import { readStoredCredential } from '../credentials/stored.ts';
 import { isMissing, type Deployment } from '../stage/deployment.ts';
-import { deployedDriver, deployedPins, pinPath } from '../stage/safety.ts';
+import { deployedDriver, deployedPins, pinPath, stageFlags } from '../stage/safety.ts';
 
 const CALL_TIMEOUT_MS = 10_000;
 const OUTSIDE_TIMEOUT_MS = 20_000;
@@ -23,18 +23,19 @@ interface ProbeTarget {
   platform: Platform;
   deployment: Deployment;
   cluster: string;
+  settings: { problem: string | undefined };
   rules: readonly DeclaredRule[];
 }
 
 /** Tests, from where the function runs, all that it needs for one cluster. It changes nothing. */
 export async function probe(target: ProbeTarget): Promise<Check[]> {
   const { operator, platform, cluster, rules } = target;
+  const publish = `run \`outboard publish ${stageFlags(target.deployment)}\``;
+  const { problem } = target.settings;
+  if (problem) return [{ name: 'settings', problem: `cannot read them: ${problem}; ${publish}` }];
   const settings = settingsOf(platform.config, cluster);
-  if (!settings) {
-    return [
-      { name: 'settings', problem: 'the function does not know this cluster; run `npx serverless deploy`' },
-    ];
-  }
+  if (!settings)
+    return [{ name: 'settings', problem: `the function does not know this cluster; ${publish}` }];
   if (!isEnabled(settings, operator.declaration.feature)) return [];
   const connection = platform.connect(cluster);
   const reached = await check('connection', async () => {

@@ -11,6 +11,11 @@ export interface StageChoice {
   region?: string;
 }
 
+interface Identity {
+  account: string;
+  partition: string;
+}
+
 /** One deployed stage: its names, and its table and queues. Making one calls nothing. */
 export class Deployment {
   readonly names: Names;
@@ -18,16 +23,17 @@ export class Deployment {
   readonly clientConfig: { region: string; requestHandler: typeof TIMEOUTS };
   readonly sqs: SQSClient;
   readonly table: DynamoTable;
-  #identity: { account: string; partition: string } | undefined;
+  #identity: Identity | undefined;
 
-  /** The defaults are those of `serverless.yml`. */
-  constructor({ stage, region }: StageChoice = {}) {
+  /** The defaults are those of `serverless.yml`. Serverless has its own credentials and proxy, and knows its account. */
+  constructor({ stage, region }: StageChoice = {}, ofClients: object = {}, identity?: Identity) {
+    this.#identity = identity;
     const { OUTBOARD_STAGE, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
     this.names = namesOf(
       stage ?? (OUTBOARD_STAGE || DEFAULT_STAGE),
       region ?? (AWS_REGION || AWS_DEFAULT_REGION || DEFAULT_REGION),
     );
-    this.clientConfig = { region: this.names.region, requestHandler: TIMEOUTS };
+    this.clientConfig = { region: this.names.region, requestHandler: TIMEOUTS, ...ofClients };
     // By default the client follows a queue URL's host, and so ignores AWS_ENDPOINT_URL.
     this.sqs = new SQSClient({ ...this.clientConfig, useQueueUrlAsEndpoint: false });
     this.table = new DynamoTable(new DynamoDBClient(this.clientConfig), this.names.table);
@@ -37,7 +43,7 @@ export class Deployment {
     return new SqsQueue(this.sqs, this.names.queue(functionName), this.names.deadLetterQueue(functionName));
   }
 
-  async identity(): Promise<{ account: string; partition: string }> {
+  async identity(): Promise<Identity> {
     if (this.#identity) return this.#identity;
     const { GetCallerIdentityCommand, STSClient } = await import('./sts.ts');
     const { Account = '', Arn = '' } = await new STSClient(this.clientConfig).send(

@@ -11,6 +11,8 @@ export const ESSENTIAL_METRICS = {
   outboard_list_failures_total: [],
   outboard_messages_set_aside_total: [],
   outboard_heartbeats_total: ['cluster'],
+  outboard_silent_forwarders: [],
+  outboard_settings_failures_total: [],
 } satisfies Record<string, string[]>;
 
 /** The value of the dimension `service`, which every series has. */

@@ -24,6 +24,7 @@ export function namesOf(stage: string, region: string) {
   return {
     stage,
     region,
+    partition: region.startsWith('cn-') ? 'aws-cn' : region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws',
     stack: prefix,
     table: prefix,
     bus: prefix,
@@ -32,6 +33,8 @@ export function namesOf(stage: string, region: string) {
     metricNamespace: `Outboard/${stage}`,
     /** Pauses are SSM parameters below this path. Every function may read them. */
     pausePath: `/outboard/${stage}/pauses`,
+    /** Each cluster's credentials are stored below this path, in a folder with its name. */
+    credentialPath: `/outboard/${stage}/clusters`,
     function: (name: string) => `${prefix}-${name}`,
     queue: (name: string) => `${prefix}-${name}`,
     deadLetterQueue: (name: string) => `${prefix}-${name}-dead`,
@@ -40,8 +43,11 @@ export function namesOf(stage: string, region: string) {
     // Dashboards, IAM and S3 have one namespace for all regions.
     dashboard: `${prefix}-${region}`,
     role: (name: string) => fit(`${prefix}-${region}-${name}`),
-    /** A role, or a user where the forwarder signs in with keys. */
+    /** A forwarder's role, or its user, in the stage's stack. */
     forwarder: (cluster: string) => fit(`${prefix}-${region}-forwarder-${cluster}`),
+    /** A cluster's own stack, and the role or user in it. The other name lets a cluster move with no gap. */
+    clusterStack: (cluster: string) => fit(`${prefix}-${region}-cluster-${cluster}`),
+    settingsBucket: (account: string) => `${prefix}-settings-${account}-${region}`,
     recordingsBucket: (account: string) => `${prefix}-recordings-${account}-${region}`,
   };
 }

@@ -12,6 +12,8 @@ export const probeRequest = (cluster: string) => ({ schemaVersion: PROBE_VERSION
 
 export const probeReplySchema = z.object({
   settingsDigest: z.string(),
+  /** Of the probed cluster's section alone. */
+  clusterDigest: z.string().optional(),
   checks: z.array(z.object({ name: z.string(), problem: z.string().optional() })),
 });
 export type ProbeReply = z.infer<typeof probeReplySchema>;

@@ -84,7 +84,7 @@ export function deployedPins(deployment: Deployment): Pins {
       known.set(cluster, pinned);
       return pinned;
     },
-    fix: (cluster) => `${repin(cluster)} and deploy`,
+    fix: (cluster) => `${repin(cluster)} and run \`outboard publish\``,
   };
 }
 

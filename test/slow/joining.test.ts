@@ -1,0 +1,135 @@
+import { readFileSync } from 'node:fs';
+import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { CreateQueueCommand, DeleteQueueCommand } from '@aws-sdk/client-sqs';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { eventually } from '../../sandbox/control-plane/daemon.ts';
+import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
+import { deployments, secrets } from '../../shared/kube/kinds.ts';
+import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
+import { awsCliIn } from '../support/aws/aws-cli.ts';
+import { startDynalite, startMoto } from '../support/aws/emulators.ts';
+import { StandInLambda } from '../support/aws/lambda.ts';
+import { Project, resourcesOf } from '../support/aws/project.ts';
+import { startAsPod, toolsFor } from '../support/chart.ts';
+import { startProgram } from '../support/cli.ts';
+import { kind } from '../support/operators/provisioner.ts';
+import { textOf } from '../support/world.ts';
+
+// `cluster add --apply` with the real aws, kubectl and helm, on a stage that was deployed with no cluster.
+
+const STAGE = ['--stage', 'join'];
+const ADD = [
+  'cluster',
+  'add',
+  'eu',
+  ...STAGE,
+  '--operators',
+  'coder',
+  '--image',
+  'example.com/outboard',
+  '--apply',
+];
+const USER = 'outboard-join-us-east-1-cluster-eu';
+
+const project = new Project({ aws: { operators: ['coder'] } });
+const lambda = new StandInLambda(project);
+let moto, dynamo, sandbox, deployment;
+
+beforeAll(async () => {
+  [moto, sandbox] = await Promise.all([startMoto(project.folder), Sandbox.start()]);
+  process.env.AWS_ENDPOINT_URL = moto.url;
+  const [{ env }, awsCli] = await Promise.all([
+    toolsFor(sandbox),
+    awsCliIn(project.folder),
+    project.serverless(['deploy', ...STAGE]),
+  ]);
+  dynamo = await startDynalite(project.template.Resources.Table.Properties);
+  process.env.AWS_ENDPOINT_URL_DYNAMODB = dynamo.url;
+  await lambda.start();
+  Object.assign(project.env, env, { PATH: `${awsCli}:${env.PATH}`, AWS_ENDPOINT_URL_LAMBDA: lambda.url });
+  deployment = new Deployment({ stage: 'join' });
+  // moto's mappings would take each message and try Docker. A queue made again has none, and keeps its rules.
+  for (const { FunctionName: QueueName } of Object.values(
+    resourcesOf(project.template, 'Lambda::Function'),
+  )) {
+    const QueueUrl = await deployment.queue(QueueName.replace('outboard-join-', '')).url();
+    await deployment.sqs.send(new DeleteQueueCommand({ QueueUrl }));
+    await deployment.sqs.send(new CreateQueueCommand({ QueueName }));
+    void lambda.poll(QueueUrl, QueueName);
+  }
+}, 900_000);
+
+afterAll(async () => {
+  lambda.stop();
+  await Promise.all([sandbox?.stop(), moto?.stop()]);
+  dynamo?.stop();
+  project.remove();
+  for (const name of ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_DYNAMODB']) delete process.env[name];
+});
+
+const aws = async (...args) => (await startProgram('aws', args, { env: project.env }).exited).stdout.trim();
+const keys = () =>
+  aws(
+    'iam',
+    'list-access-keys',
+    '--user-name',
+    USER,
+    '--query',
+    'AccessKeyMetadata[].AccessKeyId',
+    '--output',
+    'text',
+  );
+const heldKey = async () =>
+  textOf(await sandbox.admin.get(secrets, 'outboard-aws', 'outboard')).AWS_ACCESS_KEY_ID;
+
+it('joins a cluster with one command and no deploy', { timeout: 600_000 }, async () => {
+  const stage = new DescribeStacksCommand({ StackName: 'outboard-join' });
+  const stack = async () => (await new CloudFormationClient({}).send(stage)).Stacks;
+  const before = await stack();
+
+  const adding = project.outboard(...ADD);
+  const installed = eventually('the chart', () => sandbox.admin.get(deployments, 'outboard', 'outboard'));
+  await Promise.race([installed, adding.then(({ stderr }) => Promise.reject(new Error(stderr)))]);
+  await startAsPod(sandbox, 'outboard');
+
+  const { code, stdout, stderr } = await adding;
+  expect([code, stdout], stderr).toEqual([0, '# Cluster eu has joined stage join.\n']);
+  expect([await stack(), await keys()]).toEqual([before, await heldKey()]);
+  expect((await project.outboard('cluster', 'list', ...STAGE)).stdout).toMatch(/eu +coder +keys +own +live/);
+
+  await sandbox.admin.applyAll([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'coder' } }]);
+  await sandbox.admin.apply(kind, {
+    metadata: { name: 'ci', namespace: 'coder' },
+    spec: { controlPlaneRef: { name: 'absent' } },
+  });
+  await expect.poll(async () => (await sandbox.admin.get(kind, 'ci', 'coder')).status).toBeDefined();
+});
+
+it('leaks no key when it is run again after a stop', { timeout: 600_000 }, async () => {
+  const [file, leaked] = [readFileSync(project.path('outboard.yaml'), 'utf8'), await heldKey()];
+  await sandbox.admin.delete(secrets, { metadata: { name: 'outboard-aws', namespace: 'outboard' } });
+
+  const { code, stderr } = await project.outboard(...ADD);
+
+  expect(code, stderr).toBe(0);
+  expect([await keys(), readFileSync(project.path('outboard.yaml'), 'utf8')]).toEqual([
+    await heldKey(),
+    file,
+  ]);
+  expect(await heldKey()).not.toBe(leaked);
+});
+
+it('prints the commands again, the values and the template, and refuses other settings', async () => {
+  const [again, values, template, other] = await Promise.all([
+    project.outboard('cluster', 'add', 'eu', ...STAGE),
+    project.outboard('cluster', 'values', 'eu', ...STAGE),
+    project.outboard('cluster', 'template', 'eu', ...STAGE),
+    project.outboard('cluster', 'add', 'eu', ...STAGE, '--operators', 'hetzner'),
+  ]);
+
+  expect(again.stdout).toMatch(/^\(\nset -euo pipefail\n[^]*outboard publish --cluster eu/m);
+  expect(parse(values.stdout)).toMatchObject({ cluster: 'eu', bus: 'outboard-join', operators: ['coder'] });
+  expect(JSON.parse(template.stdout).Resources.ForwarderUser.Properties.UserName).toBe(USER);
+  expect(other).toMatchObject({ code: 2, stderr: expect.stringContaining('with other settings') });
+});
