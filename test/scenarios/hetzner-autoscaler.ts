@@ -120,7 +120,8 @@ function prepare(admin, { hetzner, project, machines }, id) {
         await clear();
         await admin.create(pods, podFor(wanted, target.metadata.name));
       }
-      return !!target && bound && all.length === 1;
+      // A node that was empty for a moment is proposed for removal, until the check 15 s later finds the pod.
+      return !!target && bound && all.length === 1 && !(await ledger()).proposal;
     },
     roundMs: 16_000,
     async state() {

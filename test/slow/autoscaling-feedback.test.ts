@@ -186,7 +186,7 @@ describe('uptime', { timeout: 300_000 }, () => {
     await rig.refused(pool, 16);
 
     await expectToReach(async () => [await running(pool), typesIn(pool)], [16, Array(4).fill('cx53')], {
-      stepMs: 1000,
+      stepMs: 2000,
     });
   });
 });

@@ -3,7 +3,7 @@ import { compareText, groupBy } from '../../../shared/util/collections.ts';
 import type { Pod } from '../apis/pods.ts';
 import type { Cluster } from './cluster.ts';
 import { explain } from './explain.ts';
-import { hostGroupsAmong } from './host-groups.ts';
+import { hostGroupsAmong, sharedHostTermOf } from './host-groups.ts';
 import { InstanceTypeSelector, type Objective, type Queue } from './instance-type-selector.ts';
 import { RemainingLimits } from './limits.ts';
 import { PlannedNode, type PlannedNodeClaim } from './planned-node.ts';
@@ -182,6 +182,8 @@ class Scheduler {
       for (const { pod, queue } of stateNode.boughtFor.flatMap((uid) => byUid.get(uid) ?? [])) {
         const rules = queue.podClass.relaxations.at(-1);
         if (!rules || placed.has(pod) || this.#isRefused(queue.podClass, plannedNode)) continue;
+        // Another group may have taken an open node, so a group is planned again as a whole.
+        if (stateNode.initialized && sharedHostTermOf(queue.podClass)) continue;
         // Spread and affinity held for that plan as a whole, but need not hold part-way through it in this order.
         const terms = rules.terms.filter(({ type }) => stateNode.initialized || type === 'anti-affinity');
         if (!plannedNode.admits(queue.podClass, { ...rules, terms }, this.#topology)) continue;

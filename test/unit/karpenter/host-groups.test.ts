@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { Cluster } from '../../../functions/karpenter/scheduling/cluster.ts';
 import { worthOpeningTogether } from '../../../functions/karpenter/scheduling/reservations.ts';
+import { boughtForAnnotation } from '../../../functions/karpenter/scheduling/state-node.ts';
 import { decided, poolWith } from '../../support/operators/disrupting.ts';
 import {
   NOW,
@@ -38,6 +39,13 @@ describe('pods that must share a host', () => {
   it('are not begun on a node with room for only some', () => {
     const planned = planFor({ pods: team('a'), machines: [machineOf('small', 'cx33')] });
     expect([planned.placed.size, loadsOf(planned)]).toEqual([0, ['cx53 aaaa']]);
+  });
+
+  it('are planned anew when another group has taken the node that was bought for them', () => {
+    const pods = team('a');
+    const taken = machineOf('taken', 'cx53', { annotations: boughtForAnnotation(pods) });
+    const planned = planFor({ pods: [...pods, ...team('b', 4, { nodeName: 'taken' })], machines: [taken] });
+    expect([planned.unplaced.size, loadsOf(planned)]).toEqual([0, ['cx53 aaaa']]);
   });
 
   it('follow a member that is bound', () => {
