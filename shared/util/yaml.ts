@@ -56,7 +56,7 @@ export function parseYaml(given: string, name: string, options: YamlOptions = {}
   const [documents, expansion] = [[] as YamlDocument[], new Expansion()];
   for (const document of compose(boundedTokens(text, lines, refusal))) {
     const [error] = document.errors;
-    if (error) throw refusal(error.pos[0], error.message);
+    if (error) throw refusal(error.pos[0], pastingMistakeIn(text.slice(...error.pos)) ?? error.message);
     const repeated = uniqueKeys ? repeatedKeyIn(document) : undefined;
     if (repeated !== undefined) throw refusal(repeated, 'Map keys must be unique');
     try {
@@ -68,6 +68,12 @@ export function parseYaml(given: string, name: string, options: YamlOptions = {}
     }
   }
   return documents;
+}
+
+/** What comes along from a web page or a chat, where the parser's own words would not help. */
+function pastingMistakeIn(refused: string): string | undefined {
+  if (refused.startsWith('```')) return 'remove the lines of the Markdown code fence';
+  return refused.includes('\u00a0') ? 'a non-breaking space stands here; type a plain one' : undefined;
 }
 
 /** The parser's tokens, for as long as the text stays within the limits. */

@@ -10,6 +10,7 @@ import { readManifests } from '../../cli/input/manifest-files.ts';
 import { parseTarget } from '../../cli/input/targets.ts';
 import { provisioner } from '../../functions/coder/provisioner/declaration.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
+import { parseYaml } from '../../shared/util/yaml.ts';
 import { InputError } from '../../shared/util/errors.ts';
 
 const kind = namespacedKind('example.com/v1', 'Website');
@@ -245,4 +246,11 @@ describe('kinds', () => {
   ])('refuses %s', (word, fix) => {
     expect(() => parseTarget([word], [provisioner, website])).toThrow(fix);
   });
+});
+
+it.each([
+  ['a code fence', '```yaml\nversion: 1\nclusters: {}\n```\n', 'Markdown code fence'],
+  ['a non-breaking space', 'version:\u00a01\nclusters: {}\n', 'non-breaking space'],
+])('names %s in pasted YAML', (_, text, cause) => {
+  expect(() => parseYaml(text, 'pasted.yaml')).toThrow(new RegExp(`^pasted.yaml:1: .*${cause}`));
 });
