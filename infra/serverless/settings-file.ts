@@ -2,7 +2,7 @@ import { declarations } from '../../functions/declarations.ts';
 import { descriptors } from '../../functions/descriptors.ts';
 import { clusterSettingsSchema } from '../../functions/settings.ts';
 import { CONFIG_FILE, loadConfig } from '../../shared/config/load.ts';
-import type { Config } from '../../shared/config/schema.ts';
+import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
 import type { Packaged } from '../../shared/platform/aws/lambda/packaged.ts';
 import { rulesOf } from '../manifests/rbac.ts';
 
@@ -17,11 +17,19 @@ export function readSettingsFile(params: readonly string[] = []): SettingsFile {
   return { name: named ?? CONFIG_FILE, config: loadConfig(named, descriptors) };
 }
 
+/** The events in `events/samples` come from a cluster named `sample`, which has every function turned on. */
+function sampleSettings(): ClusterSettings {
+  const sections = declarations.flatMap(({ feature }) => {
+    const [operator, field] = feature?.split('.') ?? [];
+    return operator && field ? [[operator, { [field]: true }] as const] : [];
+  });
+  return clusterSettingsSchema.parse(Object.fromEntries(sections));
+}
+
 export const packagedFrom = ({ config }: SettingsFile, local: boolean): Packaged => ({
-  // The events in `events/samples` come from a cluster named `sample`.
   config: {
     ...config,
-    clusters: local ? { sample: clusterSettingsSchema.parse({}), ...config.clusters } : {},
+    clusters: local ? { sample: sampleSettings(), ...config.clusters } : {},
   },
   clusterDefaults: clusterSettingsSchema.parse({}),
   metrics: Object.fromEntries(

@@ -12,6 +12,7 @@ import { CreateQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { provisionerOperator as operator } from '../../functions/coder/provisioner/reconciler.ts';
 import { workspaceProxy } from '../../functions/coder/workspace-proxy/declaration.ts';
+import { declarations } from '../../functions/declarations.ts';
 import { crdOf } from '../../infra/manifests/crds.ts';
 import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { grantPermissions } from '../../sandbox/testkit/test-cluster.ts';
@@ -307,7 +308,9 @@ describe('replay of events', () => {
     );
 
     const { events, unrouted, passes } = JSON.parse(stdout);
-    expect({ events, unrouted }).toEqual({ events: samples.length, unrouted: 0 });
+    // No setting turns on the functions of an optional feature here.
+    const off = declarations.filter(({ feature }) => feature).length;
+    expect({ events, unrouted }).toEqual({ events: samples.length, unrouted: off });
     expect(passes.map((pass) => pass.function)).toContain('coder-provisioner');
   });
 
