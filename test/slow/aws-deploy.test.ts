@@ -29,9 +29,13 @@ import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { clusterRoleBindings, deployments, namespaces, serviceAccounts } from '../../shared/kube/kinds.ts';
 import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
+import { startCallRecorder } from '../support/aws/call-recorder.ts';
 import { startDynalite, startMoto } from '../support/aws/emulators.ts';
+import { callerOf, denied, holderOf } from '../support/aws/iam.ts';
 import { StandInLambda } from '../support/aws/lambda.ts';
 import { Project, resourcesOf } from '../support/aws/project.ts';
+import { startRuntimeClient } from '../support/aws/runtime-client.ts';
+import { resolveTemplate } from '../support/aws/template.ts';
 import { startCli } from '../support/cli.ts';
 import { kind } from '../support/operators/provisioner.ts';
 import { conditionsIn } from '../support/world.ts';
@@ -55,7 +59,10 @@ const coder = declarations.filter(({ family }) => family === 'coder');
 
 const project = new Project(settings);
 const lambda = new StandInLambda(project);
-let moto, dynamo, deployment, events, east, west;
+/** The services that something other than moto answers. */
+const own = {};
+const AS_DEPLOYER = { AWS_ACCESS_KEY_ID: 'deployer' };
+let moto, dynamo, recorder, deployment, events, east, west;
 
 /** A real control plane in which the functions and the forwarder each hold only their generated permissions. */
 async function startCluster(name) {
@@ -91,7 +98,8 @@ async function startCluster(name) {
     stopForwarder,
     startForwarder() {
       const flags = ['--cluster', name, '--bus', deployment.names.bus, '--kubeconfig', forwarderKubeconfig];
-      forwarder = startCli(['forward', ...flags, '--operators', 'coder']);
+      const env = { ...project.env, AWS_ACCESS_KEY_ID: `outboard-e2e-us-east-1-forwarder-${name}` };
+      forwarder = startCli(['forward', ...flags, '--operators', 'coder'], { env });
     },
   };
 }
@@ -99,11 +107,14 @@ async function startCluster(name) {
 async function deploy() {
   moto = await startMoto(project.folder);
   process.env.AWS_ENDPOINT_URL = moto.url;
-  await project.serverless(['deploy', ...STAGE]);
+  recorder = await startCallRecorder((service) => (own[service] ?? moto).url);
+  const through = { AWS_ENDPOINT_URL: recorder.url, AWS_ENDPOINT_URL_DYNAMODB: recorder.url };
+  Object.assign(project.env, through, { AWS_ACCESS_KEY_ID: 'operator' });
+  await project.serverless(['deploy', ...STAGE], AS_DEPLOYER);
 
   dynamo = await startDynalite(project.template.Resources.Table.Properties);
   await lambda.start();
-  project.env.AWS_ENDPOINT_URL_LAMBDA = lambda.url;
+  Object.assign(own, { dynamodb: dynamo, lambda });
   process.env.AWS_ENDPOINT_URL_DYNAMODB = dynamo.url;
   deployment = new Deployment({ stage: 'e2e' });
   events = new EventBridgeClient({});
@@ -128,6 +139,7 @@ afterAll(async () => {
   lambda.stop();
   await Promise.all([east?.sandbox.stop(), west?.sandbox.stop(), moto?.stop()]);
   dynamo?.stop();
+  recorder?.stop();
   project.remove();
 });
 
@@ -361,6 +373,27 @@ describe('a stage deployed to moto, step by step', () => {
     await expect.poll(east.replicas).toBe(4);
   });
 
+  it(
+    "runs a zip under Lambda's own runtime client, on Node 24",
+    { timeout: 900_000 },
+    async ({ onTestFinished }) => {
+      await east.stopForwarder();
+      await drained();
+      await east.admin.patch(deployments, DAEMONS, { spec: { replicas: 9 } });
+      const { cwd, properties, env } = await lambda.unpack(deployment.names.function(PROVISIONER));
+      const runtime = await startRuntimeClient(cwd, properties, env);
+      onTestFinished(() => runtime.stop());
+
+      const Records = [{ messageId: 'one', body: JSON.stringify(changeTo('east')) }];
+      const answer = await runtime.invoke('request-1', { Records });
+
+      expect(answer).toEqual({ path: 'response', body: { batchItemFailures: [] } });
+      expect(await east.replicas()).toBe(4);
+      await expect.poll(() => runtime.client.output).toContain('"requestId":"request-1"');
+      east.startForwarder();
+    },
+  );
+
   it('carries on in one cluster when the other has stopped, and says so in status', async () => {
     await west.sandbox.stop();
 
@@ -401,9 +434,9 @@ describe('a stage deployed to moto, step by step', () => {
     expect(await events.send(rule)).toMatchObject({ ScheduleExpression: 'rate(60 minutes)' });
     await east.stopForwarder();
     lambda.stop();
-    delete project.env.AWS_ENDPOINT_URL_LAMBDA;
+    delete own.lambda;
 
-    await project.serverless(['remove', ...STAGE]);
+    await project.serverless(['remove', ...STAGE], AS_DEPLOYER);
 
     expect((await s3.send(new ListBucketsCommand({}))).Buckets).toEqual([]);
     const { StackSummaries } = await new CloudFormationClient({}).send(new ListStacksCommand({}));
@@ -411,5 +444,28 @@ describe('a stage deployed to moto, step by step', () => {
     const { code, stdout } = await diagnose('east');
     expect(code).toBe(1);
     expect(stdout).toMatch(/FAIL {2}stage: bus: .*npx serverless deploy/);
+  });
+
+  it('has made only calls that the policy of each caller allows', async () => {
+    const identities = resolveTemplate(project.template, { stack: 'outboard-e2e' });
+    const named = (name) =>
+      callerOf(identities.find((each) => each.name === name && each.type.startsWith('IAM')));
+    const callers = [
+      ['deployer', holderOf('deploy-policy.json')],
+      ['operator', holderOf('operate-policy.json')],
+      ...['east', 'west']
+        .map((name) => `outboard-e2e-us-east-1-forwarder-${name}`)
+        .map((name) => [name, named(name)]),
+      ...[...coder.map(({ name }) => name), 'heartbeat'].map((name) => [
+        deployment.names.function(name),
+        named(deployment.names.role(name)),
+      ]),
+    ];
+
+    for (const [key, caller] of callers) {
+      const requests = recorder.requestsBy(key);
+      expect.soft(requests, key).not.toEqual([]);
+      expect.soft(await denied(caller, requests), key).toEqual([]);
+    }
   });
 });

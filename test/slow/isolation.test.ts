@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../shared/util/duration.ts';
+import { IdleFleet } from '../simulation/fleet/idle-fleet.ts';
 import { deadClusters, hungEndpoint, recoveryAfter } from '../simulation/fleet/scenes.ts';
 
 // The real handlers on a virtual clock. No figure here is real time.
@@ -29,4 +30,19 @@ describe('guarantee 6, isolation', () => {
   ])('recovers from %s', async (_, downMinutes, options, minutes) => {
     expect(await recoveryAfter(downMinutes * MINUTE, options)).toBeLessThan(minutes * MINUTE);
   });
+});
+
+it('spreads a sweep over its interval, and reaches each cluster once in each', async ({ onTestFinished }) => {
+  const fleet = new IdleFleet({ size: 60, concurrency: 10 });
+  onTestFinished(() => fleet.stop());
+  const start = fleet.clock.now;
+
+  fleet.startSchedules();
+  await fleet.clock.advance(3 * MINUTE);
+
+  const times = [...fleet.clusters.keys()].map((name) => fleet.passes.get(`hetzner-autoscaler/${name}`));
+  const inWindow = (from, to) => (at) => at >= start + from && at < start + to;
+  expect(times.filter((each) => !each.some(inWindow(MINUTE, 2 * MINUTE + 5000)))).toEqual([]);
+  for (let from = MINUTE; from < 2 * MINUTE; from += 10_000)
+    expect(times.flat().filter(inWindow(from, from + 10_000)).length).toBeLessThan(30);
 });

@@ -8,7 +8,9 @@ import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { deployments, secrets } from '../../shared/kube/kinds.ts';
 import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { awsCliIn } from '../support/aws/aws-cli.ts';
+import { startCallRecorder } from '../support/aws/call-recorder.ts';
 import { startDynalite, startMoto } from '../support/aws/emulators.ts';
+import { denied, holderOf } from '../support/aws/iam.ts';
 import { StandInLambda } from '../support/aws/lambda.ts';
 import { Project, resourcesOf } from '../support/aws/project.ts';
 import { startAsPod, toolsFor } from '../support/chart.ts';
@@ -34,7 +36,7 @@ const USER = 'outboard-join-us-east-1-cluster-eu';
 
 const project = new Project({ aws: { operators: ['coder'] } });
 const lambda = new StandInLambda(project);
-let moto, dynamo, sandbox, deployment;
+let moto, dynamo, recorder, sandbox, deployment;
 
 beforeAll(async () => {
   [moto, sandbox] = await Promise.all([startMoto(project.folder), Sandbox.start()]);
@@ -47,7 +49,13 @@ beforeAll(async () => {
   dynamo = await startDynalite(project.template.Resources.Table.Properties);
   process.env.AWS_ENDPOINT_URL_DYNAMODB = dynamo.url;
   await lambda.start();
-  Object.assign(project.env, env, { PATH: `${awsCli}:${env.PATH}`, AWS_ENDPOINT_URL_LAMBDA: lambda.url });
+  recorder = await startCallRecorder((service) => ({ dynamodb: dynamo, lambda })[service]?.url ?? moto.url);
+  Object.assign(project.env, env, {
+    PATH: `${awsCli}:${env.PATH}`,
+    AWS_ENDPOINT_URL: recorder.url,
+    AWS_ENDPOINT_URL_DYNAMODB: recorder.url,
+    AWS_ACCESS_KEY_ID: 'joiner',
+  });
   deployment = new Deployment({ stage: 'join' });
   // moto's mappings would take each message and try Docker. A queue made again has none, and keeps its rules.
   for (const { FunctionName: QueueName } of Object.values(
@@ -64,6 +72,7 @@ afterAll(async () => {
   lambda.stop();
   await Promise.all([sandbox?.stop(), moto?.stop()]);
   dynamo?.stop();
+  recorder?.stop();
   project.remove();
   for (const name of ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_DYNAMODB']) delete process.env[name];
 });
@@ -132,4 +141,11 @@ it('prints the commands again, the values and the template, and refuses other se
   expect(parse(values.stdout)).toMatchObject({ cluster: 'eu', bus: 'outboard-join', operators: ['coder'] });
   expect(JSON.parse(template.stdout).Resources.ForwarderUser.Properties.UserName).toBe(USER);
   expect(other).toMatchObject({ code: 2, stderr: expect.stringContaining('with other settings') });
+});
+
+it('has made only calls that the deploy and joining policies allow', async () => {
+  const requests = recorder.requestsBy('joiner');
+
+  expect(requests.map(({ action }) => action)).toContain('iam:CreateAccessKey');
+  expect(await denied(holderOf('deploy-policy.json', 'join-policy.json'), requests)).toEqual([]);
 });

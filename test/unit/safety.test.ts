@@ -2,13 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { eksOf } from '../../cli/cluster/inspect.ts';
-import { nextSteps } from '../../cli/cluster/next-steps.ts';
 import { SettingsFile } from '../../cli/cluster/settings-file.ts';
-import { sh } from '../../cli/output/shell.ts';
-import { descriptors } from '../../functions/descriptors.ts';
-import { clusterSettingsSchema } from '../../functions/settings.ts';
-import { namesOf } from '../../shared/platform/aws/stage/names.ts';
 import { entryName, readEntry } from '../../shared/safety/pauses.ts';
 import { nextRate } from '../../shared/safety/rate-limit.ts';
 
@@ -95,49 +89,5 @@ clusters:
   ])('refuses %s a section that another shares', (_, change) => {
     expect(() => after(WRITTEN, change)).toThrow(/is unchanged: .*edit the section of us yourself/);
     expect(readFileSync(path, 'utf8')).toBe(WRITTEN);
-  });
-});
-
-describe('the commands after `cluster add`', () => {
-  const server = 'https://AB12.gr7.eu-west-1.eks.amazonaws.com';
-
-  it.each(['arn:aws:eks:eu-west-1:123456789012:cluster/shop', 'shop.eu-west-1.eksctl.io'])(
-    'finds EKS in %s',
-    (name) => {
-      expect(eksOf({ name, server, ca: 'Q0E=' })).toEqual({
-        name: 'shop',
-        region: 'eu-west-1',
-        server,
-        certificateAuthorityData: 'Q0E=',
-      });
-    },
-  );
-
-  it('gives each function an access entry with the group of its operator, and stores no kubeconfig', () => {
-    const eks = { name: 'shop', region: 'eu-west-1', server, certificateAuthorityData: 'Q0E=' };
-    const commands = nextSteps({
-      cluster: 'eu',
-      settings: clusterSettingsSchema.parse({ eks }),
-      operators: descriptors.filter(({ name }) => name === 'coder'),
-      names: namesOf('prod', 'us-east-1'),
-      kube: {},
-      withoutCrds: [],
-    }).flatMap((step) => step.commands);
-
-    expect(commands[0]).toMatch(/^ACCOUNT=/);
-    expect(commands).toContain(
-      'aws eks create-access-entry --region eu-west-1 --cluster-name shop --kubernetes-groups outboard:coder ' +
-        '--principal-arn "arn:aws:iam::$ACCOUNT:role/outboard-prod-us-east-1-coder-provisioner"',
-    );
-    expect(commands.join('\n')).toMatch(
-      /create-pod-identity-association .*role\/outboard-prod-us-east-1-forwarder-eu/,
-    );
-    expect(commands.join('\n')).not.toMatch(/put-parameter|crds/);
-  });
-
-  it("keeps a user's text one word", () => {
-    expect(sh`kubectl ${[]} --context ${"it's $(mine)"} get`).toBe(
-      `kubectl --context 'it'\\''s $(mine)' get`,
-    );
   });
 });

@@ -113,6 +113,7 @@ function monthOf(functions, { bySweep, heartbeat }) {
     for (const { name: sweep, everyMs } of sweeps) {
       const times = MONTH_MS / everyMs;
       charge({ messages: 1 }, times);
+      if (name === 'heartbeat') continue;
       charge(name === 'coder-provisioner' ? bySweep[sweep] : { messages: 1 }, CLUSTERS * times);
       if (name !== 'coder-control-plane') continue;
       // Each cluster's one control plane passes, and notes the time in its status, which comes back as an echo.

@@ -27,6 +27,7 @@ export class Fleet {
   onPass = () => {};
   #routes;
 
+  /** `instance` gives each new instance of a function its own `connect`, and a `pass` in place of the reconciler. */
   constructor({ operators, clusters, settings = {}, concurrency = 10, seed, instance }) {
     this.clock = new VirtualClock(seed);
     const { clock } = this;
@@ -63,7 +64,7 @@ export class Fleet {
         queue,
         table,
         connect: (name) => (own?.connect(name), this.clusters.get(name)),
-        middleware: [...guards(gate), record],
+        middleware: [...guards(gate), record, ...(own ? [own.pass] : [])],
         now: () => clock.now,
         log: silentLog,
         metrics: noMetrics,

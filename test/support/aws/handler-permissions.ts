@@ -125,10 +125,13 @@ export const HANDLERS = {
     properties: ['LogGroupName', 'RetentionInDays'],
     own: actions(
       'logs',
-      `CreateLogGroup DeleteLogGroup PutRetentionPolicy DeleteRetentionPolicy GetDataProtectionPolicy DescribeIndexPolicies ListTagsForResource ${TAGS}`,
+      `CreateLogGroup DeleteLogGroup PutRetentionPolicy DeleteRetentionPolicy GetDataProtectionPolicy ListTagsForResource ${TAGS}`,
     ),
     others: () =>
-      actions('logs', 'DescribeLogGroups DescribeResourcePolicies').map((action) => [action, '*']),
+      actions('logs', 'DescribeLogGroups DescribeIndexPolicies DescribeResourcePolicies').map((action) => [
+        action,
+        '*',
+      ]),
     fixed: ['LogGroupName'],
   },
   'S3::Bucket': {

@@ -70,14 +70,22 @@ export class StandInLambda extends StandInServer {
     super.stop();
   }
 
-  async #start(functionName) {
+  /** Each function signs with its own name as the dummy access key, which tells a recorder whose call it is. */
+  async unpack(functionName) {
     const project = this.#project;
-    const { Code, Handler, Environment, Timeout } = Object.values(
-      resourcesOf(project.template, 'Lambda::Function'),
-    ).find((each) => each.FunctionName === functionName);
+    const properties = Object.values(resourcesOf(project.template, 'Lambda::Function')).find(
+      (each) => each.FunctionName === functionName,
+    );
     const cwd = project.path('.unpacked', functionName);
-    await python('-m', 'zipfile', '-e', project.path('.serverless', Code.S3Key.split('/').at(-1)), cwd);
-    const env = { ...process.env, ...project.env, ...Environment.Variables, _HANDLER: Handler };
+    const zip = project.path('.serverless', properties.Code.S3Key.split('/').at(-1));
+    await python('-m', 'zipfile', '-e', zip, cwd);
+    return { cwd, properties, env: { ...project.env, AWS_ACCESS_KEY_ID: functionName } };
+  }
+
+  async #start(functionName) {
+    const { cwd, properties, env: own } = await this.unpack(functionName);
+    const { Handler, Environment, Timeout } = properties;
+    const env = { ...process.env, ...own, ...Environment.Variables, _HANDLER: Handler };
     const child = fork(resolve('test/support/aws/runtime.js'), { cwd, env, execArgv: [], silent: true });
     child.on('message', ({ id, result }) => this.#waiting.get(id)(result));
     for (const input of [child.stdout, child.stderr]) {

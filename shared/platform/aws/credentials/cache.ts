@@ -22,8 +22,10 @@ const isThrottled = (error: unknown): boolean =>
 export class CredentialCache {
   readonly #entries = new Map<string, Entry>();
   readonly #fleetSize: () => number;
+  readonly #read: typeof readCredential;
 
-  constructor(fleetSize = (): number => 1) {
+  constructor(fleetSize = (): number => 1, read = readCredential) {
+    this.#read = read;
     this.#fleetSize = fleetSize;
   }
 
@@ -31,7 +33,7 @@ export class CredentialCache {
     const key = JSON.stringify(reference);
     const kept = this.#entries.get(key);
     if (kept && !fresh && !this.#isOld(kept)) return kept.value;
-    const value = readCredential(reference).catch((error: unknown) => {
+    const value = this.#read(reference).catch((error: unknown) => {
       if (kept && isThrottled(error)) return kept.value;
       throw error;
     });
