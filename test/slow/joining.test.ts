@@ -3,9 +3,10 @@ import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-clo
 import { CreateQueueCommand, DeleteQueueCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { declarations } from '../../functions/declarations.ts';
 import { eventually } from '../../sandbox/control-plane/daemon.ts';
 import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
-import { deployments, secrets } from '../../shared/kube/kinds.ts';
+import { configMaps, deployments, secrets } from '../../shared/kube/kinds.ts';
 import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { awsCliIn } from '../support/aws/aws-cli.ts';
 import { startCallRecorder } from '../support/aws/call-recorder.ts';
@@ -114,6 +115,28 @@ it('joins a cluster with one command and no deploy', { timeout: 600_000 }, async
   });
   await expect.poll(async () => (await sandbox.admin.get(kind, 'ci', 'coder')).status).toBeDefined();
 });
+
+it(
+  'proves the stage by a round trip, once its schedules fire, and cleans up',
+  { timeout: 600_000 },
+  async () => {
+    const early = await project.outboard('doctor', '--round-trip', '--timeout', '1s', ...STAGE);
+    expect(early).toMatchObject({ code: 1, stdout: expect.stringContaining('has not been seen to fire') });
+
+    // moto runs no schedule.
+    for (const { name, sweeps } of declarations.filter(({ family }) => family === 'coder')) {
+      const bodies = sweeps.map((sweep) => ({
+        body: JSON.stringify({ schemaVersion: 1, sweep: sweep.name }),
+      }));
+      await deployment.queue(name).send(bodies);
+    }
+    const { code, stdout } = await project.outboard('doctor', '--round-trip', ...STAGE);
+
+    expect(code, stdout).toBe(0);
+    expect(stdout).toMatch(/coder-provisioner in eu: .*s after the change.*timer/);
+    expect(await sandbox.admin.get(configMaps, 'outboard-round-trip', 'kube-system')).toBeUndefined();
+  },
+);
 
 it('leaks no key when it is run again after a stop', { timeout: 600_000 }, async () => {
   const [file, leaked] = [readFileSync(project.path('outboard.yaml'), 'utf8'), await heldKey()];
