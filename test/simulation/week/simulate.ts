@@ -1,5 +1,10 @@
 import { nodeClaims } from '../../../functions/karpenter/apis/kinds.ts';
-import { advanceCommands, closeCommands, isClear, replacementsIn } from '../../../functions/karpenter/autoscaler/commands.ts';
+import {
+  advanceCommands,
+  closeCommands,
+  isClear,
+  replacementsIn,
+} from '../../../functions/karpenter/autoscaler/commands.ts';
 import { disrupt } from '../../../functions/karpenter/autoscaler/disrupt.ts';
 import { noteMoves } from '../../../functions/karpenter/autoscaler/moved.ts';
 import { provision } from '../../../functions/karpenter/autoscaler/provision.ts';
@@ -53,10 +58,15 @@ async function pass(context, intentLog, simulated, parts) {
   const cluster = new Cluster({ ...snapshot, disrupting: underWay.flatMap(({ claims }) => claims) });
   await noteMoves(intentLog, cluster);
   const { nominated, busy, outcome, unschedulable } = await provision(context, intentLog, cluster, {});
-  const disruptable = new DisruptionCandidates(cluster, new Set([...nominated, ...replacementsIn(underWay, cluster)]));
+  const disruptable = new DisruptionCandidates(
+    cluster,
+    new Set([...nominated, ...replacementsIn(underWay, cluster)]),
+  );
   const disrupted = busy ? [] : [(await disrupt(context, intentLog, disruptable)).outcome];
   simulated.taintOnly(intentLog.entries.commands.flatMap(({ claims }) => claims));
-  const advanced = await advanceCommands(context, underWay, snapshot, (each) => isClear(each, cluster, unschedulable));
+  const advanced = await advanceCommands(context, underWay, snapshot, (each) =>
+    isClear(each, cluster, unschedulable),
+  );
   return combine(outcome, ...disrupted, advanced);
 }
 
@@ -80,7 +90,8 @@ export async function simulate(trace, rules, { lengthMs = WEEK_MS, watch = () =>
     const isSweep = atMs % MINUTE === 0;
     if (isSweep && simulated.pods.length > 0) bound += (lowerBound(simulated.pods, TYPES) * MINUTE) / HOUR;
     // A sweep is left out where it would find all as it was.
-    if (!simulated.woken && atMs < dueMs && !(isSweep && (simulated.changed || atMs % (10 * MINUTE) === 0))) continue;
+    if (!simulated.woken && atMs < dueMs && !(isSweep && (simulated.changed || atMs % (10 * MINUTE) === 0)))
+      continue;
     simulated.woken = simulated.changed = false;
     const outcome = await pass(context, intentLog, simulated, parts);
     if (outcome.type === 'failed') throw new Error(outcome.message);

@@ -43,7 +43,11 @@ function ci(random) {
     const hour = (atMs / HOUR) % 24;
     const isWorking = atMs < 5 * 24 * HOUR && hour >= 8 && hour < 18;
     const jobs = random.chance(isWorking ? 1 / 30 : 1 / 300) ? random.between(2, 12) : 0;
-    return Array.from({ length: jobs }, () => ({ ...random.pick(apps), atMs, runsMs: random.between(3, 20) * MINUTE }));
+    return Array.from({ length: jobs }, () => ({
+      ...random.pick(apps),
+      atMs,
+      runsMs: random.between(3, 20) * MINUTE,
+    }));
   });
 }
 
