@@ -154,7 +154,7 @@ export class Forwarder {
     const result = concerns.length > 0 ? 'forwarded' : 'dropped';
     this.#options.metrics.count('outboard_forwarder_changes_total', { kind: spec.kind.kind, result });
     if (concerns.length === 0) return;
-    const detail = { ...describe(spec.kind, event), concerns };
+    const detail = { ...changeOf(spec.kind, event), concerns };
     this.#outbox.push({ source: this.#source, 'detail-type': 'ObjectChanged', detail });
   }
 
@@ -165,7 +165,7 @@ export class Forwarder {
 }
 
 /** Names only. Annotations never leave the cluster: `kubectl apply` copies a Secret's data there. */
-function describe({ apiVersion, kind }: Kind, { type, object }: WatchEvent): Change {
+export function changeOf({ apiVersion, kind }: Kind, { type, object }: WatchEvent): Change {
   const { namespace, name, uid, resourceVersion } = object.metadata;
   const owner = controllerOf(object);
   return {

@@ -16,7 +16,6 @@ const IMAGE = '"${IMAGE:?set IMAGE to a repository that the cluster can pull fro
 export function joiningSteps(addition: Addition): Step[] {
   const { cluster, settings } = addition;
   const target = ['--cluster', cluster, ...flagsFor(addition)];
-  const doctor = sh`outboard doctor ${target}`;
   return [
     ...credentialSteps(addition),
     {
@@ -36,7 +35,7 @@ export function joiningSteps(addition: Addition): Step[] {
     { title: 'Let the functions into the cluster.', commands: kubeconfigs(addition) },
     {
       title: 'Check it all. The first heartbeat may take a minute.',
-      commands: [`for pause in 5 10 20 30 30; do ${doctor} > /dev/null && break; sleep $pause; done`, doctor],
+      commands: [sh`outboard doctor ${target} --wait 95s`],
     },
   ].filter(({ commands }) => commands.length > 0);
 }

@@ -1,6 +1,6 @@
 import type { SweepEvent } from '../../events/schema.ts';
 import type { Key } from '../operator/key.ts';
-import { groupBy } from '../util/collections.ts';
+import { inTurns } from '../util/collections.ts';
 import { SECOND } from '../util/duration.ts';
 import { fractionOf } from '../util/hash.ts';
 import { MAX_DELAY_MS } from '../workqueue/queue.ts';
@@ -53,15 +53,12 @@ export function paceKeys(
   keys: readonly Key[],
   { overMs, keysPerSecond }: { overMs?: number; keysPerSecond: number },
 ): Delayed<Key>[] {
-  const inTurns = [...groupBy(keys, ({ namespace }) => namespace).values()]
-    .flatMap((ofNamespace) => ofNamespace.map((key, turn) => ({ key, turn })))
-    .sort((a, b) => a.turn - b.turn);
   const groups = Math.ceil(keys.length / KEYS_PER_GROUP);
   const wantedMs = overMs
     ? Math.min(overMs / groups, MAX_GROUP_GAP_MS)
     : (KEYS_PER_GROUP * SECOND) / keysPerSecond;
   const gapMs = Math.min(wantedMs, MAX_DELAY_MS / groups);
-  return inTurns.map(({ key }, index) => ({
+  return inTurns(keys, ({ namespace }) => namespace).map((key, index) => ({
     message: key,
     // SQS counts in whole seconds, and rounding down lets a small fan-out start at once.
     delayMs: Math.floor((Math.floor(index / KEYS_PER_GROUP) * gapMs) / SECOND) * SECOND,

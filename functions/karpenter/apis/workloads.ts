@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { controllerOf } from '../../../shared/index.ts';
+import { remember } from '../../../shared/util/collections.ts';
 import { isReschedulable, isTerminating, ownTolerations, requestsOf, type Pod } from './pods.ts';
 
 // A workload is a set of pods that stand in for each other. It outlives a pod that is evicted and made again.
@@ -16,8 +17,7 @@ const known = new WeakMap<Pod, string>();
 /** Other owners are left out, or each run of a CronJob would be a new workload. */
 export function workloadOf(pod: Pod): string {
   const { metadata, spec } = pod;
-  const id =
-    known.get(pod) ??
+  return remember(known, pod, () =>
     digestOf([
       metadata.namespace,
       isReplica(pod) && controllerOf(pod)?.uid,
@@ -26,9 +26,8 @@ export function workloadOf(pod: Pod): string {
       spec?.affinity,
       ownTolerations(pod),
       spec?.topologySpreadConstraints,
-    ]);
-  known.set(pod, id);
-  return id;
+    ]),
+  );
 }
 
 export const isWorkloadPod = (pod: Pod): boolean => isReschedulable(pod) && !isTerminating(pod);
@@ -40,11 +39,11 @@ const counts = new WeakMap<readonly Pod[], Map<string, number>>();
 
 /** How many pods each workload has. */
 export function sizesOf(pods: readonly Pod[]): ReadonlyMap<string, number> {
-  const sizes = counts.get(pods) ?? new Map<string, number>();
-  if (!counts.has(pods))
+  return remember(counts, pods, () => {
+    const sizes = new Map<string, number>();
     for (const id of pods.filter(isWorkloadPod).map(workloadOf)) sizes.set(id, (sizes.get(id) ?? 0) + 1);
-  counts.set(pods, sizes);
-  return sizes;
+    return sizes;
+  });
 }
 
 /** It changes when any workload comes, goes or is scaled. */

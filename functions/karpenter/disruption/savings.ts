@@ -1,4 +1,4 @@
-import { groupBy } from '../../../shared/util/collections.ts';
+import { groupBy, inTurns } from '../../../shared/util/collections.ts';
 import type { Candidate, DisruptionCandidates } from './candidates.ts';
 import type { Command, Refuse } from './command.ts';
 import { consolidate, isBlocker, mayConsolidate, mayRemoveAsEmpty } from './consolidation.ts';
@@ -46,10 +46,7 @@ export class Savings {
       ])
         awaited.add(each);
     }
-    const inTurn = [...groupBy(allowed, ({ pool }) => pool).values()]
-      .flatMap((own) => own.map((candidate, turn) => ({ candidate, turn })))
-      .sort((a, b) => a.turn - b.turn);
-    for (const { candidate } of inTurn) {
+    for (const candidate of inTurns(allowed, ({ pool }) => pool)) {
       const result = consolidate(disruptable, [candidate]);
       const isAwaited = awaited.has(candidate.stateNode);
       if (isBlocker(result)) {

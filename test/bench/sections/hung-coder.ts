@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { operators } from '../../../functions/coder/operators.ts';
 import { provisioner } from '../../../functions/coder/provisioner/declaration.ts';
-import { Service } from '../../support/service.ts';
 import { startWorld } from '../../support/world.ts';
 import { forComparison, median, type Section } from '../figure.ts';
+import { startOutboard } from '../outboard.ts';
 import { Workload } from '../workload.ts';
 
 const [SICK, AFTERWARDS_MS, MOST_MS] = [3000, 60_000, 8000];
@@ -13,11 +13,9 @@ const [SICK, AFTERWARDS_MS, MOST_MS] = [3000, 60_000, 8000];
 const section: Section = async () => {
   const world = await startWorld({ operators, controllers: false, scheduler: false });
   try {
-    const { sandbox, kubeconfig } = world;
+    const { sandbox } = world;
     const workload = await Workload.start(sandbox);
-    const outboard = Service.outboard(['run', '--kubeconfig', kubeconfig], { cwd: sandbox.folder });
-    sandbox.onStop(() => outboard.stop());
-    await outboard.until('Outboard leads', () => outboard.output.includes('leading'));
+    await startOutboard(world);
     const [healthy, { namespace, coder }] = [await workload.addSite(), await workload.addSite()];
     await workload.time(1, [healthy]);
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { operators } from '../../../functions/coder/operators.ts';
-import { Service } from '../../support/service.ts';
 import { startWorld } from '../../support/world.ts';
 import { bareScript } from '../bare-script.ts';
 import { forComparison, median } from '../figure.ts';
+import { startOutboard } from '../outboard.ts';
 import { startPeer } from '../peer.ts';
 import { Workload } from '../workload.ts';
 
@@ -120,13 +120,4 @@ async function repeat(times, run) {
   const results = [];
   while (results.length < times) results.push(await run());
   return results;
-}
-
-async function startOutboard({ sandbox, kubeconfig }, profileFolder) {
-  const outboard = Service.outboard(['run', '--kubeconfig', kubeconfig], {
-    cwd: sandbox.folder,
-    profileFolder,
-  });
-  sandbox.onStop(() => outboard.stop());
-  await outboard.until('Outboard leads', () => outboard.output.includes('leading'));
 }

@@ -1,10 +1,10 @@
 import { matches } from '../../../events/pattern.ts';
+import { changeOf } from '../../../forwarder/forwarder.ts';
 import { configSchema } from '../../../functions/settings.ts';
 import { createHandler } from '../../../shared/dispatch/handler.ts';
 import { wasHeldBack } from '../../../shared/effects/endpoint.ts';
 import { guards } from '../../../shared/safety/guards.ts';
 import { patternOf } from '../../../shared/dispatch/watches.ts';
-import { controllerOf } from '../../../shared/kube/types.ts';
 import { memoryPins } from '../../../shared/safety/pin.ts';
 import { noMetrics, silentLog } from '../../../shared/util/telemetry.ts';
 import { Meter, SimulatedFunction, SimulatedTable } from './aws.ts';
@@ -117,19 +117,7 @@ export class Fleet {
   }
 
   #forward(cluster, object, deleted) {
-    const { apiVersion, kind, metadata } = object;
-    if (!this.forwarding || !kind || kind === 'ConfigMap') return;
-    const { namespace, name, uid, resourceVersion } = metadata;
-    const change = {
-      apiVersion,
-      kind,
-      namespace,
-      name,
-      uid,
-      resourceVersion,
-      deleted,
-      owner: controllerOf(object),
-    };
-    this.put(cluster, 'ObjectChanged', change);
+    if (!this.forwarding || !object.kind || object.kind === 'ConfigMap') return;
+    this.put(cluster, 'ObjectChanged', changeOf(object, { type: deleted ? 'DELETED' : 'MODIFIED', object }));
   }
 }
