@@ -12,7 +12,7 @@ const LAYERS = {
     'config',
     'effects',
     'operator',
-    'workqueue',
+    ['clients', 'workqueue'],
     ['controller', 'isolation'],
     'dispatch',
     ['plan', 'recording'],
@@ -41,10 +41,10 @@ const LAYERS = {
     ['autoscaler', 'sweep'],
   ],
   'functions/hetzner/': ['api', 'provider', ['node-class', 'node-claim', 'node-pool', 'autoscaler', 'sweep']],
-  'infra/': [['build', 'manifests', 'stack'], 'publish', 'serverless'],
+  'infra/': [['build', 'manifests', 'stack'], 'project', 'publish', 'serverless'],
   'sandbox/': ['control-plane', 'stand-ins', 'testkit', 'fixtures', 'scenes'],
   'sandbox/stand-ins/': [['coder', 'hetzner']],
-  'cli/': ['input', 'output', 'local', 'fleet', 'joining', ['replay', 'cluster'], 'commands'],
+  'cli/': ['input', 'output', 'local', 'fleet', 'joining', ['replay', 'cluster', 'authoring'], 'commands'],
 };
 
 const anyOf = (names) => `(${names.join('|')})`;

@@ -1,1 +1,1 @@
-export { lambdaHandler } from './shared/platform/aws/lambda/handler.ts';
+export { lambdaHandler, lambdaHandlerNamed } from './shared/platform/aws/lambda/handler.ts';

@@ -1,4 +1,5 @@
 export { expectReplay, startTestCluster, TestCluster } from './sandbox/testkit/test-cluster.ts';
+export { checkOperator, type Life } from './sandbox/testkit/check-operator.ts';
 export { Drive, type Rig } from './sandbox/testkit/converge.ts';
 export { StandInServer, type StandInRequest, type StandInResponse } from './sandbox/stand-ins/http.ts';
 export { Sandbox, type SandboxOptions } from './sandbox/testkit/sandbox.ts';

@@ -1,47 +1,28 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
-import packageJson from '../package.json' with { type: 'json' };
-import { InputError, messageOf } from '../shared/util/errors.ts';
-import { printable } from '../shared/util/text.ts';
-import type { Define } from './input/command.ts';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import { findProject, type Project } from '../infra/project/find.ts';
+import { InputError } from '../shared/util/errors.ts';
+import { exitWith } from './output/exit.ts';
 
-/** Each lives in `commands/<name>.ts` and is loaded only when it is called. */
-const COMMANDS = {
-  demo: 'try it: a local control plane, the examples and a live table',
-  run: 'run every operator in one process, against one cluster',
-  forward: "send a cluster's changes to EventBridge",
-  crds: 'print the CRDs of the kinds that Outboard reconciles',
-  rbac: 'print the ClusterRoles that Outboard needs',
-  plan: 'show what the operators would do, and change nothing',
-  replay: 'rerun a recorded pass offline, or send saved events again',
-  why: "show an object's conditions and its last passes",
-  publish: 'show how outboard.yaml differs from a deployment, and publish it',
-  status: 'show the state of every cluster and queue of a deployment',
-  doctor: 'check a deployment, and say how to fix what fails',
-  pause: 'stop work on the fleet, a cluster, an operator or node disruption',
-  resume: 'undo a pause, and catch up',
-  cluster: 'add a cluster to the fleet, list them, or remove one',
-};
+/** These write a project's files, so they must work while those do not compile. */
+const NEED_NO_OPERATORS = ['init', 'import'];
 
-const program = new Command('outboard')
-  .description(packageJson.description)
-  .version(packageJson.version)
-  .addHelpText('after', '\nExample:\n  outboard demo')
-  .exitOverride();
-
-// The AWS SDK announces on every start that it will drop Node 20.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+/** A project's operators import its own copy of Outboard, so that copy has to run them. */
+function commandOf({ entry, folder }: Project): string {
+  try {
+    return pathToFileURL(createRequire(entry).resolve('outboard/cli')).href;
+  } catch (cause) {
+    throw new InputError(`the project in ${folder} has not installed Outboard; run \`npm install\``, {
+      cause,
+    });
+  }
+}
 
 try {
-  const called = process.argv.slice(2).find((word) => word !== 'help');
-  for (const [name, summary] of Object.entries(COMMANDS)) {
-    const command = program.command(name).description(summary);
-    if (name === called) ((await import(`./commands/${name}.ts`)) as { define: Define }).define(command);
-  }
-  await program.parseAsync();
+  const project = NEED_NO_OPERATORS.includes(process.argv[2] ?? '') ? undefined : findProject();
+  if (!project) await import('./program.ts');
+  else await ((await import(commandOf(project))) as typeof import('./with-operators.ts')).runProject(project);
 } catch (error) {
-  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
-  console.error(process.env.OUTBOARD_DEBUG ? error : `outboard: ${printable(messageOf(error))}`);
-  process.exit(error instanceof InputError ? 2 : 1);
+  exitWith(error);
 }

@@ -1,12 +1,11 @@
-import { withOperators, type OperatorDescriptor } from '../shared/operator/descriptor.ts';
+import { withOperators } from '../shared/operator/assemble.ts';
+import type { OperatorDescriptor } from '../shared/operator/descriptor.ts';
 import { added } from './added.ts';
-import { descriptor as coder } from './coder/descriptor.ts';
-import { descriptor as hetzner } from './hetzner/descriptor.ts';
-import { descriptor as instanceHa } from './instanceha/descriptor.ts';
-import { descriptor as kubeBind } from './kube-bind/descriptor.ts';
+import { builtInNamed } from './built-in.ts';
+import { included } from './included.ts';
 
 /** Every operator of this installation. Nothing outside `functions/` names one. */
 export const descriptors: readonly OperatorDescriptor[] = withOperators(
-  [coder, hetzner, instanceHa, kubeBind],
+  builtInNamed(included.builtIn),
   added,
 );

@@ -1,6 +1,5 @@
+import { loadOperators } from '../shared/operator/assemble.ts';
 import type { Operator } from '../shared/operator/operator.ts';
 import { descriptors } from './descriptors.ts';
 
-export const operators: readonly Operator[] = (
-  await Promise.all(descriptors.map((each) => each.load()))
-).flat();
+export const operators: readonly Operator[] = await loadOperators(descriptors);

@@ -5,6 +5,12 @@ export { isAllowedHost, isAllowedNamespace } from './config/allow-lists.ts';
 export { secretReference, type SecretReference } from './config/fields.ts';
 export type { ClusterSettings, OperatorSettings } from './config/schema.ts';
 export {
+  declareController,
+  defineController,
+  type ControllerDeclaration,
+  type ControllerPass,
+} from './operator/controller.ts';
+export {
   declareClusterLoop,
   declareKind,
   PAUSED,
@@ -13,6 +19,7 @@ export {
   type ClusterDeclaration,
   type Column,
   type Declaration,
+  type IamStatement,
   type KindDeclaration,
   type PolicyRule,
   type Resource,
@@ -46,6 +53,8 @@ export { conditionOf, conditionsOf, isTrue, StatusDraft } from './operator/statu
 export { attempt, outcomeOf, Stop } from './operator/stop.ts';
 
 // Calls to outside systems
+export { AwsError, ignoreAws, wrapAws } from './clients/aws.ts';
+export { HttpError, wrapHttp } from './clients/http.ts';
 export type { CacheEntry } from './effects/cache.ts';
 export type { Kube } from './effects/kube.ts';
 export { CallFailed, type Io, type Operation } from './effects/operation.ts';
@@ -97,6 +106,6 @@ export {
 
 // Utilities
 export { together } from './util/concurrency.ts';
-export { HOUR, MINUTE, SECOND } from './util/duration.ts';
+export { HOUR, MINUTE, parseDuration, SECOND } from './util/duration.ts';
 export { sendHttp, succeeded, type Reply } from './util/http.ts';
 export { Secret, type Text } from './util/secret.ts';

@@ -39,7 +39,12 @@ export async function printValues(
   const needsAccount = forwarderOf(settings).signIn === 'web-identity';
   const account = options.account ?? (needsAccount ? (await deployment.identity()).account : undefined);
   // Helm reads YAML 1.1, in which a cluster called `no` would be false.
-  process.stdout.write(stringify(chartValues(names, cluster, settings, account), { version: '1.1' }));
+  process.stdout.write(
+    stringify(chartValues(names, cluster, settings, account), {
+      version: '1.1',
+      aliasDuplicateObjects: false,
+    }),
+  );
 }
 
 export async function list(options: FleetOptions & { offline?: boolean }): Promise<void> {

@@ -22,10 +22,22 @@ import { objectsOf, REMOVED, type Leaving } from './objects.ts';
 const LAST = descriptors.flatMap(({ deleteLast = [] }) => deleteLast);
 const POLL_MS = 500;
 
+/** Someone else's objects are never deleted. A controller that selects none of them finalizes each instead. */
+const selectingNothing = (operator: KindOperator): KindOperator =>
+  operator.declaration.foreign
+    ? {
+        ...operator,
+        declaration: {
+          ...operator.declaration,
+          foreign: { labelSelector: 'outboard.dev/none,!outboard.dev/none' },
+        },
+      }
+    : operator;
+
 function inOrder({ operators }: Leaving): KindOperator[] {
   const rank = ({ declaration }: KindOperator): number =>
     LAST.findIndex((kind) => sameKind(kind, declaration.kind));
-  return [...operators].sort((a, b) => rank(a) - rank(b));
+  return operators.map(selectingNothing).sort((a, b) => rank(a) - rank(b));
 }
 
 /** Checks, before anything is deleted, that no pause or upstream operator would block the finalizers. */
@@ -44,10 +56,13 @@ export async function planDestruction(leaving: Leaving): Promise<string[]> {
   const lines: string[] = [];
   for (const operator of inOrder(leaving)) {
     const { kind } = operator.declaration;
-    const objects = await objectsOf(leaving, kind);
+    const objects = await objectsOf(leaving, operator.declaration);
     if (objects.length === 0) continue;
     const planner = new Planner({ ...leaving, world: worldOf(leaving), operators: [operator] });
-    for (const { metadata } of objects) await planner.delete(kind, metadata);
+    for (const { metadata } of objects) {
+      if (operator.declaration.foreign) planner.wake(operator, metadata, 'request');
+      else await planner.delete(kind, metadata);
+    }
     lines.push(`== ${counted(objects.length, kind.kind, `objects of kind ${kind.kind}`)}`);
     lines.push(...planLines(await planner.run()), '');
   }
@@ -59,6 +74,7 @@ export async function destroyObjects(leaving: Leaving, timeoutMs: number, say: (
   const driver = { identity: REMOVED, cluster: leaving.cluster, takeOverCommand: 'outboard cluster remove' };
   const embedded = new Embedded({
     ...leaving,
+    operators: inOrder(leaving),
     gate: { driver: () => driver, pins: memoryPins() },
     middleware: [],
     credential: readCredential,
@@ -70,13 +86,15 @@ export async function destroyObjects(leaving: Leaving, timeoutMs: number, say: (
   const { kube } = contextFor(leaving);
   try {
     for (const operator of inOrder(leaving)) {
-      const { kind } = operator.declaration;
-      let left = await objectsOf(leaving, kind);
+      const { kind, foreign } = operator.declaration;
+      let left = await objectsOf(leaving, operator.declaration);
       if (left.length > 0)
-        say(`Deleting ${counted(left.length, kind.kind, `objects of kind ${kind.kind}`)}...`);
-      for (; left[0]; left = await objectsOf(leaving, kind)) {
+        say(
+          `${foreign ? 'Cleaning up after' : 'Deleting'} ${counted(left.length, kind.kind, `objects of kind ${kind.kind}`)}...`,
+        );
+      for (; left[0]; left = await objectsOf(leaving, operator.declaration)) {
         if (Date.now() > deadline) throw await stuck(embedded, leaving, operator, left[0]);
-        const standing = left.filter(({ metadata }) => !metadata.deletionTimestamp);
+        const standing = left.filter(({ metadata }) => !foreign && !metadata.deletionTimestamp);
         await inParallel(standing, (object) => kube.delete(kind, object));
         await sleep(POLL_MS);
       }

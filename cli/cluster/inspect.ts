@@ -3,6 +3,7 @@ import type { EksAccess } from '../../shared/config/aws.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import { discoverKind } from '../../shared/kube/discovery.ts';
 import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { ownsKind } from '../../shared/operator/declaration.ts';
 import type { DriverIdentity } from '../../shared/safety/driver-identity.ts';
 import { readRecord } from '../../shared/safety/driver.ts';
 import { readClusterUid } from '../../shared/safety/pin.ts';
@@ -25,7 +26,9 @@ export async function inspectCluster(choice: KubeconfigChoice & { eks?: string }
   const connection = connectTo(choice);
   const [uid, { driver }] = await Promise.all([readClusterUid(connection), readRecord(connection)]);
   const served = await Promise.all(
-    declarations.map(async ({ kind, family }) => ((await discoverKind(connection, kind)) ? [family] : [])),
+    declarations
+      .filter(ownsKind)
+      .map(async ({ kind, family }) => ((await discoverKind(connection, kind)) ? [family] : [])),
   );
   const config = loadKubeconfig(choice);
   const { name, server } = config.cluster;

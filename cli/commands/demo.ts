@@ -16,11 +16,11 @@ import { MINUTE } from '../../shared/util/duration.ts';
 import { OutboardError } from '../../shared/util/errors.ts';
 import { noMetrics, silentLog } from '../../shared/util/telemetry.ts';
 import { shutdownSignal, withExamples, type Define } from '../input/command.ts';
-import { inPackage } from '../input/package-root.ts';
+import { inPackage } from '../../infra/project/package-root.ts';
 import { Embedded } from '../local/embedded.ts';
 import { statePath, TableWithStateFile } from '../local/state-file.ts';
 import { DemoTable } from '../output/demo-table.ts';
-import { quoted } from '../output/shell.ts';
+import { exportLine } from '../output/shell.ts';
 
 const SCENES = [coderScene, hetznerScene, autoscalingScene, instanceHaScene, kubeBindScene];
 const WITHOUT_COMPONENTS =
@@ -56,16 +56,13 @@ async function demo({ once = false }: { once?: boolean }): Promise<void> {
       console.log(`Applying examples/${file}`);
       await sandbox.admin.applyAll(readFileSync(inPackage('examples', file), 'utf8'));
     }
-    const folder = sandbox.kubectlPath.replace(/\/kubectl$/, '');
     console.log(
       `\nTo use kubectl or \`outboard plan\`${once ? ' (without --once, the sandbox stays up)' : ', in another terminal'}:`,
     );
-    const variables = scenes
-      .flatMap(({ environment = {} }) => Object.entries(environment))
-      .map(([name, value]) => ` ${name}=${quoted(value)}`);
-    console.log(
-      `  export KUBECONFIG=${quoted(sandbox.kubeconfig)} PATH=${quoted(folder)}:"$PATH"${variables.join('')}\n`,
+    const variables = Object.fromEntries(
+      scenes.flatMap(({ environment = {} }) => Object.entries(environment)),
     );
+    console.log(`  ${exportLine(sandbox, variables)}\n`);
     await follow(new DemoTable(sandbox.admin, scenes), once, signal);
   } finally {
     await sandbox.stop();

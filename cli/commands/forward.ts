@@ -3,6 +3,7 @@ import { keepFootprintSmall } from '../../forwarder/footprint.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { enabledBy } from '../../infra/manifests/rbac.ts';
+import { readWatchers } from '../../infra/manifests/watchers.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { roundTripWatch } from '../../shared/dispatch/round-trip.ts';
 import { watchesOf } from '../../shared/dispatch/watches.ts';
@@ -20,6 +21,7 @@ interface Options extends KubeconfigChoice {
   bus: string;
   operators?: string;
   enable?: string;
+  watches?: string;
   healthAddress?: string;
 }
 
@@ -30,6 +32,7 @@ export const define: Define = (command) => {
     .requiredOption('--cluster <name>', "this cluster's name in outboard.yaml")
     .requiredOption('--bus <name>', 'the name or ARN of the event bus')
     .option('--operators <names>', 'watch only for these operators, separated by commas')
+    .option('--watches <file>', 'also watch for operators of your own, as the chart describes them')
     .addOption(enableOption('also watch for the functions that these settings turn on'))
     .action(forward);
 };
@@ -37,7 +40,9 @@ export const define: Define = (command) => {
 async function forward(options: Options): Promise<void> {
   keepFootprintSmall();
   const cluster = checkClusterName(options.cluster);
-  const chosen = enabledBy(chooseOperators(declarations, options.operators), chooseFeatures(options.enable));
+  const custom = options.watches === undefined ? [] : readWatchers(options.watches);
+  const all = [...declarations.filter(({ name }) => !custom.some((each) => each.name === name)), ...custom];
+  const chosen = enabledBy(chooseOperators(all, options.operators), chooseFeatures(options.enable));
   const watches = [...watchesOf(chosen), roundTripWatch(chosen)];
   const connection = connectTo(options);
   const bus = new EventBridgeBus(options.bus);

@@ -1,10 +1,9 @@
 import { resolve } from 'node:path';
-import { descriptors } from '../../functions/descriptors.ts';
-import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { descriptors as installed } from '../../functions/descriptors.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { CONFIG_FILE, loadConfig } from '../../shared/config/load.ts';
 import { sectionOf, settingsOf } from '../../shared/config/lookup.ts';
-import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
+import { clusterSchemaOf, type ClusterSettings, type Config } from '../../shared/config/schema.ts';
 import { describeIssues, InputError } from '../../shared/util/errors.ts';
 import { isJsonObject } from '../../shared/util/json.ts';
 
@@ -20,8 +19,13 @@ export interface LocalConfig {
 }
 
 /** The settings for a command that works on the kubeconfig's cluster. No file is needed. */
-export function localConfig(options: { config?: string; cluster?: string }): LocalConfig {
-  const config = loadConfig(options.config, descriptors);
+export function localConfig(
+  options: { config?: string; cluster?: string },
+  descriptors = installed,
+  { unnamed = 'the only one' }: { unnamed?: 'the only one' | 'defaults' } = {},
+): LocalConfig {
+  const whole = loadConfig(options.config, descriptors);
+  const config = unnamed === 'defaults' && options.cluster === undefined ? { ...whole, clusters: {} } : whole;
   const names = Object.keys(config.clusters);
   const choices = `one of ${names.join(', ')}`;
   if (options.cluster === undefined && names.length > 1)
@@ -37,7 +41,7 @@ export function localConfig(options: { config?: string; cluster?: string }): Loc
       ? [[name, { ...settings.fromEnvironment(process.env), ...(isJsonObject(own) && own) }]]
       : [];
   });
-  const parsed = clusterSettingsSchema.safeParse({ ...written, ...Object.fromEntries(sections) });
+  const parsed = clusterSchemaOf(descriptors).safeParse({ ...written, ...Object.fromEntries(sections) });
   if (!parsed.success) throw new InputError(`in the environment: ${describeIssues(parsed.error)}`);
   return {
     cluster,

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
 import packageJson from '../../package.json' with { type: 'json' };
 import { secretReference } from '../../shared/config/fields.ts';
 import { forwarderOf, sectionOf } from '../../shared/config/lookup.ts';
 import type { JsonObject } from '../../shared/util/json.ts';
-import { inPackage } from '../input/package-root.ts';
+import { inPackage } from '../../infra/project/package-root.ts';
 import { kubeFlags, nearby, sh, type Step } from '../output/shell.ts';
 import { flagsFor, kubectlFor, store, type Addition } from './addition.ts';
 import { awaitPodIdentity, prepareEks } from './eks-steps.ts';
@@ -56,10 +58,16 @@ const credentialSteps = ({ operators, settings, names }: Addition): Step[] =>
     });
   });
 
+const dockerfile = (): string =>
+  relative(
+    '.',
+    inPackage('infra', existsSync(inPackage('infra', 'Dockerfile')) ? 'Dockerfile' : 'package.Dockerfile'),
+  );
+
 /** Docker's default builder cannot build for several platforms. */
 const buildImage = (): string[] => [
   'docker buildx inspect outboard > /dev/null 2>&1 || docker buildx create --name outboard --driver docker-container',
-  `docker buildx build --builder outboard --push --platform linux/amd64,linux/arm64 -f infra/Dockerfile -t ${IMAGE}:${packageJson.version} .`,
+  `docker buildx build --builder outboard --push --platform linux/amd64,linux/arm64 ${sh`-f ${dockerfile()}`} -t ${IMAGE}:${packageJson.version} ${sh`${relative('.', inPackage()) || '.'}`}`,
 ];
 
 function install(addition: Addition): string[] {

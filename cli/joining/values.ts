@@ -1,3 +1,5 @@
+import { BUILT_IN } from '../../functions/built-in.ts';
+import { customValues } from '../../infra/manifests/custom-values.ts';
 import { featuresOf } from '../../infra/manifests/rbac.ts';
 import { identityName } from '../../infra/stack/forwarders.ts';
 import { forwarderOf, isEnabled } from '../../shared/config/lookup.ts';
@@ -17,6 +19,10 @@ export function chartValues(names: Names, cluster: string, settings: ClusterSett
   const { signIn, serviceAccount } = forwarderOf(settings);
   const { image } = settings.forwarder ?? {};
   const roleArn = `arn:${names.partition}:iam::${account}:role/${identityName(names, cluster, settings)}`;
+  const stock = BUILT_IN.flatMap(({ declarations }) => declarations);
+  const own = usedBy(settings).flatMap(({ declarations }) =>
+    declarations.filter((each) => !stock.includes(each)),
+  );
   return {
     cluster,
     bus: names.bus,
@@ -29,6 +35,7 @@ export function chartValues(names: Names, cluster: string, settings: ClusterSett
       keysSecret: signIn === 'keys' ? KEYS_SECRET : '',
       roleArn: signIn === 'web-identity' ? roleArn : '',
     },
+    custom: customValues(own, featuresIn(settings)),
     ...(image && { image: { repository: image } }),
   };
 }

@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { printable } from '../../shared/util/text.ts';
 
@@ -41,4 +41,14 @@ export function printSteps(notes: readonly string[], steps: readonly Step[]): vo
       .map(printable)
       .join('\n'),
   );
+}
+
+/** The line that points another terminal at a sandbox. */
+export function exportLine(
+  sandbox: { kubeconfig: string; kubectlPath: string },
+  more: Record<string, string> = {},
+) {
+  const variables = Object.entries(more).map(([name, value]) => ` ${name}=${quoted(value)}`);
+  const folder = quoted(dirname(sandbox.kubectlPath));
+  return `export KUBECONFIG=${quoted(sandbox.kubeconfig)} PATH=${folder}:"$PATH"${variables.join('')}`;
 }

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { chmod, rm } from 'node:fs/promises';
+import { chmod, readFile, rm } from 'node:fs/promises';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
+import { parse } from 'yaml';
 import { bundleOptions, REQUIRE_IN_ESM } from './bundle.ts';
 
 /** Importing a built-in runs all its lazy getters: for `node:http` that loads a whole fetch client. `require` does not. */
@@ -27,7 +28,15 @@ const modules = {
   outbase: '.',
 } satisfies BuildOptions;
 
-const LIBRARY = ['index.ts', 'lambda.ts', 'testing.ts', 'cli/with-operators.ts'];
+const LIBRARY = ['index', 'lambda', 'serverless', 'testing', 'cli/with-operators'];
+const { functions } = parse(await readFile('serverless.yml', 'utf8')) as {
+  functions: Record<string, { handler: string }>;
+};
+/** A project deploys the built-in operators from these. */
+const handlers = Object.entries(functions).map(([name, { handler }]) => ({
+  in: handler.replace(/\.handler$/, '.ts'),
+  out: `handlers/${name}`,
+}));
 const withTypes = process.argv.includes('--types');
 
 const stale = withTypes ? ['dist'] : ['dist/cli', 'dist/chunks', 'dist/lib'];
@@ -38,13 +47,15 @@ await Promise.all([
     ...modules,
     entryPoints: ['cli/main.ts'],
     outdir: 'dist',
+    // Only authors need these, and the image has none of them.
+    external: [...bundleOptions.external, 'esbuild', 'prettier', 'json-schema-to-zod'],
     plugins: [requireBuiltins, ...bundleOptions.plugins],
     banner: { js: REQUIRE_IN_ESM },
   }),
   // Its dependencies stay outside, so that an operator's zod and ours are the same one.
   build({
     ...modules,
-    entryPoints: LIBRARY,
+    entryPoints: [...LIBRARY.map((out) => ({ in: `${out}.ts`, out })), ...handlers],
     outdir: 'dist/lib',
     bundle: true,
     platform: 'node',

@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { build, type BuildOptions, type Plugin } from 'esbuild';
+import { build, type BuildOptions, type Plugin, type StdinOptions } from 'esbuild';
 import type { Packaged } from '../../shared/platform/aws/lambda/packaged.ts';
 
 /**
@@ -55,12 +55,12 @@ const LOCAL_OPTIONS = {
 } as const;
 
 /** Replaces the folder with one function's files. Its handler is `index.handler`. */
-export async function bundleFunction(entry: string, outdir: string, packaged: Packaged): Promise<void> {
+export async function bundleFunction(entry: StdinOptions, outdir: string, packaged: Packaged): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   await build({
     ...lambdaOptions,
     ...(packaged.local && LOCAL_OPTIONS),
-    entryPoints: [entry],
+    stdin: entry,
     outdir,
     define: { OUTBOARD_PACKAGED: JSON.stringify(packaged) },
   });

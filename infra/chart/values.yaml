@@ -10,6 +10,9 @@ operators: []
 # Settings that need permissions of their own, such as OPERATOR.SETTING. Those true in run.settings count too.
 enable: []
 
+# Your own operators: their watches, permissions and CRDs. `outboard cluster values` writes this.
+custom: []
+
 # The event bus, outboard-STAGE, and its region. Required for the forwarder.
 bus: ''
 region: ''

@@ -1,30 +1,37 @@
-import * as z from 'zod';
 import { customResourceDefinitions } from '../../shared/kube/kinds.ts';
 import { groupOf, type Manifest } from '../../shared/kube/types.ts';
 import {
   isKindDeclaration,
+  ownsKind,
   type Declaration,
   type KindDefinition,
 } from '../../shared/operator/declaration.ts';
-import { isJsonObject, type JsonObject } from '../../shared/util/json.ts';
+import { isJsonObject } from '../../shared/util/json.ts';
+import { structuralSchema, validationsOf } from './structural.ts';
 
 export type Document = Manifest & { apiVersion: string; kind: string };
 
+const READY = { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' };
+const AGE = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
+
 export const crdsOf = (declarations: readonly Declaration[]): Document[] =>
   declarations
+    .filter(ownsKind)
     .flatMap((each): KindDefinition[] => (isKindDeclaration(each) ? [each] : (each.defines ?? [])))
     .map(crdOf);
 
 export function crdOf(declaration: KindDefinition): Document {
-  const { kind, shortNames, categories, description, columns, scale } = declaration;
+  const { kind, shortNames, categories, description, columns, scale, rules } = declaration;
   const group = groupOf(kind);
   const properties = {
     apiVersion: { type: 'string', description: "The version of this object's schema." },
     kind: { type: 'string', description: 'The kind of this object.' },
     metadata: { type: 'object' },
-    spec: openApiOf(declaration.spec),
-    status: openApiOf(declaration.status),
+    spec: structuralSchema(declaration.spec, `${kind.kind}: spec`),
+    status: structuralSchema(declaration.status, `${kind.kind}: status`),
   };
+  const fields = properties.status.properties;
+  const defaults = isJsonObject(fields) && fields.conditions ? [READY, AGE] : [AGE];
   const version = {
     name: kind.apiVersion.slice(group.length + 1),
     served: true,
@@ -32,9 +39,16 @@ export function crdOf(declaration: KindDefinition): Document {
     subresources: { status: {}, ...(scale && { scale }) },
     additionalPrinterColumns: [
       ...columns,
-      { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+      ...defaults.filter(({ name }) => !columns.some((each) => each.name === name)),
     ],
-    schema: { openAPIV3Schema: { type: 'object', description, properties } },
+    schema: {
+      openAPIV3Schema: {
+        type: 'object',
+        description,
+        properties,
+        ...validationsOf(rules, { correlated: true }),
+      },
+    },
   };
   return {
     apiVersion: customResourceDefinitions.apiVersion,
@@ -54,31 +68,4 @@ export function crdOf(declaration: KindDefinition): Document {
       versions: [version],
     },
   };
-}
-
-const openApiOf = (schema: z.ZodType): JsonObject =>
-  structural(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' }));
-
-/** From JSON Schema to the subset that a CRD accepts. */
-function structural(schema: JsonObject): JsonObject {
-  const { properties, items, additionalProperties, anyOf, propertyNames, ...node } = schema;
-  if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
-  if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
-  if (isJsonObject(items)) node.items = structural(items);
-  if (isJsonObject(properties) && Object.keys(properties).length > 0) {
-    node.properties = Object.fromEntries(
-      Object.entries(properties).map(([name, each]) => [name, structural(each as JsonObject)]),
-    );
-  }
-  if (isJsonObject(additionalProperties)) {
-    if (Object.keys(additionalProperties).length > 0)
-      node.additionalProperties = structural(additionalProperties);
-    else node['x-kubernetes-preserve-unknown-fields'] = true;
-  }
-  // The only union that Kubernetes has is that of a number and text.
-  if (anyOf || Array.isArray(node.type)) {
-    delete node.type;
-    return { ...node, 'x-kubernetes-int-or-string': true, anyOf: [{ type: 'integer' }, { type: 'string' }] };
-  }
-  return node.type ? node : { ...node, 'x-kubernetes-preserve-unknown-fields': true };
 }

@@ -1,9 +1,11 @@
 import { roundTripRule } from '../../shared/dispatch/round-trip.ts';
 import { watchedBy } from '../../shared/dispatch/watches.ts';
 import {
+  clusterRoleBindings,
   clusterRoles,
   customResourceDefinitions,
   horizontalPodAutoscalers,
+  roleBindings,
 } from '../../shared/kube/kinds.ts';
 import { groupOf, type Kind } from '../../shared/kube/types.ts';
 import type { Declaration, DeclaredRule, PolicyRule } from '../../shared/operator/declaration.ts';
@@ -25,7 +27,7 @@ export const featuresOf = (declarations: readonly Declaration[]): string[] =>
   [...new Set(declarations.flatMap(rulesOf).flatMap(({ feature }) => feature ?? []))].sort();
 
 /** The functions that are on when these settings, and no others, are true. */
-export const enabledBy = <T extends Declaration>(
+export const enabledBy = <T extends Pick<Declaration, 'feature'>>(
   declarations: readonly T[],
   features: readonly string[],
 ): T[] => declarations.filter(({ feature }) => !feature || features.includes(feature));
@@ -38,16 +40,16 @@ function impliedRules(declaration: Declaration): DeclaredRule[] {
   ];
   if (declaration.keyedBy === 'cluster')
     return [...watchedBy(declaration).map(({ kind }) => on(kind, ['get', 'list'])), ...common];
-  const { kind, children, references, unknownFields } = declaration;
+  const { kind, children, references, unknownFields, foreign, finalizer } = declaration;
   const ownCrd = {
     ...on(customResourceDefinitions, ['get']),
     resourceNames: [`${kind.plural}.${groupOf(kind)}`],
   };
   return [
-    on(kind, ['get', 'list', 'patch']),
-    on(kind, ['patch'], 'status'),
+    on(kind, ['get', 'list', ...(foreign && !finalizer ? [] : ['patch'])]),
+    ...(foreign ? [] : [on(kind, ['patch'], 'status')]),
     // Some clusters, OpenShift among them, ask for this before a child may block its owner's deletion.
-    on(kind, ['update'], 'finalizers'),
+    ...(foreign && children.length === 0 ? [] : [on(kind, ['update'], 'finalizers')]),
     ...children.map((child) => on(child.kind, ['get', 'create', 'patch', 'delete'])),
     ...references.map((reference) => on(reference.kind, ['get'])),
     // To leave a workload's replicas to its autoscaler, and to tell a CRD's defaults from unknown fields.
@@ -120,4 +122,27 @@ export function clusterRolesOf(
     metadata: { name: `outboard-${name}` },
     rules,
   }));
+}
+
+export interface Subject {
+  kind: 'ServiceAccount' | 'Group' | 'User';
+  name: string;
+  namespace?: string;
+}
+
+/** Binds the roles of `clusterRolesOf` to one subject. The role for the leader Lease is bound only where that is. */
+export function bindingsOf(roles: readonly Document[], subject: Subject): Document[] {
+  const apiGroup = groupOf(clusterRoles);
+  return roles.map(({ metadata: { name } }) => {
+    const namespace = name === 'outboard-election' ? (subject.namespace ?? 'kube-system') : undefined;
+    const { apiVersion, kind } = namespace ? roleBindings : clusterRoleBindings;
+    const suffix = [subject.namespace, subject.name].filter(Boolean).join(':').replace(/[/%]/g, '-');
+    return {
+      apiVersion,
+      kind,
+      metadata: { name: `${name}:${suffix}`, ...(namespace && { namespace }) },
+      roleRef: { apiGroup, kind: clusterRoles.kind, name },
+      subjects: [subject.kind === 'ServiceAccount' ? subject : { apiGroup, ...subject }],
+    };
+  });
 }

@@ -1,3 +1,4 @@
+import { CloudFormationClient } from '@aws-sdk/client-cloudformation';
 import { checkConfig } from '../../shared/config/load.ts';
 import { functionMode, settingsOf } from '../../shared/config/lookup.ts';
 import { clusterSchemaOf, type Config } from '../../shared/config/schema.ts';
@@ -16,6 +17,7 @@ import { InputError, messageOf, OutboardError } from '../../shared/util/errors.t
 import { parseJson } from '../../shared/util/json.ts';
 import { deploymentProblems } from '../stack/settings.ts';
 import { changesBetween, type ClusterChange } from './changes.ts';
+import { findStack } from './find-stack.ts';
 import { leftToDeploy, STACK_KEY, stackFactsSchema, stackLacks, type StackFacts } from './stack-facts.ts';
 
 /** The wake-ups of a large change are spread, so that they do not crowd out other work. */
@@ -86,6 +88,19 @@ export class Publisher {
       () => 'beside the published settings',
     );
     return { ...this.#against(current, config), leftToDeploy: leftToDeploy(names, stack, file, only) };
+  }
+
+  /** Undefined if the stage has no stack. */
+  async deployedFrom(): Promise<Pick<StackFacts, 'project'> | undefined> {
+    const { clientConfig, names } = this.#deployment;
+    const stack = await findStack(new CloudFormationClient(clientConfig), names.stack).catch(
+      this.#deployment.explain('read the stack'),
+    );
+    // A first deploy that failed leaves a stack with no bus.
+    if (!stack?.Outputs?.some(({ OutputKey }) => OutputKey === 'Bus')) return undefined;
+    const stored = await this.#read(STACK_KEY);
+    const isReleased = !stack.Outputs.some(({ OutputKey }) => OutputKey === 'SettingsBucket');
+    return isReleased ? {} : stackFactsSchema.safeParse(parseJson(stored?.text)).data;
   }
 
   /** Records what the new stack can serve. */

@@ -15,6 +15,8 @@ export const STACK_KEY = 'stack.json';
 const stored = z.array(z.string());
 export const stackFactsSchema = z.object({
   version: z.literal(1),
+  /** The name of the project that was deployed. A clone has none. */
+  project: z.string().optional(),
   /** The parts of `outboard.yaml` that shape the stack. */
   shape: z.object({ aws: z.unknown(), sweeps: z.unknown() }),
   /** The deployed operators, with the credentials that their roles name one by one. */

@@ -1,15 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { declarations } from '../../functions/declarations.ts';
-import { descriptors } from '../../functions/descriptors.ts';
 import { sweepIntervalMs } from '../../shared/config/lookup.ts';
 import { sweepIntervals, type Config } from '../../shared/config/schema.ts';
 import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
-import { namesOf, type Names } from '../../shared/platform/aws/stage/names.ts';
+import { HEARTBEAT_FUNCTION, namesOf, type Names } from '../../shared/platform/aws/stage/names.ts';
 import { describeIssues, InputError, OutboardError } from '../../shared/util/errors.ts';
 import { readTextFile } from '../../shared/util/files.ts';
 import { bundleFunction } from '../build/bundle.ts';
+import { withDocsPath } from '../project/package-root.ts';
 import { describeChanges } from '../publish/changes.ts';
 import { Publisher, type Release } from '../publish/publisher.ts';
 import { stackFactsOf } from '../publish/stack-facts.ts';
@@ -17,14 +16,11 @@ import { deployedFunctions, type Deployed } from '../stack/functions.ts';
 import { refuseOverLimits } from '../stack/limits.ts';
 import { deploymentProblems } from '../stack/settings.ts';
 import { functionSettings, stackOf } from '../stack/stack.ts';
+import { installationIn, type Installation } from './installation.ts';
+import { roleExtrasOf } from './provider-iam.ts';
 import { Removal } from './removal.ts';
 import { packagedFrom, readSettingsFile } from './settings-file.ts';
 import type { FunctionEntry, Options, Serverless, Utilities } from './types.ts';
-
-/** A `serverless.yml` from the first release names this path. */
-const MOVED_HANDLERS: Record<string, string> = {
-  'shared/aws/heartbeat-handler.handler': 'functions/heartbeat/handler.handler',
-};
 
 /** Completes `serverless.yml` from `outboard.yaml` and the declarations, bundles the functions, and publishes the settings. */
 export class OutboardPlugin {
@@ -34,6 +30,7 @@ export class OutboardPlugin {
   readonly #log: Utilities['log'];
   /** Set once the functions are known. Without a name it bundles them all. */
   #bundle: (only?: string) => Promise<void> = async () => {};
+  #installation: Installation | undefined;
   #release: Release | undefined;
   #removal: Removal | undefined;
 
@@ -49,7 +46,9 @@ export class OutboardPlugin {
       try {
         await step();
       } catch (error) {
-        throw error instanceof OutboardError ? new serverless.classes.Error(error.message) : error;
+        throw error instanceof OutboardError
+          ? new serverless.classes.Error(withDocsPath(error.message))
+          : error;
       }
     };
     this.hooks = {
@@ -58,6 +57,7 @@ export class OutboardPlugin {
       'before:deploy:function:packageFunction': hook(() => this.#bundle(options.function)),
       'before:invoke:local:invoke': hook(() => this.#bundle(options.function)),
       'after:aws:package:finalize:mergeCustomProviderResources': hook(() => this.#finishPackage()),
+      'before:deploy:deploy': hook(() => this.#refuseOthersStage()),
       'after:deploy:deploy': hook(() => this.#publish()),
       'before:remove:remove': hook(async () => {
         this.#removal = new Removal(await this.#deployment(), (line) => log.notice(line));
@@ -73,18 +73,27 @@ export class OutboardPlugin {
     return namesOf(provider.getStage(), provider.getRegion());
   }
 
-  #complete(): void {
+  async #complete(): Promise<void> {
     const { service, serviceDir, processedInput } = this.#serverless;
     const command = processedInput.commands.join(' ');
     // A mistake in the settings must not block `serverless remove`.
     if (command === 'remove') return;
-    const file = readSettingsFile(this.#options.param);
+    const installation = (this.#installation = await installationIn(serviceDir));
+    const { descriptors, project } = installation;
+    const declarations = descriptors.flatMap((each) => each.declarations);
+    if (project && service.service !== 'outboard')
+      throw new InputError(
+        'serverless.yml: service must be "outboard"; tell deployments apart by their stage',
+      );
+    const file = readSettingsFile(descriptors, this.#options.param);
     const { config } = file;
     const [problem] = /^(package|deploy)/.test(command) ? deploymentProblems(config, declarations) : [];
     if (problem) throw new InputError(`${file.name}: ${problem} (see docs/deploying.md)`);
     if (command === 'deploy' && !this.#options.package && Object.keys(config.clusters).length === 0) {
       this.#log.warning(
-        `${file.name} names no cluster, so this stage serves none until one is published; see docs/deploying.md`,
+        withDocsPath(
+          `${file.name} names no cluster, so this stage serves none until one is published; see docs/deploying.md`,
+        ),
       );
     }
 
@@ -92,14 +101,18 @@ export class OutboardPlugin {
     const local = command === 'invoke local';
     const folder = `.outboard/${local ? 'invoke-local' : names.stage}`;
     const listed = service.functions;
+    const known = [HEARTBEAT_FUNCTION, ...declarations.map(({ name }) => name)];
+    for (const name of Object.keys(listed).filter((each) => !known.includes(each)))
+      this.#log.warning(`serverless.yml lists ${name}, which no operator declares, so it is not deployed`);
+    const extras = roleExtrasOf(service.provider, listed);
     // Any function can be tried locally, also one that no cluster uses yet.
     const everything = { ...config, aws: { ...config.aws, operators: undefined }, clusters: {} };
     const functions = deployedFunctions(local ? everything : config, descriptors).map((each) =>
-      withEntry(each, listed[each.name], config),
+      withEntry(each, listed[each.name] ?? {}, config, installation),
     );
 
     service.functions = Object.fromEntries(
-      functions.map(({ entry, ...deployed }) => [
+      functions.map(({ entry, source, ...deployed }) => [
         deployed.name,
         {
           memorySize: deployed.memoryMb,
@@ -110,18 +123,18 @@ export class OutboardPlugin {
         },
       ]),
     );
-    const { Resources, Outputs } = stackOf(names, config, functions);
+    const { Resources, Outputs } = stackOf(names, config, functions, extras);
     service.resources = {
       ...service.resources,
       Resources: { ...Resources, ...service.resources?.Resources },
       Outputs: { ...Outputs, ...service.resources?.Outputs },
     };
-    this.#release = { config, stack: stackFactsOf(names, config, functions) };
+    this.#release = { config, stack: { ...stackFactsOf(names, config, functions), project } };
     this.#bundle = async (only) => {
       const packaged = packagedFrom(file, local);
-      const bundle = ({ name, entry }: (typeof functions)[number]) =>
+      const bundle = ({ name, source }: (typeof functions)[number]) =>
         bundleFunction(
-          join(serviceDir, (MOVED_HANDLERS[entry.handler] ?? entry.handler).replace(/\.handler$/, '.ts')),
+          { contents: source, resolveDir: serviceDir },
           join(serviceDir, folder, name),
           packaged,
         );
@@ -140,9 +153,24 @@ export class OutboardPlugin {
     return join(this.#serverless.serviceDir, '.serverless', 'outboard-settings.json');
   }
 
+  async #publisher(): Promise<Publisher> {
+    return new Publisher(await this.#deployment(), this.#installation?.descriptors ?? []);
+  }
+
+  /** Every project's default stage has the same name, and a deploy would delete the other one's functions. */
+  async #refuseOthersStage(): Promise<void> {
+    const { project } = this.#installation ?? {};
+    const other = await (await this.#publisher()).deployedFrom();
+    if (!other || other.project === project || this.#options.param?.includes('replace=true')) return;
+    const from = other.project ? `the project ${other.project}` : 'a clone of Outboard';
+    throw new InputError(
+      `stage ${this.#names.stage} was deployed from ${from}; choose another --stage, or pass --param replace=true to put this one's operators in its place`,
+    );
+  }
+
   async #publish(): Promise<void> {
     const release = JSON.parse(readTextFile(this.#releasePath)) as Release;
-    const publisher = new Publisher(await this.#deployment(), descriptors);
+    const publisher = await this.#publisher();
     const publication = await publisher.afterDeploy(release);
     this.#log.notice(describeChanges(publication.changes).join('\n'));
     await publisher.publish(publication);
@@ -157,16 +185,13 @@ export class OutboardPlugin {
 }
 
 /** A sweep's interval comes from `outboard.yaml`, else from `serverless.yml`, else from its declaration. */
-function withEntry(deployed: Deployed, listed: FunctionEntry | undefined, config: Config) {
-  const handler = deployed.declaration?.handler;
-  const entry: FunctionEntry | undefined = listed ?? (handler ? { handler } : undefined);
-  const { name } = deployed;
-  if (!entry)
-    throw new InputError(`serverless.yml does not list ${name}; add it under "functions", with its handler`);
+function withEntry(deployed: Deployed, entry: FunctionEntry, config: Config, installation: Installation) {
+  const { name, declaration } = deployed;
+  const source = installation.entryOf(name, entry.handler ?? declaration?.handler);
   const { data, error } = z
     .object({ sweeps: sweepIntervals })
     .safeParse({ sweeps: { ...entry.sweeps, ...config.sweeps } });
   if (!data) throw new InputError(`serverless.yml: functions.${name}.${describeIssues(error)}`);
   const sweeps = deployed.sweeps.map((sweep) => ({ ...sweep, everyMs: sweepIntervalMs(data, sweep) }));
-  return { ...deployed, sweeps, entry };
+  return { ...deployed, sweeps, entry, source };
 }

@@ -3,7 +3,7 @@ import type { Template } from '../stack/limits.ts';
 
 /** A function's entry in `serverless.yml`. */
 export interface FunctionEntry extends JsonObject {
-  handler: string;
+  handler?: string;
   /** Intervals by sweep name. */
   sweeps?: Record<string, string>;
 }
@@ -13,7 +13,8 @@ export interface Serverless {
   serviceDir: string;
   processedInput: { commands: string[] };
   service: {
-    provider: { compiledCloudFormationTemplate: Template };
+    service: string;
+    provider: JsonObject & { compiledCloudFormationTemplate: Template };
     functions: Record<string, FunctionEntry>;
     resources?: { Resources?: JsonObject; Outputs?: JsonObject };
   };

@@ -10,8 +10,22 @@ import { deadLetterId, queueId } from './queues.ts';
 
 export const roleId = (name: string): string => logicalId(name, 'Role');
 
-export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings): Resources {
-  const { name } = deployed;
+/** What `provider.iam.role` in `serverless.yml` adds. Permissions go to every operator's function. */
+export interface RoleExtras {
+  statements?: Statement[];
+  managedPolicies?: unknown[];
+  permissionsBoundary?: unknown;
+  tags?: Record<string, string>;
+}
+
+export function functionRole(
+  names: Names,
+  deployed: Deployed,
+  aws: AwsSettings,
+  extras: RoleExtras = {},
+): Resources {
+  const { name, declaration } = deployed;
+  const granted = declaration ? extras : {};
   const statements: Statement[] = [
     {
       Action: ['logs:CreateLogStream', 'logs:PutLogEvents'],
@@ -28,8 +42,10 @@ export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings)
     { Action: 's3:GetObject', Resource: { 'Fn::Sub': `\${Settings.Arn}/${SETTINGS_KEY}` } },
     // Without this, S3 reports settings that were never published as a refusal.
     { Action: 's3:ListBucket', Resource: arnOf('Settings') },
-    ...(deployed.declaration ? operatorStatements(names, deployed, aws) : [KEEP_HEARTBEATS]),
+    ...(declaration ? operatorStatements(names, deployed, aws) : [KEEP_HEARTBEATS]),
     ...(deployed.descriptor?.iam ?? []),
+    ...(declaration?.iam ?? []),
+    ...(granted.statements ?? []),
   ];
   return {
     [roleId(name)]: {
@@ -40,6 +56,9 @@ export function functionRole(names: Names, deployed: Deployed, aws: AwsSettings)
           { Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' },
         ]),
         Policies: inline(statements),
+        ...(granted.managedPolicies && { ManagedPolicyArns: granted.managedPolicies }),
+        ...(extras.permissionsBoundary !== undefined && { PermissionsBoundary: extras.permissionsBoundary }),
+        ...(extras.tags && { Tags: Object.entries(extras.tags).map(([Key, Value]) => ({ Key, Value })) }),
       },
     },
   };

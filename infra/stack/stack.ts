@@ -8,14 +8,14 @@ import { dashboardResources } from './dashboard.ts';
 import { clustersInStage, stageForwarder } from './forwarders.ts';
 import type { Deployed } from './functions.ts';
 import { queueId, queueResources } from './queues.ts';
-import { functionRole, roleId } from './roles.ts';
+import { functionRole, roleId, type RoleExtras } from './roles.ts';
 
 const BATCH_SIZE = 10;
 /** Lambda's limit. */
 const MAX_DESCRIPTION = 256;
 
 /** All of a stage but the functions themselves, their log groups and their mappings, which Serverless adds. */
-export function stackOf(names: Names, config: Config, functions: readonly Deployed[]) {
+export function stackOf(names: Names, config: Config, functions: readonly Deployed[], extras?: RoleExtras) {
   const held = clustersInStage(config);
   const forwarders = merge(held.map(([cluster, access]) => stageForwarder(names, cluster, access)));
   const clusters = held.map(([cluster]) => cluster);
@@ -27,7 +27,10 @@ export function stackOf(names: Names, config: Config, functions: readonly Deploy
   return {
     Resources: merge([
       sharedResources(names, config.aws),
-      ...functions.flatMap((each) => [queueResources(names, each), functionRole(names, each, config.aws)]),
+      ...functions.flatMap((each) => [
+        queueResources(names, each),
+        functionRole(names, each, config.aws, extras),
+      ]),
       forwarders,
       alarmResources(names, config, functions),
       dashboardResources(names, clusters, functions),

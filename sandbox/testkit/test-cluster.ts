@@ -1,12 +1,14 @@
 import { AssertionError } from 'node:assert';
-import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { crdsOf } from '../../infra/manifests/crds.ts';
 import { clusterRolesOf, featuresOf } from '../../infra/manifests/rbac.ts';
+import { clusterSchemaOf } from '../../shared/config/schema.ts';
 import { passRequest, runPass, type PassRequest } from '../../shared/controller/pass.ts';
 import { MemoryTable } from '../../shared/effects/memory-table.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import { clusterRoleBindings, clusterRoles, serviceAccounts } from '../../shared/kube/kinds.ts';
+import { loadOperators, withOperators, type Addition } from '../../shared/operator/assemble.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
 import type { Key } from '../../shared/operator/key.ts';
 import type { Operator } from '../../shared/operator/operator.ts';
@@ -25,6 +27,15 @@ import type { Stage } from './scenario.ts';
 
 type Place = Omit<Key, 'cluster'>;
 type OperatorInputs = Pick<Stage, 'settings' | 'credentials'>;
+
+/** A cluster's settings with the sections of the installed operators, and of these. */
+function settingsSchemaWith(given: readonly Addition[]) {
+  const own = withOperators([], given).filter(({ settings }) => settings);
+  return clusterSchemaOf([
+    ...descriptors.filter(({ name }) => !own.some((each) => each.name === name)),
+    ...own,
+  ]);
+}
 
 /** Returns the path of a kubeconfig with exactly the permissions that `outboard rbac` prints for these. */
 export async function grantPermissions(
@@ -53,16 +64,18 @@ export const crdsWith = (declarations: readonly Declaration[], others: SandboxOp
 
 /** A sandbox with these operators' CRDs, in which their passes hold only the permissions that they declare. */
 export async function startTestCluster(
-  operators: readonly Operator[],
+  given: readonly Addition[],
   options: SandboxOptions & OperatorInputs = {},
 ): Promise<TestCluster> {
+  const operators = await loadOperators(withOperators([], given));
   const declarations = operators.map(({ declaration }) => declaration);
   const sandbox = await Sandbox.start({
     ...options,
     crds: crdsWith(declarations, options.crds),
   });
   try {
-    return new TestCluster(sandbox, await grantPermissions(sandbox, declarations), operators, options);
+    const kubeconfig = await grantPermissions(sandbox, declarations);
+    return new TestCluster(sandbox, kubeconfig, operators, options, given);
   } catch (error) {
     await sandbox.stop();
     throw error;
@@ -76,16 +89,25 @@ export class TestCluster {
   /** The operators' own, for running the CLI. */
   readonly kubeconfig: string;
   readonly operators: readonly Operator[];
-  readonly #inputs: OperatorInputs;
+  /** The settings and credentials that it was started with. */
+  readonly inputs: OperatorInputs;
+  readonly #settingsSchema: ReturnType<typeof clusterSchemaOf>;
   readonly connection: Connection;
   readonly table = new MemoryTable();
 
-  constructor(sandbox: Sandbox, kubeconfig: string, operators: readonly Operator[], inputs: OperatorInputs) {
+  constructor(
+    sandbox: Sandbox,
+    kubeconfig: string,
+    operators: readonly Operator[],
+    inputs: OperatorInputs,
+    given: readonly Addition[] = operators,
+  ) {
+    this.#settingsSchema = settingsSchemaWith(given);
     this.sandbox = sandbox;
     this.admin = sandbox.admin;
     this.kubeconfig = kubeconfig;
     this.operators = operators;
-    this.#inputs = inputs;
+    this.inputs = inputs;
     this.connection = connectTo({ kubeconfig });
     sandbox.onStop(() => this.connection.close());
   }
@@ -104,7 +126,7 @@ export class TestCluster {
 
   /** What `stopAtEveryCall` and `Drive` take. */
   rig(operator: Operator, stage: Stage): Rig {
-    const inputs = { ...this.#inputs, ...stage };
+    const inputs = { ...this.inputs, ...stage };
     return {
       admin: this.admin,
       stage,
@@ -121,13 +143,13 @@ export class TestCluster {
   request(
     operator: Operator,
     { namespace, name }: Place,
-    { settings, credentials } = this.#inputs,
+    { settings, credentials } = this.inputs,
   ): PassRequest {
     return passRequest({
       operator,
       key: { cluster: 'test', namespace, name },
       cause: 'test',
-      settings: clusterSettingsSchema.parse(settings ?? {}),
+      settings: this.#settingsSchema.parse(settings ?? {}),
       world: {
         connection: this.connection,
         table: this.table,
@@ -149,7 +171,7 @@ export async function expectReplay(operator: Operator, recording: Recording | st
   const { difference } = await replay(
     readRecording(value, () => (isFile ? recording : 'the recording')),
     [operator],
-    clusterSettingsSchema,
+    settingsSchemaWith([operator]),
   );
   if (!difference) return;
   const { summary, recorded: expected, replayed: actual } = difference;

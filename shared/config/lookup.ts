@@ -1,5 +1,5 @@
 import { parseDuration } from '../util/duration.ts';
-import { isJsonObject } from '../util/json.ts';
+import { isJsonObject, valueAt } from '../util/json.ts';
 import type { Access } from './aws.ts';
 import { secretReference, type SecretReference } from './fields.ts';
 import type { ClusterSettings, Config, Mode } from './schema.ts';
@@ -41,9 +41,7 @@ export function forwarderOf(settings: Access) {
 
 /** Whether the boolean setting at this dotted path is true. With no path there is no condition. */
 export const isEnabled = (settings: ClusterSettings, feature: string | undefined): boolean =>
-  feature === undefined ||
-  feature.split('.').reduce<unknown>((at, step) => (isJsonObject(at) ? at[step] : undefined), settings) ===
-    true;
+  feature === undefined || valueAt(settings, feature) === true;
 
 /** The mode of one function: that of its operator, unless its feature is off. */
 export const functionMode = (

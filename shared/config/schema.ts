@@ -19,6 +19,8 @@ const commonSettings = z.strictObject({
     .default([]),
 });
 
+export const isCommonSetting = (key: string): boolean => key in commonSettings.shape;
+
 /** Each operator adds its section to this interface by declaration merging. */
 export interface OperatorSettings {}
 
@@ -42,7 +44,7 @@ export interface Configurable {
 
 export function clusterSchemaOf(operators: readonly Configurable[]): z.ZodType<ClusterSettings> {
   const sections = operators.flatMap(({ name, settings }) => {
-    if (settings && name in commonSettings.shape)
+    if (settings && isCommonSetting(name))
       throw new InputError(`an operator with settings cannot be named "${name}", which is a setting itself`);
     return settings ? [[name, section(settings.schema)] as const] : [];
   });

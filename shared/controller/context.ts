@@ -1,16 +1,21 @@
 import type { ClusterSettings } from '../config/schema.ts';
 import { Cache } from '../effects/cache.ts';
 import { Kube } from '../effects/kube.ts';
-import type { Interceptor, Operation, Trace, World } from '../effects/operation.ts';
+import type { Interceptor, Io, Operation, Trace, World } from '../effects/operation.ts';
 import { EffectRunner } from '../effects/runner.ts';
 import { Secrets } from '../effects/secrets.ts';
 import type { Context } from '../operator/context.ts';
+import type { Declaration } from '../operator/declaration.ts';
+import { OutboardError } from '../util/errors.ts';
 import { noMetrics, silentLog } from '../util/telemetry.ts';
+import { referenceFor, settingsFor } from './own-settings.ts';
 
 export interface ContextOptions extends Partial<Pick<Context, 'now' | 'random' | 'log' | 'metrics'>> {
   cluster: string;
   settings: ClusterSettings;
   world: World;
+  /** The function whose calls these are. Its declaration names its credentials. */
+  operator?: { declaration: Declaration };
   /** The interceptors; the first is the outermost. */
   taps?: readonly Interceptor[];
 }
@@ -24,7 +29,15 @@ export class ContextScope {
   readonly #trace: Trace;
 
   constructor(options: ContextOptions, trace = newTrace()) {
-    this.runner = new EffectRunner(options.world, options.taps ?? [], trace);
+    const { world, operator, settings } = options;
+    const credential: Io['credential'] = async (asked) => {
+      if (operator) return world.credential(referenceFor(operator.declaration, settings, asked));
+      if (typeof asked !== 'string') return world.credential(asked);
+      throw new OutboardError(
+        `outside a pass, ask for the credential "${asked}" by its reference in the settings`,
+      );
+    };
+    this.runner = new EffectRunner({ ...world, credential }, options.taps ?? [], trace);
     this.#options = options;
     this.#trace = trace;
   }
@@ -40,7 +53,7 @@ export class ContextScope {
     };
     return {
       cluster,
-      settings,
+      settings: given.operator ? settingsFor(given.operator.declaration, settings) : settings,
       kube: new Kube(call, this.#trace),
       cache: new Cache(runner, cluster, now),
       secrets: new Secrets(runner),

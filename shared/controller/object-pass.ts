@@ -1,4 +1,5 @@
 import type { Trace } from '../effects/operation.ts';
+import { isSelected } from '../kube/list-selectors.ts';
 import { hasStatus } from '../kube/request.ts';
 import type { Context } from '../operator/context.ts';
 import { PAUSED, type Resource } from '../operator/declaration.ts';
@@ -8,6 +9,7 @@ import type { KindOperator, Pass } from '../operator/operator.ts';
 import { combine, done, stalled, wait, type Outcome, type Unfinished } from '../operator/outcome.ts';
 import { conditionOf, conditionsOf, isTrue, StatusDraft } from '../operator/status.ts';
 import { attempt, outcomeOf } from '../operator/stop.ts';
+import { HOUR } from '../util/duration.ts';
 import { describeIssues } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
 import { ChildWriter } from './children/writer.ts';
@@ -39,29 +41,28 @@ export interface Ending {
 
 export async function passOverObject(operator: KindOperator, key: Key, stages: Stages): Promise<Ending> {
   const { declaration } = operator;
-  const { kind, finalizer } = declaration;
+  const { kind, finalizer, foreign } = declaration;
   const { kube } = stages.context();
   const object = await kube.get(kind, key.name ?? '', key.namespace);
   if (!object || declaration.manages?.(object) === false) return { outcome: done, gone: true };
 
-  const { annotations, deletionTimestamp, finalizers, generation } = object.metadata;
+  const { annotations, finalizers, generation } = object.metadata;
+  const leaving = !!object.metadata.deletionTimestamp || !isSelected(object, foreign);
+  if (leaving && !finalizers?.includes(finalizer ?? '')) return { outcome: done, gone: true };
   if (annotations?.[PAUSED] === 'true')
     return { outcome: stalled('Paused', `remove the annotation ${PAUSED}`) };
-  if (deletionTimestamp && !finalizers?.includes(finalizer ?? '')) return { outcome: done, gone: true };
 
   const spec = declaration.spec.safeParse(object.spec ?? {});
   const { needsFinalizer } = declaration;
   const guarded =
-    !!deletionTimestamp ||
-    !needsFinalizer ||
-    (spec.success && needsFinalizer({ ...object, spec: spec.data }));
+    leaving || !needsFinalizer || (spec.success && needsFinalizer({ ...object, spec: spec.data }));
   const patcher = new ObjectPatcher(kind, object, guarded ? finalizer : undefined, stages.trace);
   const context = stages.context(() => patcher.ensureFinalizer(kube));
   const status = new StatusDraft<JsonObject>(object.status, generation, context.now);
   if ('observedGeneration' in declaration.status.shape) status.set({ observedGeneration: generation });
 
   let events: EventContent[] = [];
-  const children = new ChildWriter(context, object);
+  const children = new ChildWriter(context, object, { foreign: !!foreign });
   const pass: Pass<unknown, JsonObject> = {
     ...context,
     object: { ...(object as Resource<unknown, JsonObject>), spec: spec.data },
@@ -74,15 +75,15 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
     },
     saveStatus: async () => {
       await patcher.ensureFinalizer(kube);
-      await patcher.saveStatus(kube, status.current);
+      if (!foreign) await patcher.saveStatus(kube, status.current);
     },
     event: (type, reason, message) => void events.push({ type, reason, message }),
   };
 
-  stages.limitEffects(object);
+  if (!leaving) stages.limitEffects(object);
   let unknown: Unfinished | undefined;
   const returned = await stages.reconcile(async () => {
-    if (deletionTimestamp) return operator.finalize?.(pass);
+    if (leaving) return operator.finalize?.(pass);
     if (!spec.success) return stalled('InvalidSpec', describeIssues(spec.error, 'spec'));
     if (declaration.unknownFields === 'stall')
       unknown = await refuseUnknownFields(kube, kind, object, spec.data);
@@ -90,14 +91,20 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   });
   const byChild = [...children.problems].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, problem]) => problem);
   const imposed = [unknown, stages.refusedEffect(), ...byChild].filter((each) => each !== undefined);
-  const reached = deletionTimestamp || imposed.length === 0 ? returned : combine(returned, ...imposed);
+  const reached = leaving || imposed.length === 0 ? returned : combine(returned, ...imposed);
 
   const { exit } = stages;
-  const finalized = !!deletionTimestamp && reached.type === 'done';
+  const finalized = leaving && reached.type === 'done';
   const saving = await attempt(async () => {
     if (finalized) return patcher.removeFinalizer(exit.kube);
     const finalizerAdded = await addFinalizer(patcher, exit);
     const outcome = finalizerAdded.type === 'wait' ? reached : combine(finalizerAdded, reached);
+    if (foreign) {
+      // Its status is not ours, so an Event is all that can report on it.
+      if (isTrouble(outcome) && !stages.isPassingError(outcome, { wasReady: false }))
+        events.push({ type: 'Warning', reason: outcome.reason, message: outcome.message, onceEveryMs: HOUR });
+      return finalizerAdded;
+    }
     const holds = [...children.holds.values()];
     const isImposed = outcome.type === 'stalled' && imposed.some(({ reason }) => reason === outcome.reason);
     conclude(operator, pass, { outcome, holds, imposed: isImposed });
@@ -110,8 +117,7 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
       return finalizerAdded;
     }
     const wrote = await patcher.saveStatus(exit.kube, status.current);
-    const troubled = outcome.type === 'failed' || outcome.type === 'stalled';
-    if (wrote && troubled && !events.some(({ reason }) => reason === outcome.reason)) {
+    if (wrote && isTrouble(outcome) && !events.some(({ reason }) => reason === outcome.reason)) {
       events.push({ type: 'Warning', reason: outcome.reason, message: outcome.message });
     }
     return finalizerAdded;
@@ -121,6 +127,9 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   const ending = { outcome: combine(reached, saving), gone: finalized && saving.type === 'done' };
   return held ? { ...ending, notes: [held] } : ending;
 }
+
+const isTrouble = (outcome: Outcome): outcome is Unfinished =>
+  outcome.type === 'failed' || outcome.type === 'stalled';
 
 /** One refused or lost call says nothing about the object, and the pass is about to be repeated. */
 const keepsConditions = (object: Resource, outcome: Outcome, stages: Stages): boolean =>

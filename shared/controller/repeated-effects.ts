@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { FIELD_MANAGER } from '../effects/kube-operation.ts';
 import type { Interceptor, Operation, World } from '../effects/operation.ts';
 import type { ItemId } from '../effects/table.ts';
-import type { Declaration, Resource } from '../operator/declaration.ts';
+import { ownsKind, type Declaration, type Resource } from '../operator/declaration.ts';
 import type { Key } from '../operator/key.ts';
 import type { Unfinished } from '../operator/outcome.ts';
 import { Stop } from '../operator/stop.ts';
@@ -10,8 +11,9 @@ import { HOUR, MINUTE, SECOND } from '../util/duration.ts';
 import { messageOf } from '../util/errors.ts';
 import type { Reply } from '../util/http.ts';
 import { mapLeaves, parseJson } from '../util/json.ts';
-import { Secret } from '../util/secret.ts';
+import { Secret, unseal } from '../util/secret.ts';
 import type { Log } from '../util/telemetry.ts';
+import { ownsPath } from './children/managed-fields.ts';
 
 /** On an object: any new value counts as an edit, and so lets a stopped effect run again. */
 export const RETRY = 'outboard.dev/retry';
@@ -58,6 +60,17 @@ function exchangeOf({ input }: Operation<unknown>, result: unknown): string | un
   let issued = false;
   mapLeaves(result, (leaf) => (issued ||= leaf instanceof Secret));
   return issued ? undefined : hash(input, result);
+}
+
+/** Someone else's kind may have no generation, and is often driven by its labels and annotations. */
+function editsOf({ metadata, status, ...content }: Resource): unknown {
+  const { generation, labels, annotations = {}, managedFields = [] } = metadata;
+  const ours = managedFields.filter(({ manager }) => manager === FIELD_MANAGER);
+  const theirs = Object.entries(annotations).filter(
+    ([name]) => !ours.some((entry) => ownsPath(entry, 'metadata', 'annotations', name)),
+  );
+  const revealed = (leaf: unknown) => (leaf instanceof Secret ? hash(unseal(leaf)) : leaf);
+  return [generation ?? mapLeaves(content, revealed), labels, theirs];
 }
 
 /** It grows fourfold, from 2 s to 8.5 minutes. */
@@ -119,9 +132,10 @@ export class EffectLimiter implements Interceptor {
   }
 
   /** Nothing is limited before this. Cleaning up after a deleted object is never limited. */
-  watch({ metadata }: Resource): void {
-    if (!metadata.deletionTimestamp)
-      this.#edit = hash(metadata.uid, metadata.generation, metadata.annotations?.[RETRY]);
+  watch(object: Resource): void {
+    const { uid, generation, annotations } = object.metadata;
+    const edit = ownsKind(this.#request.operator.declaration) ? generation : editsOf(object);
+    this.#edit = hash(uid, edit, annotations?.[RETRY]);
   }
 
   async call<T>(operation: Operation<T>, next: (operation: Operation<T>) => Promise<T>): Promise<T> {

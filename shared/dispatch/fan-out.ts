@@ -2,6 +2,7 @@ import { createContext } from '../controller/context.ts';
 import type { Interceptor } from '../effects/operation.ts';
 import { deferralAfter, supervise, type Supervised } from '../isolation/supervise.ts';
 import { Supervisor } from '../isolation/supervisor.ts';
+import { listSelectorsOf } from '../operator/controller.ts';
 import { RESYNC, type KindDeclaration, type Resource } from '../operator/declaration.ts';
 import { remember } from '../util/collections.ts';
 import { messageOf } from '../util/errors.ts';
@@ -94,14 +95,14 @@ export class FanOuts {
   }
 
   #list(
-    { kind }: KindDeclaration,
+    declaration: KindDeclaration,
     { settings, world, breaker }: ClusterAccess,
     namespace: string | undefined,
   ): Promise<Supervised<Listed>> {
     const { cluster } = breaker.id;
     const list = (supervisor: Interceptor): Promise<Listed> =>
       createContext({ cluster, settings, world, taps: [supervisor] })
-        .kube.listIfServed(kind, { namespace })
+        .kube.listIfServed(declaration.kind, { namespace, ...listSelectorsOf(declaration) })
         .then(
           (objects = []) => ({ objects }),
           (error: unknown) => ({ error: messageOf(error) }),

@@ -5,7 +5,7 @@ import { configMaps } from '../kube/kinds.ts';
 import { objectPath } from '../kube/request.ts';
 import { sameKind } from '../kube/types.ts';
 import type { WatchSpec } from '../kube/watch.ts';
-import type { Declaration, PolicyRule } from '../operator/declaration.ts';
+import type { PolicyRule } from '../operator/declaration.ts';
 import type { Key } from '../operator/key.ts';
 import { done, stalled, wait } from '../operator/outcome.ts';
 import { SECOND } from '../util/duration.ts';
@@ -28,7 +28,7 @@ export const roundTripRule = (verbs: string[]): PolicyRule => ({
   verbs,
 });
 
-export const roundTripWatch = (declarations: readonly Declaration[]): WatchSpec => ({
+export const roundTripWatch = (declarations: readonly { name: string }[]): WatchSpec => ({
   kind: configMaps,
   metadataOnly: true,
   fieldSelector: `metadata.name=${ROUND_TRIP.name},metadata.namespace=${ROUND_TRIP.namespace}`,

@@ -1,6 +1,7 @@
 import type { Change } from '../../events/schema.ts';
 import type { ClusterSettings } from '../config/schema.ts';
 import { sameKind } from '../kube/types.ts';
+import { concerns } from '../operator/controller.ts';
 import {
   withParsedSpec,
   type Declaration,
@@ -59,9 +60,10 @@ export function namespaceToList(
 export function selectFor(
   declaration: KindDeclaration,
   what: FanOut['fanOut'],
-  objects: readonly Resource[],
+  listed: readonly Resource[],
   { settings, nowMs }: { settings: ClusterSettings; nowMs: number },
 ): Resource[] {
+  const objects = listed.filter((object) => concerns(declaration, object));
   const where = (test: (object: Resource) => boolean | undefined): Resource[] =>
     objects.filter((object) => {
       const parsed = withParsedSpec(declaration, object);
@@ -74,5 +76,5 @@ export function selectFor(
     );
   }
   const sweep = 'sweep' in what ? declaration.sweeps.find(({ name }) => name === what.sweep) : undefined;
-  return sweep?.wakes ? where((object) => sweep.wakes?.(object, nowMs)) : [...objects];
+  return sweep?.wakes ? where((object) => sweep.wakes?.(object, nowMs)) : objects;
 }

@@ -1,11 +1,28 @@
 import { rulePattern, type Pattern } from '../../events/pattern.ts';
 import { configMaps, secrets } from '../kube/kinds.ts';
-import { controllerOf, sameKind } from '../kube/types.ts';
+import { controllerOf, sameKind, type Kind } from '../kube/types.ts';
 import type { WatchSpec } from '../kube/watch.ts';
-import type { Declaration, Watch } from '../operator/declaration.ts';
+import type { ClusterDeclaration, Declaration, KindDeclaration, Watch } from '../operator/declaration.ts';
+
+/** The part of a declaration that says what wakes its function. */
+export type Watcher =
+  | Pick<ClusterDeclaration, 'name' | 'keyedBy' | 'kind' | 'watches'>
+  | (Pick<KindDeclaration, 'name' | 'keyedBy' | 'foreign' | 'children'> & {
+      kind: Kind;
+      references: Watch[];
+    });
+
+/** Labels, finalizers and deletion decide what a pass does with someone else's object, so no view may hide them. */
+function ownWatch(kind: Kind, { view, ...selectors }: Omit<Watch, 'kind'> = {}): Watch {
+  const shown: Watch['view'] = (object) => {
+    const { labels, annotations, finalizers, deletionTimestamp } = object.metadata;
+    return [labels, annotations, finalizers, deletionTimestamp, view?.(object)];
+  };
+  return { kind, ...selectors, ...(view && { view: shown }) };
+}
 
 /** Everything that wakes a function, its own kind first. */
-export function watchedBy(declaration: Declaration): Watch[] {
+export function watchedBy(declaration: Watcher): Watch[] {
   const { kind } = declaration;
   if (declaration.keyedBy === 'cluster') {
     // Even when nothing about it matters, its watch tells whether the CRD is installed.
@@ -20,11 +37,11 @@ export function watchedBy(declaration: Declaration): Watch[] {
     };
     return { ...child, view };
   });
-  return [{ kind }, ...children, ...declaration.references];
+  return [ownWatch(kind, declaration.foreign), ...children, ...declaration.references];
 }
 
 /** The forwarder's watches: one per kind and selector, however many functions share it. */
-export function watchesOf(declarations: readonly Declaration[]): WatchSpec[] {
+export function watchesOf(declarations: readonly Watcher[]): WatchSpec[] {
   const specs = new Map<string, WatchSpec>();
   for (const declaration of declarations) {
     for (const { kind, labelSelector, fieldSelector, view } of watchedBy(declaration)) {

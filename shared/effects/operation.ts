@@ -13,6 +13,8 @@ export interface World {
 }
 
 export interface Io extends World {
+  /** By the name that the function's declaration gives it, or by a reference from the settings. */
+  credential(asked: SecretReference | string): Promise<string>;
   signal: AbortSignal;
   /** The plain text. Whatever is revealed is blanked out of this operation's errors. */
   reveal(text: Text, encoding?: BufferEncoding): string;

@@ -16,14 +16,14 @@ import {
 const CALL_TIMEOUT_MS = 30_000;
 
 export class EffectRunner {
-  readonly #world: World;
+  readonly #world: World & Pick<Io, 'credential'>;
   readonly #interceptors: readonly Interceptor[];
   readonly #trace: Trace;
   readonly #running = new Map<AbortController, Promise<unknown>>();
   #refusal: string | undefined;
 
   /** The first interceptor is the outermost. */
-  constructor(world: World, interceptors: readonly Interceptor[], trace: Trace) {
+  constructor(world: World & Pick<Io, 'credential'>, interceptors: readonly Interceptor[], trace: Trace) {
     this.#world = world;
     this.#interceptors = interceptors;
     this.#trace = trace;

@@ -48,3 +48,13 @@ export const customResourceDefinitions = cluster<k8s.V1CustomResourceDefinition>
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',
 );
+export const resourceQuotas = namespaced<k8s.V1ResourceQuota>('v1', 'ResourceQuota');
+export const limitRanges = namespaced<k8s.V1LimitRange>('v1', 'LimitRange');
+export const statefulSets = namespaced<k8s.V1StatefulSet>('apps/v1', 'StatefulSet');
+export const jobs = namespaced<k8s.V1Job>('batch/v1', 'Job');
+export const cronJobs = namespaced<k8s.V1CronJob>('batch/v1', 'CronJob');
+export const networkPolicies = namespaced<k8s.V1NetworkPolicy>(
+  'networking.k8s.io/v1',
+  'NetworkPolicy',
+  'networkpolicies',
+);

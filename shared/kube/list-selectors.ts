@@ -1,4 +1,4 @@
-import { isJsonObject } from '../util/json.ts';
+import { valueAt } from '../util/json.ts';
 import type { KubeObject } from './types.ts';
 
 /** The terms between commas, leaving the lists of `in (a, b)` whole. */
@@ -19,7 +19,7 @@ function holds(term: string, valueOf: (key: string) => string | undefined): bool
 }
 
 function fieldOf(object: unknown, path: string): string {
-  const value = path.split('.').reduce((at, step) => (isJsonObject(at) ? at[step] : undefined), object);
+  const value = valueAt(object, path);
   return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
 }
 

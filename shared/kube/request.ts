@@ -67,10 +67,12 @@ export class KubeError extends OutboardError {
 
 function explain(status: number, message: string): string {
   if (status === 401) return 'the cluster refused our credentials (401); renew the token or the kubeconfig';
-  const lacksPermission = status === 403 && /User ".*" cannot /.test(message);
-  return lacksPermission
-    ? `${message}; grant that permission (\`outboard rbac\` prints all that are needed)`
-    : message;
+  if (status !== 403 || !/User ".*" cannot /.test(message)) return message;
+  const [, verb, resource, group] =
+    /cannot (\w+) resource "([^"]+)" in API group "([^"]*)"/.exec(message) ?? [];
+  const line = `{ apiGroups: ['${group}'], resources: ['${resource}'], verbs: ['${verb}'] }`;
+  const declare = verb ? `, or if it is not among them, add ${line} to the declaration's \`rights\`` : '';
+  return `${message}; grant that permission (\`outboard rbac\` prints all that are needed)${declare}`;
 }
 
 export const hasStatus = (error: unknown, ...statuses: number[]): error is KubeError =>

@@ -52,7 +52,7 @@ export interface Children {
     otherLabels?: Record<string, string>,
   ): Promise<T>;
   /** Deletes a child that is no longer wanted, if this object controls it. */
-  remove(kind: Kind, name: string): Promise<void>;
+  remove(kind: Kind, name: string, namespace?: string): Promise<void>;
   /** Stops the pass if something else controls this object. */
   refuseIfForeign(live: KubeObject): void;
 }

@@ -1,9 +1,12 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { Change } from '../../events/schema.ts';
+import type { SecretReference } from '../config/fields.ts';
 import type { ClusterSettings } from '../config/schema.ts';
 import { deployments } from '../kube/kinds.ts';
-import { sameKind, type Kind, type KubeObject } from '../kube/types.ts';
+import { groupOf, sameKind, type Kind, type KubeObject } from '../kube/types.ts';
 import { HOUR } from '../util/duration.ts';
+import { valueAt, type JsonObject } from '../util/json.ts';
+import { conditions, observedGeneration, type Condition, type Rule } from './fields.ts';
 import type { Key } from './key.ts';
 import { replicaFailureOf } from './replica-failure.ts';
 
@@ -21,7 +24,12 @@ export interface Watch<Seen extends KubeObject = KubeObject> {
    * Undefined means that the object does not matter. Secrets and ConfigMaps show their metadata only.
    */
   view?(object: Seen): unknown;
+  /** A `view` as dotted paths, such as `status.readyReplicas`. The stock forwarder can apply these, and no function. */
+  fields?: string[];
 }
+
+export const viewOf = ({ view, fields }: Pick<Watch, 'view' | 'fields'>): Watch['view'] =>
+  view ?? (fields && ((object) => fields.map((path) => valueAt(object, path))));
 
 /** Types the `view` of a watch or a reference from its kind. */
 export const watch = <Seen extends KubeObject>(
@@ -68,6 +76,14 @@ export interface Column {
   priority?: number;
 }
 
+export interface IamStatement {
+  /** `Allow`, when left out. */
+  Effect?: 'Allow' | 'Deny';
+  Action: string | string[];
+  Resource?: unknown;
+  Condition?: JsonObject;
+}
+
 interface Common {
   /** Of the function, its queue and its rule. */
   name: string;
@@ -82,11 +98,35 @@ interface Common {
   memoryMb: number;
   /** Those beyond what the rest of the declaration implies; see `infra/manifests/rbac.ts`. */
   rights: DeclaredRule[];
+  /** Its operator's section in each cluster of `outboard.yaml`. The functions of one operator share the section. */
+  settings?: z.ZodObject;
+  /** What each credential is, by its name. Each is a reference in that section. */
+  credentials?: Record<string, string>;
+  /** Added to this function's IAM role, and to no other. */
+  iam?: IamStatement[];
+}
+
+/** What `settings` and `credentials` add to the type of `pass.settings`. */
+export type SectionOf<Family extends string, Settings, Credential extends string> = string extends Family
+  ? unknown
+  : Record<Family, Settings & Partial<Record<Credential, SecretReference>>>;
+
+/** The fields from which `SectionOf` is inferred. */
+export interface Sectioned<Family extends string, Settings, Credential extends string> {
+  family: Family;
+  settings?: z.ZodObject & z.ZodType<Settings>;
+  credentials?: Record<Credential, string>;
 }
 
 /** A function with one key per object of a kind. */
-export interface KindDeclaration<Spec = unknown, Status = unknown> extends Common {
+export interface KindDeclaration<Spec = unknown, Status = unknown, Section = unknown> extends Common {
   keyedBy: 'object';
+  /** Never set: it carries the type of the operator's settings. */
+  readonly section?: Section;
+  /** Set for a kind that is someone else's: it gets no CRD and no status from us. It says which objects count. */
+  foreign?: Omit<Watch, 'kind'>;
+  /** CEL rules on the whole object, which can see `metadata.name` and `status`. */
+  rules?: Rule[];
   kind: Kind<Resource<Spec, Status>>;
   shortNames?: string[];
   categories?: string[];
@@ -115,7 +155,7 @@ export interface KindDeclaration<Spec = unknown, Status = unknown> extends Commo
 /** All that a CRD is made from. */
 export type KindDefinition = { kind: Kind; spec: z.ZodType; status: z.ZodType } & Pick<
   KindDeclaration,
-  'description' | 'shortNames' | 'categories' | 'columns' | 'scale'
+  'description' | 'shortNames' | 'categories' | 'columns' | 'scale' | 'rules'
 >;
 
 /** A function with one key per cluster, which any of its watches wakes. */
@@ -137,7 +177,7 @@ export const RESYNC = { name: 'resync', everyMs: HOUR };
 
 const DEFAULTS = { timeoutSeconds: 60, memoryMb: 512, rights: [] };
 
-type Optional<T, K extends keyof T> = Omit<T, K | 'keyedBy'> & Partial<Pick<T, K>>;
+export type Optional<T, K extends keyof T> = Omit<T, K | 'keyedBy'> & Partial<Pick<T, K>>;
 type Defaulted = keyof typeof DEFAULTS | 'sweeps';
 
 /** The runtime reports a Deployment's `ReplicaFailure`, so no view may hide it. */
@@ -146,20 +186,35 @@ const showingReplicaFailure = (child: Watch): Watch =>
     ? { ...child, view: (object) => [child.view?.(object), !!replicaFailureOf(object)] }
     : child;
 
-export function declareKind<Spec, Status>(
+const withView = <T extends Watch>(each: T): T => (each.fields ? { ...each, view: viewOf(each) } : each);
+
+const DEFAULT_STATUS = z.object({ conditions, observedGeneration }).describe('What the last pass found.');
+type DefaultStatus = { conditions?: Condition[]; observedGeneration?: number };
+
+/** No CRD may be in one of these groups, so a kind there is Kubernetes' own. */
+const isReserved = (kind: Kind): boolean => /^[^.]*$|(^|\.)(k8s|kubernetes)\.io$/.test(groupOf(kind));
+
+export function declareKind<
+  Spec,
+  Status = DefaultStatus,
+  Family extends string = string,
+  Settings = unknown,
+  Credential extends string = never,
+>(
   given: Optional<
-    Omit<KindDeclaration<Spec, Status>, 'kind'>,
-    Defaulted | 'children' | 'references' | 'columns'
-  > & {
-    kind: Kind;
-  },
-): KindDeclaration<Spec, Status> {
+    Omit<KindDeclaration<Spec, Status>, 'kind' | 'section' | keyof Sectioned<Family, Settings, Credential>>,
+    Defaulted | 'children' | 'references' | 'columns' | 'status'
+  > &
+    Sectioned<Family, Settings, Credential> & { kind: Kind },
+): KindDeclaration<Spec, Status, SectionOf<Family, Settings, Credential>> {
   return {
     ...DEFAULTS,
-    references: [],
     columns: [],
+    status: DEFAULT_STATUS as unknown as KindDeclaration<Spec, Status>['status'],
+    ...(isReserved(given.kind) && { foreign: {} }),
     ...given,
-    children: (given.children ?? []).map(showingReplicaFailure),
+    children: (given.children ?? []).map(withView).map(showingReplicaFailure),
+    references: (given.references ?? []).map(withView),
     keyedBy: 'object',
     kind: given.kind as Kind<Resource<Spec, Status>>,
     sweeps: [...(given.sweeps ?? []), RESYNC],
@@ -170,10 +225,14 @@ export const declareClusterLoop = (given: Optional<ClusterDeclaration, Defaulted
   ...DEFAULTS,
   ...given,
   keyedBy: 'cluster',
+  watches: given.watches.map(withView),
   sweeps: [...(given.sweeps ?? []), RESYNC],
 });
 
 export const isKindDeclaration = (each: Declaration): each is KindDeclaration => each.keyedBy === 'object';
+
+/** Whether the function's kind is ours to define, and its objects ours to delete. */
+export const ownsKind = (each: Declaration): boolean => each.keyedBy === 'cluster' || !each.foreign;
 
 /** The object with its spec parsed, or undefined if it does not parse. */
 export function withParsedSpec<Spec, Status>(

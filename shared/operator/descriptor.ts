@@ -1,10 +1,9 @@
 import type * as z from 'zod';
 import type { Kind } from '../kube/types.ts';
-import { InputError } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
 import type { Labels } from '../util/telemetry.ts';
 import type { Context } from './context.ts';
-import type { Declaration, Resource } from './declaration.ts';
+import type { Declaration, IamStatement, Resource } from './declaration.ts';
 import type { Check, Operator } from './operator.ts';
 
 /** A problem with an operator's settings. `field` is a key of its section. */
@@ -44,13 +43,7 @@ export interface Onboarding {
   notes?(cluster: NewCluster): string[];
 }
 
-export interface IamStatement {
-  /** `Allow`, when left out. */
-  Effect?: 'Allow' | 'Deny';
-  Action: string | string[];
-  Resource?: unknown;
-  Condition?: JsonObject;
-}
+export type { IamStatement };
 
 export interface MetricSeries {
   metric: string;
@@ -133,26 +126,3 @@ export interface OperatorDescriptor<Settings = unknown> {
 /** The settings are parsed with the descriptor's own schema, so all descriptors can be held under one type. */
 export const describeOperator = <Settings>(descriptor: OperatorDescriptor<Settings>): OperatorDescriptor =>
   descriptor;
-
-/** Adds bare reconcilers to the descriptor of their `family`, which is made if there is none. */
-export function withOperators(
-  descriptors: readonly OperatorDescriptor[],
-  added: readonly (Operator | OperatorDescriptor)[],
-): OperatorDescriptor[] {
-  const byName = new Map<string, OperatorDescriptor>();
-  for (const each of [...descriptors, ...added.filter((each) => 'load' in each)]) {
-    if (byName.has(each.name)) throw new InputError(`two operators are named "${each.name}"; rename one`);
-    byName.set(each.name, each);
-  }
-  for (const operator of added.filter((each) => 'declaration' in each)) {
-    const name = operator.declaration.family;
-    const before = byName.get(name);
-    byName.set(name, {
-      ...before,
-      name,
-      declarations: [...(before?.declarations ?? []), operator.declaration],
-      load: async () => [...((await before?.load()) ?? []), operator],
-    });
-  }
-  return [...byName.values()];
-}

@@ -54,3 +54,27 @@ export const resources = z.looseObject({
   limits: quantities.optional().describe('The most that the container may use.'),
   requests: quantities.optional().describe('What the container is sure to get.'),
 });
+
+/** A rule in CEL that the API server checks on every write. `self` is the value, and `oldSelf` the stored one. */
+export interface Rule {
+  rule: string;
+  message: string;
+}
+
+/** Where a schema's metadata holds its rules. */
+export const RULES = 'x-outboard-rules';
+
+/**
+ * Adds rules to the CRD. An object that was stored before a rule existed can still be deleted, and edited elsewhere.
+ * Put a rule that loops or matches text on the list or the text itself, as it is excused only while that is unchanged.
+ */
+export const withRules = <T extends z.ZodType>(schema: T, ...rules: Rule[]): T =>
+  schema.meta({ [RULES]: [...((schema.meta()?.[RULES] as Rule[] | undefined) ?? []), ...rules] });
+
+export const immutable = <T extends z.ZodType>(schema: T): T =>
+  withRules(schema, { rule: 'self == oldSelf', message: 'cannot be changed' });
+
+const NOT_A_DURATION = 'must be a duration, such as 90s, 30m or 24h';
+
+/** Text such as `1h30m`. `parseDuration` reads it. */
+export const duration = z.string().regex(/^(\d+(\.\d+)?(ms|s|m|h))+$/, NOT_A_DURATION);

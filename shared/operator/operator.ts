@@ -7,7 +7,8 @@ import type { Outcome } from './outcome.ts';
 import type { StatusDraft } from './status.ts';
 
 /** The context of a pass over one object. */
-export interface Pass<Spec, Status> extends Context {
+export interface Pass<Spec, Status, Section = unknown> extends Context {
+  settings: Context['settings'] & Section;
   /** As read at the start of the pass. */
   object: Resource<Spec, Status>;
   status: StatusDraft<Status>;
@@ -26,11 +27,14 @@ export interface Pass<Spec, Status> extends Context {
 }
 
 /** The pass type for a declaration: `PassOf<typeof declaration>`. */
-export type PassOf<D> = D extends KindDeclaration<infer Spec, infer Status> ? Pass<Spec, Status> : never;
+export type PassOf<D> =
+  D extends KindDeclaration<infer Spec, infer Status, infer Section> ? Pass<Spec, Status, Section> : never;
 
 /** The same where the spec is undefined if it does not parse, as in `finalize` and `conclude`. */
 export type LoosePassOf<D> =
-  D extends KindDeclaration<infer Spec, infer Status> ? Pass<Spec | undefined, Status> : never;
+  D extends KindDeclaration<infer Spec, infer Status, infer Section>
+    ? Pass<Spec | undefined, Status, Section>
+    : never;
 
 export type ResourceOf<D> =
   D extends KindDeclaration<infer Spec, infer Status> ? Resource<Spec, Status> : never;
@@ -45,15 +49,15 @@ export interface Check {
 export type Probe = (context: Context) => Promise<Check[]>;
 
 /** A step ends the pass early by throwing: a `Stop` for a chosen outcome, anything else for a failure. */
-export interface Reconciler<Spec, Status> {
-  reconcile(pass: Pass<Spec, Status>): Promise<Outcome | void>;
+export interface Reconciler<Spec, Status, Section = unknown> {
+  reconcile(pass: Pass<Spec, Status, Section>): Promise<Outcome | void>;
   /** Runs while the object is being deleted. The finalizer comes off when it ends as done. */
-  finalize?(pass: Pass<Spec | undefined, Status>): Promise<Outcome | void>;
+  finalize?(pass: Pass<Spec | undefined, Status, Section>): Promise<Outcome | void>;
   /**
    * Sets the final status on every exit, also for a spec that does not parse (stalled, `InvalidSpec`). It must make
    * no call. The default sets `Ready` from the outcome.
    */
-  conclude?(pass: Pass<Spec | undefined, Status>, outcome: Outcome): void;
+  conclude?(pass: Pass<Spec | undefined, Status, Section>, outcome: Outcome): void;
   probe?: Probe;
 }
 
@@ -70,9 +74,9 @@ export interface ClusterOperator {
 export type Operator = KindOperator | ClusterOperator;
 
 /** The runtime parses with the declaration's own schema, so it can hold all operators under one type. */
-export const defineOperator = <Spec, Status>(
-  declaration: KindDeclaration<Spec, Status>,
-  reconciler: Reconciler<Spec, Status>,
+export const defineOperator = <Spec, Status, Section = unknown>(
+  declaration: KindDeclaration<Spec, Status, Section>,
+  reconciler: Reconciler<Spec, Status, Section>,
 ): KindOperator => ({ declaration, ...reconciler }) as unknown as KindOperator;
 
 export const defineClusterOperator = (

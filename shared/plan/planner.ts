@@ -9,6 +9,7 @@ import { Kube } from '../effects/kube.ts';
 import type { World } from '../effects/operation.ts';
 import { hasStatus, KubeError } from '../kube/request.ts';
 import { sameKind, type Kind } from '../kube/types.ts';
+import { concerns } from '../operator/controller.ts';
 import type { KindDeclaration } from '../operator/declaration.ts';
 import { describeKey, type Key } from '../operator/key.ts';
 import type { Operator } from '../operator/operator.ts';
@@ -25,10 +26,10 @@ const PASSES_AT_ONCE = 8;
 /** A wait up to this long, after a write, means "look again at once". */
 const PROMPT_MS = SECOND;
 
-type NodeInfo = Omit<Key, 'cluster'>;
+type Place = Omit<Key, 'cluster'>;
 
 /** What the passes over one key would do. */
-export interface Step extends NodeInfo {
+export interface Step extends Place {
   function: string;
   /** Absent for a loop over the whole cluster. */
   kind?: string;
@@ -90,7 +91,7 @@ export class Planner {
     }).kube;
   }
 
-  wake(operator: Operator, { namespace, name }: NodeInfo, cause: string): void {
+  wake(operator: Operator, { namespace, name }: Place, cause: string): void {
     const { declaration } = operator;
     const keys = this.#keys.get(operator) ?? new Map<string, Progress>();
     const id = describeKey({ cluster: '', namespace, name });
@@ -102,11 +103,16 @@ export class Planner {
   /** As a resync does. With a namespace, only the objects in it. */
   async wakeAll(namespace?: string, operators = this.#options.operators): Promise<void> {
     const wakeOne = async (operator: Operator): Promise<void> => {
-      const { keyedBy, kind } = operator.declaration;
+      const { declaration } = operator;
+      const { keyedBy, kind } = declaration;
       if (namespace !== undefined && (keyedBy === 'cluster' || !kind.namespaced)) return;
       if (keyedBy === 'cluster') return this.wake(operator, {}, 'resync');
-      const objects = await this.kube.listIfServed(kind, { namespace, metadataOnly: true });
-      for (const { metadata } of objects ?? []) this.wake(operator, metadata, 'resync');
+      const objects = await this.kube.listIfServed(kind, {
+        namespace,
+        metadataOnly: !declaration.foreign?.fieldSelector,
+      });
+      for (const object of objects ?? [])
+        if (concerns(declaration, object)) this.wake(operator, object.metadata, 'resync');
     };
     await Promise.all(operators.map(wakeOne));
   }
@@ -119,7 +125,7 @@ export class Planner {
     return edit;
   }
 
-  delete(kind: Kind, { namespace, name }: NodeInfo): Promise<Edit> {
+  delete(kind: Kind, { namespace, name }: Place): Promise<Edit> {
     return this.write({ verb: 'delete', kind, namespace, name, body: { propagationPolicy: 'Background' } });
   }
 
@@ -136,7 +142,7 @@ export class Planner {
         const deletes =
           !edit.entry.planned ||
           (edit.entry.planned.metadata.deletionTimestamp && !edit.previous?.metadata.deletionTimestamp);
-        const isEcho = ({ namespace, name }: NodeInfo): boolean =>
+        const isEcho = ({ namespace, name }: Place): boolean =>
           !deletes &&
           writer?.function === declaration.name &&
           writer.namespace === namespace &&
@@ -167,7 +173,7 @@ export class Planner {
   }
 
   /** A user who may list only some kinds still gets a plan for those. */
-  async #usersOf(change: Change, declaration: KindDeclaration): Promise<NodeInfo[]> {
+  async #usersOf(change: Change, declaration: KindDeclaration): Promise<Place[]> {
     const { settings, now } = this.#options;
     const { kind } = declaration;
     try {
@@ -226,7 +232,7 @@ export class Planner {
 /** Plans a pass over each of these keys, and the passes that they would cause. */
 export function planKeys(
   options: PlanOptions,
-  keys: readonly { operator: Operator; key: NodeInfo }[],
+  keys: readonly { operator: Operator; key: Place }[],
 ): Promise<Plan> {
   const planner = new Planner(options);
   for (const { operator, key } of keys) planner.wake(operator, key, 'request');

@@ -52,3 +52,7 @@ export function mergePatchBetween(before: JsonObject, after: JsonObject): JsonOb
     }),
   );
 }
+
+/** The value at a dotted path, such as `status.readyReplicas`. */
+export const valueAt = (value: unknown, path: string): unknown =>
+  path.split('.').reduce((at, step) => (isJsonObject(at) ? at[step] : undefined), value);

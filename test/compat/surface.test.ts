@@ -37,7 +37,7 @@ it.each(Object.entries(released('commands.json')))(
 
     const help = (defined.commands.find((each) => each.name() === subcommand) ?? defined).helpInformation();
 
-    expect(readFileSync('cli/main.ts', 'utf8')).toContain(`  ${name}: `);
+    expect(readFileSync('cli/program.ts', 'utf8')).toContain(`  ${name}: `);
     expect(help.split(/[\s,]+/)).toEqual(expect.arrayContaining(flags));
   },
 );

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { startProgram } from '../support/cli.ts';
+import { describeProject } from './project.suite.ts';
 
 const SLOW = 900_000;
 const scratch = mkdtempSync(join(tmpdir(), 'outboard-package-'));
@@ -115,3 +116,10 @@ describe.each(['tarball', 'git'])('installed from a %s', (origin) => {
     );
   });
 });
+
+describeProject(() => ({
+  scratch,
+  tarball,
+  source,
+  stock: join(scratch, 'tarball/node_modules/.bin/outboard'),
+}));

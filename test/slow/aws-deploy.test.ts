@@ -8,12 +8,7 @@ import {
 } from '@aws-sdk/client-eventbridge';
 import { ListBucketsCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import {
-  CreateQueueCommand,
-  DeleteQueueCommand,
-  PurgeQueueCommand,
-  ReceiveMessageCommand,
-} from '@aws-sdk/client-sqs';
+import { PurgeQueueCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { matches } from '../../events/pattern.ts';
@@ -27,12 +22,9 @@ import { supplyControlPlane } from '../../sandbox/fixtures/coder.ts';
 import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
 import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { clusterRoleBindings, deployments, namespaces, serviceAccounts } from '../../shared/kube/kinds.ts';
-import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { leaseId, readLease } from '../../shared/workqueue/lease.ts';
-import { startCallRecorder } from '../support/aws/call-recorder.ts';
-import { startDynalite, startMoto } from '../support/aws/emulators.ts';
+import { EmulatedStage } from '../support/aws/emulated-stage.ts';
 import { callerOf, denied, holderOf } from '../support/aws/iam.ts';
-import { StandInLambda } from '../support/aws/lambda.ts';
 import { Project, resourcesOf } from '../support/aws/project.ts';
 import { startRuntimeClient } from '../support/aws/runtime-client.ts';
 import { resolveTemplate } from '../support/aws/template.ts';
@@ -58,11 +50,10 @@ const functions = deployedFunctions(configSchema.parse(settings), descriptors);
 const coder = declarations.filter(({ family }) => family === 'coder');
 
 const project = new Project(settings);
-const lambda = new StandInLambda(project);
-/** The services that something other than moto answers. */
-const own = {};
+const stage = new EmulatedStage(project, 'e2e');
+const { lambda, own } = stage;
 const AS_DEPLOYER = { AWS_ACCESS_KEY_ID: 'deployer' };
-let moto, dynamo, recorder, deployment, events, east, west;
+let recorder, deployment, events, east, west;
 
 /** A real control plane in which the functions and the forwarder each hold only their generated permissions. */
 async function startCluster(name) {
@@ -105,25 +96,9 @@ async function startCluster(name) {
 }
 
 async function deploy() {
-  moto = await startMoto(project.folder);
-  process.env.AWS_ENDPOINT_URL = moto.url;
-  recorder = await startCallRecorder((service) => (own[service] ?? moto).url);
-  const through = { AWS_ENDPOINT_URL: recorder.url, AWS_ENDPOINT_URL_DYNAMODB: recorder.url };
-  Object.assign(project.env, through, { AWS_ACCESS_KEY_ID: 'operator' });
-  await project.serverless(['deploy', ...STAGE], AS_DEPLOYER);
-
-  dynamo = await startDynalite(project.template.Resources.Table.Properties);
-  await lambda.start();
-  Object.assign(own, { dynamodb: dynamo, lambda });
-  process.env.AWS_ENDPOINT_URL_DYNAMODB = dynamo.url;
-  deployment = new Deployment({ stage: 'e2e' });
+  await stage.deploy('operator');
+  ({ recorder, deployment } = stage);
   events = new EventBridgeClient({});
-
-  // moto's mappings would take each message and try Docker. A queue made again has none, and keeps its rules.
-  for (const { name } of functions) {
-    await deployment.sqs.send(new DeleteQueueCommand({ QueueUrl: await deployment.queue(name).url() }));
-    await deployment.sqs.send(new CreateQueueCommand({ QueueName: deployment.names.queue(name) }));
-  }
 }
 
 beforeAll(async () => {
@@ -136,10 +111,7 @@ beforeAll(async () => {
 }, 480_000);
 
 afterAll(async () => {
-  lambda.stop();
-  await Promise.all([east?.sandbox.stop(), west?.sandbox.stop(), moto?.stop()]);
-  dynamo?.stop();
-  recorder?.stop();
+  await Promise.all([east?.sandbox.stop(), west?.sandbox.stop(), stage.stop()]);
   project.remove();
 });
 
@@ -231,9 +203,7 @@ describe('a stage deployed to moto, step by step', () => {
     await storeEastKubeconfig('functions');
     const secret = { Name: 'clusters/west', SecretString: await west.kubeconfigFor('functions') };
     await new SecretsManagerClient({}).send(new CreateSecretCommand(secret));
-    for (const name of [PROVISIONER, 'heartbeat']) {
-      void lambda.poll(await deployment.queue(name).url(), deployment.names.function(name));
-    }
+    await stage.poll([PROVISIONER, 'heartbeat']);
 
     for (const [cluster, replicas] of [
       [east, 1],

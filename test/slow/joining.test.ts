@@ -1,19 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
-import { CreateQueueCommand, DeleteQueueCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { declarations } from '../../functions/declarations.ts';
 import { eventually } from '../../sandbox/control-plane/daemon.ts';
 import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { configMaps, deployments, secrets } from '../../shared/kube/kinds.ts';
-import { Deployment } from '../../shared/platform/aws/stage/deployment.ts';
 import { awsCliIn } from '../support/aws/aws-cli.ts';
-import { startCallRecorder } from '../support/aws/call-recorder.ts';
-import { startDynalite, startMoto } from '../support/aws/emulators.ts';
+import { EmulatedStage } from '../support/aws/emulated-stage.ts';
 import { denied, holderOf } from '../support/aws/iam.ts';
-import { StandInLambda } from '../support/aws/lambda.ts';
-import { Project, resourcesOf } from '../support/aws/project.ts';
+import { Project } from '../support/aws/project.ts';
 import { startAsPod, toolsFor } from '../support/chart.ts';
 import { startProgram } from '../support/cli.ts';
 import { kind } from '../support/operators/provisioner.ts';
@@ -36,46 +32,18 @@ const ADD = [
 const USER = 'outboard-join-us-east-1-cluster-eu';
 
 const project = new Project({ aws: { operators: ['coder'] } });
-const lambda = new StandInLambda(project);
-let moto, dynamo, recorder, sandbox, deployment;
+const stage = new EmulatedStage(project, 'join');
+let sandbox;
 
 beforeAll(async () => {
-  [moto, sandbox] = await Promise.all([startMoto(project.folder), Sandbox.start()]);
-  process.env.AWS_ENDPOINT_URL = moto.url;
-  const [{ env }, awsCli] = await Promise.all([
-    toolsFor(sandbox),
-    awsCliIn(project.folder),
-    project.serverless(['deploy', ...STAGE]),
-  ]);
-  dynamo = await startDynalite(project.template.Resources.Table.Properties);
-  process.env.AWS_ENDPOINT_URL_DYNAMODB = dynamo.url;
-  await lambda.start();
-  recorder = await startCallRecorder((service) => ({ dynamodb: dynamo, lambda })[service]?.url ?? moto.url);
-  Object.assign(project.env, env, {
-    PATH: `${awsCli}:${env.PATH}`,
-    AWS_ENDPOINT_URL: recorder.url,
-    AWS_ENDPOINT_URL_DYNAMODB: recorder.url,
-    AWS_ACCESS_KEY_ID: 'joiner',
-  });
-  deployment = new Deployment({ stage: 'join' });
-  // moto's mappings would take each message and try Docker. A queue made again has none, and keeps its rules.
-  for (const { FunctionName: QueueName } of Object.values(
-    resourcesOf(project.template, 'Lambda::Function'),
-  )) {
-    const QueueUrl = await deployment.queue(QueueName.replace('outboard-join-', '')).url();
-    await deployment.sqs.send(new DeleteQueueCommand({ QueueUrl }));
-    await deployment.sqs.send(new CreateQueueCommand({ QueueName }));
-    void lambda.poll(QueueUrl, QueueName);
-  }
+  [sandbox] = await Promise.all([Sandbox.start(), stage.deploy('joiner')]);
+  const [{ env }, awsCli] = await Promise.all([toolsFor(sandbox), awsCliIn(project.folder), stage.poll()]);
+  Object.assign(project.env, env, { PATH: `${awsCli}:${env.PATH}` });
 }, 900_000);
 
 afterAll(async () => {
-  lambda.stop();
-  await Promise.all([sandbox?.stop(), moto?.stop()]);
-  dynamo?.stop();
-  recorder?.stop();
+  await Promise.all([sandbox?.stop(), stage.stop()]);
   project.remove();
-  for (const name of ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_DYNAMODB']) delete process.env[name];
 });
 
 const aws = async (...args) => (await startProgram('aws', args, { env: project.env }).exited).stdout.trim();
@@ -94,8 +62,8 @@ const heldKey = async () =>
   textOf(await sandbox.admin.get(secrets, 'outboard-aws', 'outboard')).AWS_ACCESS_KEY_ID;
 
 it('joins a cluster with one command and no deploy', { timeout: 600_000 }, async () => {
-  const stage = new DescribeStacksCommand({ StackName: 'outboard-join' });
-  const stack = async () => (await new CloudFormationClient({}).send(stage)).Stacks;
+  const describe = new DescribeStacksCommand({ StackName: 'outboard-join' });
+  const stack = async () => (await new CloudFormationClient({}).send(describe)).Stacks;
   const before = await stack();
 
   const adding = project.outboard(...ADD);
@@ -123,13 +91,8 @@ it(
     const early = await project.outboard('doctor', '--round-trip', '--timeout', '1s', ...STAGE);
     expect(early).toMatchObject({ code: 1, stdout: expect.stringContaining('has not been seen to fire') });
 
-    // moto runs no schedule.
-    for (const { name, sweeps } of declarations.filter(({ family }) => family === 'coder')) {
-      const bodies = sweeps.map((sweep) => ({
-        body: JSON.stringify({ schemaVersion: 1, sweep: sweep.name }),
-      }));
-      await deployment.queue(name).send(bodies);
-    }
+    for (const { name, sweeps } of declarations.filter(({ family }) => family === 'coder'))
+      for (const sweep of sweeps) await stage.fire(name, sweep.name);
     const { code, stdout } = await project.outboard('doctor', '--round-trip', ...STAGE);
 
     expect(code, stdout).toBe(0);
@@ -167,7 +130,7 @@ it('prints the commands again, the values and the template, and refuses other se
 });
 
 it('has made only calls that the deploy and joining policies allow', async () => {
-  const requests = recorder.requestsBy('joiner');
+  const requests = stage.recorder.requestsBy('joiner');
 
   expect(requests.map(({ action }) => action)).toContain('iam:CreateAccessKey');
   expect(await denied(holderOf('deploy-policy.json', 'join-policy.json'), requests)).toEqual([]);

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { freePort } from '../../sandbox/control-plane/daemon.ts';
 import { ensurePrograms } from '../../sandbox/control-plane/programs.ts';
@@ -24,20 +24,18 @@ export async function toolsFor(sandbox) {
 }
 
 /** Starts the CLI as the installed chart's pod would be started: its account, arguments, variables and settings. */
-export async function startAsPod(sandbox, namespace, secrets = {}) {
+export async function startAsPod(sandbox, namespace, secrets = {}, start = startCli) {
   const { spec } = (await sandbox.admin.get(deployments, 'outboard', namespace)).spec.template;
   const [{ args, env, ports, readinessProbe }] = spec.containers;
   const port = await freePort();
-  const settings = join(sandbox.folder, `${namespace}.yaml`);
+  const folder = mkdtempSync(join(sandbox.folder, 'mount-'));
   const mounted = spec.volumes?.find(({ configMap }) => configMap)?.configMap.name;
-  if (mounted)
-    writeFileSync(settings, (await sandbox.admin.get(configMaps, mounted, namespace)).data['outboard.yaml']);
+  const { data = {} } = mounted ? await sandbox.admin.get(configMaps, mounted, namespace) : {};
+  for (const [name, text] of Object.entries(data)) writeFileSync(join(folder, name), text);
 
-  const running = startCli(
+  const running = start(
     args.map((each) =>
-      each
-        .replace(`=:${ports[0].containerPort}`, `=127.0.0.1:${port}`)
-        .replace('/etc/outboard/outboard.yaml', settings),
+      each.replace(`=:${ports[0].containerPort}`, `=127.0.0.1:${port}`).replace('/etc/outboard', folder),
     ),
     {
       env: {

@@ -198,3 +198,7 @@ export const textOf = (secret) =>
   Object.fromEntries(
     Object.entries(secret?.data ?? {}).map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]),
   );
+
+/** The CRDs as they were before they had CEL rules, to store an object that only a pass can find fault with. */
+export const withoutRules = (crds) =>
+  JSON.parse(JSON.stringify(crds, (key, value) => (key === 'x-kubernetes-validations' ? undefined : value)));

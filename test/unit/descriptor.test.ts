@@ -9,7 +9,8 @@ import { parseConfig } from '../../shared/config/load.ts';
 import { functionMode } from '../../shared/config/lookup.ts';
 import { namespacedKind } from '../../shared/kube/types.ts';
 import { declareKind } from '../../shared/operator/declaration.ts';
-import { describeOperator, withOperators } from '../../shared/operator/descriptor.ts';
+import { withOperators } from '../../shared/operator/assemble.ts';
+import { describeOperator } from '../../shared/operator/descriptor.ts';
 import { defineOperator } from '../../shared/operator/operator.ts';
 import { namesOf } from '../../shared/platform/aws/stage/names.ts';
 

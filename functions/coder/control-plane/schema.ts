@@ -7,6 +7,7 @@ import {
   workloadFields,
   workloadStatus,
 } from '../common/fields.ts';
+import { ENV_FROM_RULE, SPEC_RULES } from './rules.ts';
 
 const flag = (description: string) => z.boolean().optional().describe(description);
 const count = (description: string) => fields.int32.optional().describe(description);
@@ -74,75 +75,83 @@ const envFromSource = z.looseObject({
   secretRef: source('Secret'),
 });
 
-export const spec = z
-  .object({
-    image: optionalText('Container image. The default is ghcr.io/coder/coder:latest.'),
-    ...workloadFields,
-    envFrom: z.array(envFromSource).optional().describe('ConfigMaps and Secrets to take variables from.'),
-    envUseClusterAccessURL: flag(
-      "Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by default.",
-    ),
-    database: group("Coder's PostgreSQL database.", {
-      connectionSecretRef: secretKeyRef.describe(
-        'The entry that holds its URL. Both name and key are needed, and extraEnv must not set CODER_PG_CONNECTION_URL.',
-      ),
-    }),
-    service: serviceField,
-    expose,
-    operatorAccess: group("The owner token that is written to Coder's database for automation.", {
-      disabled: flag('Revokes the token and deletes its Secret.'),
-      generatedTokenSecretName: optionalText('The Secret that keeps it. The default is NAME-operator-token.'),
-    }),
-    licenseSecretRef: secretKeyRef
-      .optional()
-      .describe('A licence to keep uploaded, by default under `license`.'),
-    serviceAccount: group("The account that Coder's pods run as.", {
-      disableCreate: flag('Use an account that exists.'),
-      name: optionalText("Its name. The default is this object's name."),
-      labels: fields.stringMap.optional().describe('Its labels.'),
-      annotations: fields.stringMap.optional().describe('Its annotations.'),
-    }),
-    rbac: group("That account's permissions to run workspaces.", {
-      workspacePerms: flag('Whether it gets any. On by default.'),
-      enableDeployments: flag(
-        'Whether they cover Deployments, beside pods and volume claims. On by default.',
-      ),
-      extraRules: passedThrough('More RBAC rules. Outboard can grant only permissions that it holds.'),
-      workspaceNamespaces: names('Other namespaces where it gets them, if the installer allows.'),
-    }),
-    readinessProbe: probe('The readiness probe on /healthz. On by default.'),
-    livenessProbe: probe('The liveness probe on /healthz. Off by default.'),
-    tls: group('TLS served by Coder itself.', {
-      secretNames: names('TLS Secrets to serve. TLS is on when there is one.'),
-      operatorAccess: group('Has Outboard call Coder over verified TLS, and never on the plain port.', {
-        caBundleRef: group("The authorities to trust. The default is the system's.", {
-          name: z.string().describe('Name of a ConfigMap in the same namespace.'),
-          key: z.string().describe('Entry that holds the PEM certificates.'),
-        }),
-        serverName: optionalText("The name that the certificate must cover. The default is the Service's."),
-      }),
-    }),
-    certs: group('Certificate authorities for Coder to trust.', {
-      secrets: z
-        .array(secretKeyRef.extend({ key: z.string().describe('Entry that holds the certificate.') }))
+export const spec = fields.withRules(
+  z
+    .object({
+      image: optionalText('Container image. The default is ghcr.io/coder/coder:latest.'),
+      ...workloadFields,
+      envFrom: fields
+        .withRules(z.array(envFromSource), ENV_FROM_RULE)
         .optional()
-        .describe('Each is mounted in /etc/ssl/certs.'),
-    }),
-    resources: fields.resources.optional().describe('Requests and limits of the container.'),
-    securityContext: fields.embedded.optional().describe('Security context of the container.'),
-    volumeMounts: passedThrough('More mounts of the container.'),
-    podSecurityContext: fields.embedded.optional().describe('Security context of the pods.'),
-    volumes: passedThrough('More volumes of the pods.'),
-    nodeSelector: fields.stringMap.optional().describe('Labels that a node must have.'),
-    tolerations: passedThrough('Tolerations of the pods.'),
-    affinity: fields.embedded.optional().describe('Affinity of the pods.'),
-    topologySpreadConstraints: passedThrough('How the pods are spread.'),
-    aiGateway: forKind('CoderAIGatewayKey'),
-    mcpServers: forKind('CoderMCPServer'),
-    templateTests: forKind('CoderTemplateTest'),
-    workspacePools: forKind('CoderWorkspacePool'),
-  })
-  .describe('A Coder server.');
+        .describe('ConfigMaps and Secrets to take variables from.'),
+      envUseClusterAccessURL: flag(
+        "Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by default.",
+      ),
+      database: group("Coder's PostgreSQL database.", {
+        connectionSecretRef: secretKeyRef.describe(
+          'The entry that holds its URL. Both name and key are needed, and extraEnv must not set CODER_PG_CONNECTION_URL.',
+        ),
+      }),
+      service: serviceField,
+      expose,
+      operatorAccess: group("The owner token that is written to Coder's database for automation.", {
+        disabled: flag('Revokes the token and deletes its Secret.'),
+        generatedTokenSecretName: optionalText(
+          'The Secret that keeps it. The default is NAME-operator-token.',
+        ),
+      }),
+      licenseSecretRef: secretKeyRef
+        .optional()
+        .describe('A licence to keep uploaded, by default under `license`.'),
+      serviceAccount: group("The account that Coder's pods run as.", {
+        disableCreate: flag('Use an account that exists.'),
+        name: optionalText("Its name. The default is this object's name."),
+        labels: fields.stringMap.optional().describe('Its labels.'),
+        annotations: fields.stringMap.optional().describe('Its annotations.'),
+      }),
+      rbac: group("That account's permissions to run workspaces.", {
+        workspacePerms: flag('Whether it gets any. On by default.'),
+        enableDeployments: flag(
+          'Whether they cover Deployments, beside pods and volume claims. On by default.',
+        ),
+        extraRules: passedThrough('More RBAC rules. Outboard can grant only permissions that it holds.'),
+        workspaceNamespaces: names('Other namespaces where it gets them, if the installer allows.'),
+      }),
+      readinessProbe: probe('The readiness probe on /healthz. On by default.'),
+      livenessProbe: probe('The liveness probe on /healthz. Off by default.'),
+      tls: group('TLS served by Coder itself.', {
+        secretNames: names('TLS Secrets to serve. TLS is on when there is one.'),
+        operatorAccess: group('Has Outboard call Coder over verified TLS, and never on the plain port.', {
+          caBundleRef: group("The authorities to trust. The default is the system's.", {
+            name: z.string().describe('Name of a ConfigMap in the same namespace.'),
+            key: z.string().describe('Entry that holds the PEM certificates.'),
+          }),
+          serverName: optionalText("The name that the certificate must cover. The default is the Service's."),
+        }),
+      }),
+      certs: group('Certificate authorities for Coder to trust.', {
+        secrets: z
+          .array(secretKeyRef.extend({ key: z.string().describe('Entry that holds the certificate.') }))
+          .optional()
+          .describe('Each is mounted in /etc/ssl/certs.'),
+      }),
+      resources: fields.resources.optional().describe('Requests and limits of the container.'),
+      securityContext: fields.embedded.optional().describe('Security context of the container.'),
+      volumeMounts: passedThrough('More mounts of the container.'),
+      podSecurityContext: fields.embedded.optional().describe('Security context of the pods.'),
+      volumes: passedThrough('More volumes of the pods.'),
+      nodeSelector: fields.stringMap.optional().describe('Labels that a node must have.'),
+      tolerations: passedThrough('Tolerations of the pods.'),
+      affinity: fields.embedded.optional().describe('Affinity of the pods.'),
+      topologySpreadConstraints: passedThrough('How the pods are spread.'),
+      aiGateway: forKind('CoderAIGatewayKey'),
+      mcpServers: forKind('CoderMCPServer'),
+      templateTests: forKind('CoderTemplateTest'),
+      workspacePools: forKind('CoderWorkspacePool'),
+    })
+    .describe('A Coder server.'),
+  ...SPEC_RULES,
+);
 export type Spec = z.infer<typeof spec>;
 
 export const status = z

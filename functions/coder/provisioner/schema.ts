@@ -2,16 +2,22 @@ import * as z from 'zod';
 import { fields } from '../../../shared/index.ts';
 import { optionalText, secretKeyRef, workloadFields, workloadStatus } from '../common/fields.ts';
 
+/** Each becomes a segment of an address in Coder's API. */
+const nameInCoder = fields.withRules(z.string().max(128), {
+  rule: "!self.matches('[/%]')",
+  message: 'must not contain "/" or "%"',
+});
+const keyName = fields.withRules(nameInCoder, {
+  rule: "!self.matches('^(?i:built-in|user-auth|psk)$')",
+  message: 'Coder reserves built-in, user-auth and psk',
+});
+
 export const spec = z
   .object({
     controlPlaneRef: z
       .object({ name: optionalText('Name of a CoderControlPlane in the same namespace.') })
       .describe('The Coder that the daemons join.'),
-    organizationName: z
-      .string()
-      .max(128)
-      .optional()
-      .describe('The organization in Coder. The default is `default`.'),
+    organizationName: nameInCoder.optional().describe('The organization in Coder. The default is `default`.'),
     bootstrap: z
       .object({
         credentialsSecretRef: secretKeyRef.describe('Holds the session token, by default under `token`.'),
@@ -20,11 +26,7 @@ export const spec = z
       .describe("A session token to use instead of the control plane's operator token."),
     key: z
       .object({
-        name: z
-          .string()
-          .max(128)
-          .optional()
-          .describe("Its name in Coder. The default is this object's name."),
+        name: keyName.optional().describe("Its name in Coder. The default is this object's name."),
         secretName: z
           .string()
           .max(253)

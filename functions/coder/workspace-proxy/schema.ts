@@ -20,21 +20,27 @@ const bootstrap = z.object({
 });
 export type Bootstrap = z.infer<typeof bootstrap>;
 
-export const spec = z
-  .object({
-    image: optionalText('Container image. The default is ghcr.io/coder/coder:latest.'),
-    ...workloadFields,
-    service: serviceField,
-    primaryAccessURL: optionalText('Where the pods reach Coder. The default is bootstrap.coderURL.'),
-    proxySessionTokenSecretRef: secretKeyRef
-      .optional()
-      .describe('The token of a proxy that you registered yourself, by default under `token`.'),
-    bootstrap: bootstrap
-      .optional()
-      .describe('Has the proxy registered for you. It wins over proxySessionTokenSecretRef.'),
-    derpOnly: z.boolean().optional().describe('Relay connections only, and serve no workspace apps.'),
-  })
-  .describe('A regional proxy for workspace traffic.');
+export const spec = fields.withRules(
+  z
+    .object({
+      image: optionalText('Container image. The default is ghcr.io/coder/coder:latest.'),
+      ...workloadFields,
+      service: serviceField,
+      primaryAccessURL: optionalText('Where the pods reach Coder. The default is bootstrap.coderURL.'),
+      proxySessionTokenSecretRef: secretKeyRef
+        .optional()
+        .describe('The token of a proxy that you registered yourself, by default under `token`.'),
+      bootstrap: bootstrap
+        .optional()
+        .describe('Has the proxy registered for you. It wins over proxySessionTokenSecretRef.'),
+      derpOnly: z.boolean().optional().describe('Relay connections only, and serve no workspace apps.'),
+    })
+    .describe('A regional proxy for workspace traffic.'),
+  {
+    rule: 'has(self.bootstrap) || (has(self.primaryAccessURL) && has(self.proxySessionTokenSecretRef))',
+    message: 'set bootstrap, or both primaryAccessURL and proxySessionTokenSecretRef',
+  },
+);
 export type Spec = z.infer<typeof spec>;
 
 export const status = z

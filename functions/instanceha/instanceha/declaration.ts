@@ -9,6 +9,7 @@ import {
 } from '../../../shared/index.ts';
 import { NETWORK_STATUS, networkDefinitions, nodeSets, topologies } from './companions.ts';
 import { DEFAULT_METRICS_SECRET, HMAC_SUFFIX, IMAGE_CONFIG_MAP, namesFor } from './names.ts';
+import { rules } from './rules.ts';
 import { spec, status, type Spec, type Status } from './schema.ts';
 
 export type InstanceHa = Resource<Spec, Status>;
@@ -26,6 +27,7 @@ export const instanceHa = declareKind({
   spec,
   unknownFields: 'stall',
   status,
+  rules,
   columns: [
     { name: 'Status', type: 'string', jsonPath: '.status.conditions[0].status' },
     { name: 'Message', type: 'string', jsonPath: '.status.conditions[0].message' },

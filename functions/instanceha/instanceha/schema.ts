@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { fields } from '../../../shared/index.ts';
 import { DEFAULT_KDUMP_PORT } from './names.ts';
+import { CIPHER_RULE } from './rules.ts';
 
 const optionalText = (description: string) => z.string().optional().describe(description);
 
@@ -56,7 +57,10 @@ export const spec = z
         ),
         caBundleSecretName: optionalText('Accepted and not used.'),
         minTLSVersion: z.enum(['1.2', '1.3']).default('1.2').describe('The oldest TLS version to accept.'),
-        cipherSuites: defaulted('HIGH:!aNULL:!MD5:!RC4:!3DES:!kRSA', 'An OpenSSL cipher list.'),
+        cipherSuites: fields.withRules(
+          defaulted('HIGH:!aNULL:!MD5:!RC4:!3DES:!kRSA', 'An OpenSSL cipher list.'),
+          CIPHER_RULE,
+        ),
       })
       .prefault({})
       .describe('TLS for the metrics and health port.'),

@@ -6,29 +6,39 @@ export const ACTIVE_CAPACITY = 'buffer.x-k8s.io/active-capacity';
 
 const name = z.string().min(1).describe("Its name, in the buffer's namespace.");
 
-const spec = z
-  .strictObject({
-    podTemplateRef: z
-      .object({ name })
-      .optional()
-      .describe('A PodTemplate that gives the shape of one spare pod.'),
-    scalableRef: z
-      .object({
-        apiGroup: z.string().optional().describe('`apps`.'),
-        kind: z.string().min(1).describe('Deployment, StatefulSet or ReplicaSet.'),
-        name,
-      })
-      .optional()
-      .describe('A workload whose pods give that shape instead.'),
-    replicas: fields.int32.min(0).optional().describe('For how many pods room is kept.'),
-    percentage: fields.int32
-      .min(0)
-      .optional()
-      .describe("The same, as a share of the workload's replicas. With `replicas`, the larger holds."),
-    limits: resourceList.optional().describe('The most that the spare pods may request together.'),
-    provisioningStrategy: z.string().default(ACTIVE_CAPACITY).describe('Only the default is supported.'),
-  })
-  .describe('Room to keep free for pods that do not exist yet.');
+const spec = fields.withRules(
+  z
+    .strictObject({
+      podTemplateRef: z
+        .object({ name })
+        .optional()
+        .describe('A PodTemplate that gives the shape of one spare pod.'),
+      scalableRef: z
+        .object({
+          apiGroup: z.string().optional().describe('`apps`.'),
+          kind: z.string().min(1).describe('Deployment, StatefulSet or ReplicaSet.'),
+          name,
+        })
+        .optional()
+        .describe('A workload whose pods give that shape instead.'),
+      replicas: fields.int32.min(0).optional().describe('For how many pods room is kept.'),
+      percentage: fields.int32
+        .min(0)
+        .optional()
+        .describe("The same, as a share of the workload's replicas. With `replicas`, the larger holds."),
+      limits: resourceList.optional().describe('The most that the spare pods may request together.'),
+      provisioningStrategy: z.string().default(ACTIVE_CAPACITY).describe('Only the default is supported.'),
+    })
+    .describe('Room to keep free for pods that do not exist yet.'),
+  {
+    rule: '!has(self.podTemplateRef) || !has(self.scalableRef)',
+    message: 'set podTemplateRef or scalableRef, not both',
+  },
+  {
+    rule: '!has(self.podTemplateRef) || has(self.replicas) || has(self.limits)',
+    message: 'podTemplateRef needs replicas or limits',
+  },
+);
 export type BufferSpec = z.infer<typeof spec>;
 
 const status = z

@@ -2,12 +2,12 @@ import * as z from 'zod';
 import { clusterKind, fields, type KubeObject } from '../../../shared/index.ts';
 import { resourceList } from './nodepool.ts';
 import { requirementSchema } from './requirements.ts';
+import { REQUIREMENT_RULES } from './rules.ts';
 
 const spec = z
   .strictObject({
-    requirements: z
-      .array(requirementSchema.omit({ minValues: true }))
-      .max(100)
+    requirements: fields
+      .withRules(z.array(requirementSchema.omit({ minValues: true })).max(100), ...REQUIREMENT_RULES)
       .describe("The offerings that it applies to, by their labels and their pool's."),
     price: z
       .string()
@@ -39,7 +39,10 @@ export const nodeOverlay = {
   description: 'Changes the prices and resources of server types, as the autoscaler sees them.',
   shortNames: ['overlays'],
   categories: ['karpenter'],
-  spec,
+  spec: fields.withRules(spec, {
+    rule: '!has(self.price) || !has(self.priceAdjustment)',
+    message: 'set price or priceAdjustment, not both',
+  }),
   status,
   columns: [
     { name: 'Ready', type: 'string' as const, jsonPath: '.status.conditions[?(@.type=="Ready")].status' },

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { clusterKind, fields, QUANTITY, type KubeObject } from '../../../shared/index.ts';
 import { requirementSchema } from './requirements.ts';
+import { BUDGET_RULE, POOL_REQUIREMENT_RULES, POOL_RULES } from './rules.ts';
 
 const PERIOD = /^([0-9]+(s|m|h))+$/;
 const PERIOD_OR_NEVER = /^(([0-9]+(s|m|h))+|Never)$/;
@@ -72,40 +73,51 @@ const disruption = z.object({
     .regex(PERIOD_OR_NEVER)
     .default('0s')
     .describe("How long a node's pods must stay the same before it is consolidated, or `Never`."),
-  budgets: z
-    .array(budget)
-    .max(50)
+  budgets: fields
+    .withRules(z.array(budget).max(50), BUDGET_RULE)
     .default([{ nodes: '10%' }])
     .describe('Limits on disruption. The smallest that applies holds.'),
 });
 
-export const spec = z
-  .object({
-    template: z
-      .object({
-        metadata: z
-          .object({
-            labels: fields.stringMap.optional().describe('Put on each claim and its node.'),
-            annotations: fields.stringMap.optional().describe('Put on each claim and its node.'),
-          })
-          .optional()
-          .describe('Labels and annotations of the nodes.'),
-        spec: z.object(claimTemplateFields).describe('What each claim starts from.'),
-      })
-      .describe('The nodes that the pool may buy.'),
-    disruption: disruption
-      .prefault({ consolidateAfter: '0s' })
-      .describe('When nodes are disrupted voluntarily.'),
-    limits: resourceList
-      .optional()
-      .describe('The most capacity that the pool may hold, by resource. `nodes` counts servers.'),
-    weight: fields.int32.min(1).max(100).optional().describe('Pools are tried from the highest weight down.'),
-    replicas: fields.int64
-      .min(0)
-      .optional()
-      .describe('A fixed number of nodes. Such a pool buys none for pods, and is not consolidated.'),
-  })
-  .describe('A set of nodes that are bought for pending pods and removed when idle.');
+export const spec = fields.withRules(
+  z
+    .object({
+      template: z
+        .object({
+          metadata: z
+            .object({
+              labels: fields.stringMap.optional().describe('Put on each claim and its node.'),
+              annotations: fields.stringMap.optional().describe('Put on each claim and its node.'),
+            })
+            .optional()
+            .describe('Labels and annotations of the nodes.'),
+          spec: z
+            .object({
+              ...claimTemplateFields,
+              requirements: fields.withRules(claimTemplateFields.requirements, ...POOL_REQUIREMENT_RULES),
+            })
+            .describe('What each claim starts from.'),
+        })
+        .describe('The nodes that the pool may buy.'),
+      disruption: disruption
+        .prefault({ consolidateAfter: '0s' })
+        .describe('When nodes are disrupted voluntarily.'),
+      limits: resourceList
+        .optional()
+        .describe('The most capacity that the pool may hold, by resource. `nodes` counts servers.'),
+      weight: fields.int32
+        .min(1)
+        .max(100)
+        .optional()
+        .describe('Pools are tried from the highest weight down.'),
+      replicas: fields.int64
+        .min(0)
+        .optional()
+        .describe('A fixed number of nodes. Such a pool buys none for pods, and is not consolidated.'),
+    })
+    .describe('A set of nodes that are bought for pending pods and removed when idle.'),
+  ...POOL_RULES,
+);
 export type Spec = z.infer<typeof spec>;
 
 export const status = z

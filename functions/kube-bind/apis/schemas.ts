@@ -4,7 +4,7 @@ import { conditions, informerScope, isolation, permissionClaims, resources } fro
 
 export const exportRequestSpec = z
   .object({
-    resources,
+    resources: fields.immutable(resources),
     permissionClaims,
     namespaces: z
       .array(z.object({ name: z.string().describe("The namespace's name on the consumer.") }))

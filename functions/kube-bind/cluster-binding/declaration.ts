@@ -11,6 +11,7 @@ export const clusterBinding = declareKind({
   kind: clusterBindings,
   spec: clusterBindingSpec,
   status: clusterBindingStatus,
+  rules: [{ rule: "self.metadata.name == 'cluster'", message: 'its name must be cluster' }],
   columns: [
     { name: 'Konnector Version', type: 'string', jsonPath: '.status.konnectorVersion' },
     { name: 'Last Heartbeat', type: 'date', jsonPath: '.status.lastHeartbeatTime' },

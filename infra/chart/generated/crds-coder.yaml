@@ -34,6 +34,9 @@ spec:
         - name: Licence
           type: string
           jsonPath: .status.licenseTier
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -125,6 +128,9 @@ spec:
                             type: boolean
                         x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: self.all(each, !has(each.configMapRef) || !has(each.secretRef))
+                      message: an entry has both configMapRef and secretRef; make it two entries
                 envUseClusterAccessURL:
                   description: Whether an unset CODER_ACCESS_URL becomes the Service's URL. On by
                     default.
@@ -481,6 +487,42 @@ spec:
                     reconcile.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-validations:
+                - rule: (!has(self.expose) || !has(self.expose.ingress) ||
+                    !has(self.expose.gateway)) || (oldSelf.hasValue() &&
+                    !(!has(oldSelf.value().expose) ||
+                    !has(oldSelf.value().expose.ingress) ||
+                    !has(oldSelf.value().expose.gateway)))
+                  message: "expose: set ingress or gateway, not both"
+                  optionalOldSelf: true
+                - rule: (!has(self.database) || has(self.database.connectionSecretRef.key)) ||
+                    (oldSelf.hasValue() && !(!has(oldSelf.value().database) ||
+                    has(oldSelf.value().database.connectionSecretRef.key)))
+                  message: database.connectionSecretRef needs a key
+                  optionalOldSelf: true
+                - rule: (self.?expose.?ingress.?tls.?wildcardSecretName.orValue('') == '' ||
+                    has(self.expose.ingress.wildcardHost)) ||
+                    (oldSelf.hasValue() &&
+                    !(oldSelf.value().?expose.?ingress.?tls.?wildcardSecretName.orValue('')
+                    == '' || has(oldSelf.value().expose.ingress.wildcardHost)))
+                  message: expose.ingress.tls.wildcardSecretName needs expose.ingress.wildcardHost
+                  optionalOldSelf: true
+                - rule: (!has(self.tls) || !has(self.tls.operatorAccess) ||
+                    size(self.tls.?secretNames.orValue([])) > 0) ||
+                    (oldSelf.hasValue() && !(!has(oldSelf.value().tls) ||
+                    !has(oldSelf.value().tls.operatorAccess) ||
+                    size(oldSelf.value().tls.?secretNames.orValue([])) > 0))
+                  message: tls.operatorAccess needs tls.secretNames
+                  optionalOldSelf: true
+                - rule: (!has(self.tls) || !has(self.tls.operatorAccess) ||
+                    has(self.tls.operatorAccess.caBundleRef) ||
+                    has(self.tls.operatorAccess.serverName)) ||
+                    (oldSelf.hasValue() && !(!has(oldSelf.value().tls) ||
+                    !has(oldSelf.value().tls.operatorAccess) ||
+                    has(oldSelf.value().tls.operatorAccess.caBundleRef) ||
+                    has(oldSelf.value().tls.operatorAccess.serverName)))
+                  message: tls.operatorAccess needs caBundleRef or serverName
+                  optionalOldSelf: true
             status:
               type: object
               description: What the last pass found.
@@ -606,6 +648,9 @@ spec:
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -640,6 +685,9 @@ spec:
                   description: The organization in Coder. The default is `default`.
                   type: string
                   maxLength: 128
+                  x-kubernetes-validations:
+                    - rule: "!self.matches('[/%]')"
+                      message: must not contain "/" or "%"
                 bootstrap:
                   description: A session token to use instead of the control plane's operator
                     token.
@@ -667,6 +715,11 @@ spec:
                       description: Its name in Coder. The default is this object's name.
                       type: string
                       maxLength: 128
+                      x-kubernetes-validations:
+                        - rule: "!self.matches('[/%]')"
+                          message: must not contain "/" or "%"
+                        - rule: "!self.matches('^(?i:built-in|user-auth|psk)$')"
+                          message: Coder reserves built-in, user-auth and psk
                     secretName:
                       description: The Secret that keeps it. The default is NAME-provisioner-key.
                       type: string
@@ -903,6 +956,9 @@ spec:
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1035,6 +1091,14 @@ spec:
                 derpOnly:
                   description: Relay connections only, and serve no workspace apps.
                   type: boolean
+              x-kubernetes-validations:
+                - rule: (has(self.bootstrap) || (has(self.primaryAccessURL) &&
+                    has(self.proxySessionTokenSecretRef))) ||
+                    (oldSelf.hasValue() && !(has(oldSelf.value().bootstrap) ||
+                    (has(oldSelf.value().primaryAccessURL) &&
+                    has(oldSelf.value().proxySessionTokenSecretRef))))
+                  message: set bootstrap, or both primaryAccessURL and proxySessionTokenSecretRef
+                  optionalOldSelf: true
             status:
               type: object
               description: What the last pass found.

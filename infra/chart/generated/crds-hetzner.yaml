@@ -407,11 +407,11 @@ spec:
                       description: Quantities by resource name.
                       type: object
                       additionalProperties:
-                        pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                         x-kubernetes-int-or-string: true
                         anyOf:
                           - type: integer
                           - type: string
+                        pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
             status:
               type: object
               description: What has become of the request.
@@ -468,20 +468,20 @@ spec:
                   description: The resources of the server type.
                   type: object
                   additionalProperties:
-                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                     x-kubernetes-int-or-string: true
                     anyOf:
                       - type: integer
                       - type: string
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                 allocatable:
                   description: The part of them expected to be free for pods.
                   type: object
                   additionalProperties:
-                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                     x-kubernetes-int-or-string: true
                     anyOf:
                       - type: integer
                       - type: string
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                 lastPodEventTime:
                   description: When a pod last came to the node or left it.
                   type: string
@@ -643,6 +643,20 @@ spec:
                                 type: integer
                                 minimum: 1
                                 maximum: 50
+                          x-kubernetes-validations:
+                            - rule: self.all(each, each.operator != 'In' || (has(each.values) &&
+                                size(each.values) > 0))
+                              message: In needs one or more values
+                            - rule: self.all(each, !(each.operator in ['Gt', 'Lt', 'Gte', 'Lte']) ||
+                                (has(each.values) && size(each.values) == 1))
+                              message: Gt, Lt, Gte and Lte need one integer
+                            - rule: self.all(each, each.operator != 'In' || !has(each.minValues) ||
+                                !has(each.values) || size(each.values) >=
+                                each.minValues)
+                              message: In needs at least minValues values
+                            - rule: self.all(each, each.key != 'karpenter.sh/nodepool' && each.key !=
+                                'kubernetes.io/hostname')
+                              message: karpenter.sh/nodepool and kubernetes.io/hostname are reserved
                         taints:
                           description: Put on the node. Pods must tolerate them.
                           type: array
@@ -757,16 +771,19 @@ spec:
                           duration:
                             description: For how long it then applies. Required with `schedule`.
                             type: string
+                      x-kubernetes-validations:
+                        - rule: self.all(each, has(each.schedule) == has(each.duration))
+                          message: schedule and duration go together
                 limits:
                   description: The most capacity that the pool may hold, by resource. `nodes`
                     counts servers.
                   type: object
                   additionalProperties:
-                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                     x-kubernetes-int-or-string: true
                     anyOf:
                       - type: integer
                       - type: string
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                 weight:
                   description: Pools are tried from the highest weight down.
                   type: integer
@@ -779,6 +796,19 @@ spec:
                   type: integer
                   minimum: 0
                   format: int64
+              x-kubernetes-validations:
+                - rule: (!has(self.replicas) || !has(self.weight)) || (oldSelf.hasValue() &&
+                    !(!has(oldSelf.value().replicas) ||
+                    !has(oldSelf.value().weight)))
+                  message: a pool with replicas takes no weight
+                  optionalOldSelf: true
+                - rule: "(!has(self.replicas) || !has(self.limits) || size(self.limits) ==
+                    ('nodes' in self.limits ? 1 : 0)) || (oldSelf.hasValue() &&
+                    !(!has(oldSelf.value().replicas) ||
+                    !has(oldSelf.value().limits) || size(oldSelf.value().limits)
+                    == ('nodes' in oldSelf.value().limits ? 1 : 0)))"
+                  message: a pool with replicas can limit only nodes
+                  optionalOldSelf: true
             status:
               type: object
               description: What the last pass found.
@@ -826,11 +856,11 @@ spec:
                   description: Summed capacity of the nodes that are not on their way out.
                   type: object
                   additionalProperties:
-                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                     x-kubernetes-int-or-string: true
                     anyOf:
                       - type: integer
                       - type: string
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                 nodes:
                   description: How many such nodes there are.
                   type: integer
@@ -927,6 +957,13 @@ spec:
                         type: array
                         items:
                           type: string
+                  x-kubernetes-validations:
+                    - rule: self.all(each, each.operator != 'In' || (has(each.values) &&
+                        size(each.values) > 0))
+                      message: In needs one or more values
+                    - rule: self.all(each, !(each.operator in ['Gt', 'Lt', 'Gte', 'Lte']) ||
+                        (has(each.values) && size(each.values) == 1))
+                      message: Gt, Lt, Gte and Lte need one integer
                 price:
                   description: The hourly price to plan with.
                   type: string
@@ -939,17 +976,23 @@ spec:
                   description: Extended resources that these nodes will report.
                   type: object
                   additionalProperties:
-                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                     x-kubernetes-int-or-string: true
                     anyOf:
                       - type: integer
                       - type: string
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                 weight:
                   description: Where overlays overlap, the highest holds.
                   type: integer
                   minimum: 1
                   maximum: 10000
                   format: int32
+              x-kubernetes-validations:
+                - rule: (!has(self.price) || !has(self.priceAdjustment)) || (oldSelf.hasValue() &&
+                    !(!has(oldSelf.value().price) ||
+                    !has(oldSelf.value().priceAdjustment)))
+                  message: set price or priceAdjustment, not both
+                  optionalOldSelf: true
             status:
               type: object
               description: Whether it is in use.
@@ -1027,6 +1070,9 @@ spec:
         - name: Held
           type: string
           jsonPath: .status.conditions[?(@.type=="Provisioning")].status
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1090,15 +1136,29 @@ spec:
                   description: The most that the spare pods may request together.
                   type: object
                   additionalProperties:
-                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                     x-kubernetes-int-or-string: true
                     anyOf:
                       - type: integer
                       - type: string
+                    pattern: ^([+-]?)(?:(\d+)(?:\.(\d*))?|\.(\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$
                 provisioningStrategy:
                   default: buffer.x-k8s.io/active-capacity
                   description: Only the default is supported.
                   type: string
+              x-kubernetes-validations:
+                - rule: (!has(self.podTemplateRef) || !has(self.scalableRef)) ||
+                    (oldSelf.hasValue() &&
+                    !(!has(oldSelf.value().podTemplateRef) ||
+                    !has(oldSelf.value().scalableRef)))
+                  message: set podTemplateRef or scalableRef, not both
+                  optionalOldSelf: true
+                - rule: (!has(self.podTemplateRef) || has(self.replicas) || has(self.limits)) ||
+                    (oldSelf.hasValue() &&
+                    !(!has(oldSelf.value().podTemplateRef) ||
+                    has(oldSelf.value().replicas) ||
+                    has(oldSelf.value().limits)))
+                  message: podTemplateRef needs replicas or limits
+                  optionalOldSelf: true
             status:
               type: object
               description: What the last pass found.

@@ -28,6 +28,9 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.conditions[0].message
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -126,6 +129,9 @@ spec:
                       default: HIGH:!aNULL:!MD5:!RC4:!3DES:!kRSA
                       description: An OpenSSL cipher list.
                       type: string
+                      x-kubernetes-validations:
+                        - rule: "!self.matches('(?i)(^|:)[+]*(([AE]?NULL|ALL)(:|$)|@SECLEVEL=0)')"
+                          message: NULL, eNULL, aNULL, ALL and @SECLEVEL=0 allow weak ciphers
                 caBundleSecretName:
                   description: A Secret with the CAs to trust, under tls-ca-bundle.pem.
                   type: string
@@ -216,3 +222,25 @@ spec:
                 podName:
                   description: Never set.
                   type: string
+          x-kubernetes-validations:
+            - rule: "(has(self.spec) && self.spec.openStackCloud != '' ?
+                self.spec.openStackCloud : 'default') == (has(oldSelf.spec) &&
+                oldSelf.spec.openStackCloud != '' ? oldSelf.spec.openStackCloud
+                : 'default') || (has(oldSelf.status) &&
+                has(oldSelf.status.conditions) &&
+                size(oldSelf.status.conditions) > 0 &&
+                has(oldSelf.status.conditions[0].message) &&
+                oldSelf.status.conditions[0].message.contains('spec.openStackCl\
+                oud:'))"
+              message: spec.openStackCloud cannot be changed; create another InstanceHa
+            - rule: (self.?spec.?instanceHaKdumpPort.orValue(7410) !=
+                self.?spec.?instanceHaHeartbeatPort.orValue(7411)) ||
+                (oldSelf.hasValue() &&
+                !(oldSelf.value().?spec.?instanceHaKdumpPort.orValue(7410) !=
+                oldSelf.value().?spec.?instanceHaHeartbeatPort.orValue(7411)))
+              message: spec.instanceHaHeartbeatPort must differ from instanceHaKdumpPort
+              optionalOldSelf: true
+            - rule: oldSelf.hasValue() || self.metadata.name.matches('^[a-z][a-z0-9-]{0,54}$')
+              message: its name must start with a letter, and have no dots and at most 55
+                characters
+              optionalOldSelf: true

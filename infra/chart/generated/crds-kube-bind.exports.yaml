@@ -77,6 +77,9 @@ spec:
                         type: array
                         items:
                           type: string
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: cannot be changed
                 permissionClaims:
                   description: ConfigMaps, Secrets and ServiceAccounts that are copied along with
                     the exported objects.
@@ -657,3 +660,8 @@ spec:
                         type: string
                         format: date-time
                         description: When the status last changed.
+          x-kubernetes-validations:
+            - rule: (self.metadata.name == 'cluster') || (oldSelf.hasValue() &&
+                !(oldSelf.value().metadata.name == 'cluster'))
+              message: its name must be cluster
+              optionalOldSelf: true

@@ -30,6 +30,9 @@ spec:
         - name: Phase
           type: string
           jsonPath: .status.phase
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -97,6 +100,13 @@ spec:
                   description: How long the request stays once it is final, such as 300s or 1h30m.
                     The default is for ever.
                   type: string
+              x-kubernetes-validations:
+                - rule: (self.clusterIdentity.?identity.orValue('') != '') || (oldSelf.hasValue()
+                    && !(oldSelf.value().clusterIdentity.?identity.orValue('')
+                    != ''))
+                  message: clusterIdentity.identity is empty; give the UID of the consumer's
+                    kube-system namespace
+                  optionalOldSelf: true
             status:
               type: object
               description: How the request stands.

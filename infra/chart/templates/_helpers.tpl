@@ -29,6 +29,9 @@ labels:
 {{/* The chosen operators, separated by commas. */}}
 {{- define "outboard.operators" -}}
 {{- $known := (.Files.Get "generated/rules.yaml" | fromYaml).operators | keys | sortAlpha }}
+{{- range .Values.custom }}
+{{- $known = append $known .name | uniq }}
+{{- end }}
 {{- range .Values.operators }}
 {{- if not (has . $known) }}
 {{- fail (printf "operators: there is no %q; choose from %s" . (join ", " $known)) }}
@@ -42,7 +45,7 @@ labels:
 {{- $operators := (.Files.Get "generated/rules.yaml" | fromYaml).operators }}
 {{- $on := list }}
 {{- range include "outboard.operators" . | splitList "," }}
-{{- range $feature, $rules := (get $operators .).features }}
+{{- range $feature, $rules := (get $operators . | default dict).features }}
 {{- $path := splitList "." $feature }}
 {{- if or (has $feature $.Values.enable) (eq (dig (first $path) (last $path) false $.Values.run.settings | toString) "true") }}
 {{- $on = append $on $feature }}
@@ -65,4 +68,13 @@ labels:
 {{- end }}
 {{- $section := set (deepCopy .Values.run.settings) "operators" $modes }}
 {{- dict "version" 1 "clusters" (dict (include "outboard.cluster" .) $section) | toYaml }}
+{{- end }}
+
+{{/* What the forwarder reads about your own operators. */}}
+{{- define "outboard.watches" -}}
+{{- $functions := list }}
+{{- range .Values.custom }}
+{{- $functions = concat $functions .watches }}
+{{- end }}
+{{- dict "version" 1 "functions" $functions | toJson }}
 {{- end }}

@@ -3,4 +3,8 @@
 ---
 {{ $.Files.Get (printf "generated/crds-%s.yaml" .) }}
 {{- end }}
+{{- range .Values.custom }}
+---
+{{ .crds }}
+{{- end }}
 {{- end }}

@@ -21,6 +21,9 @@ spec:
         {{- if $run }}
         {{- $_ := set $annotations "checksum/settings" (include "outboard.settings" . | sha256sum) }}
         {{- end }}
+        {{- if .Values.custom }}
+        {{- $_ := set $annotations "checksum/watches" (include "outboard.watches" . | sha256sum) }}
+        {{- end }}
         {{- mergeOverwrite $annotations .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ .Values.serviceAccount.name | quote }}
@@ -49,6 +52,9 @@ spec:
             - forward
             - {{ required "set bus to the event bus, outboard-STAGE" .Values.bus | printf "--bus=%s" | quote }}
             - --operators={{ include "outboard.operators" . }}
+            {{- if .Values.custom }}
+            - --watches=/etc/outboard/watches.json
+            {{- end }}
             {{- with include "outboard.features" . }}
             - --enable={{ . }}
             {{- end }}
@@ -113,8 +119,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-          {{- if or $run .Values.aws.roleArn }}
+          {{- if or $run .Values.aws.roleArn .Values.custom }}
           volumeMounts:
+            {{- if .Values.custom }}
+            - { name: watches, mountPath: /etc/outboard, readOnly: true }
+            {{- end }}
             {{- if $run }}
             - { name: settings, mountPath: /etc/outboard, readOnly: true }
             - { name: state, mountPath: /var/lib/outboard }
@@ -123,6 +132,11 @@ spec:
             - { name: aws-token, mountPath: /var/run/secrets/aws, readOnly: true }
             {{- end }}
       volumes:
+        {{- if .Values.custom }}
+        - name: watches
+          configMap:
+            name: {{ $name }}-watches
+        {{- end }}
         {{- if $run }}
         - name: settings
           configMap:

@@ -7,7 +7,8 @@
 {{- $roles := dict }}
 
 {{- range $operators }}
-{{- $own := get $rules.operators . }}
+{{- $operator := . }}
+{{- $own := get $rules.operators . | default (dict "functions" list "forwarder" list) }}
 {{- $watches = concat $watches $own.forwarder }}
 {{- $subjects := list (dict "apiGroup" "rbac.authorization.k8s.io" "kind" "Group" "name" (printf "outboard:%s" .)) }}
 {{- if ne $.Values.functions.serviceAccounts "none" }}
@@ -19,6 +20,12 @@
 {{- $subjects = append $subjects $pod }}
 {{- end }}
 {{- $granted := $own.functions }}
+{{- range $.Values.custom }}
+{{- if eq .name $operator }}
+{{- $watches = concat $watches .forwarder }}
+{{- $granted = concat $granted .functions }}
+{{- end }}
+{{- end }}
 {{- range $feature, $more := $own.features }}
 {{- if include "outboard.features" $ | splitList "," | has $feature }}
 {{- $watches = concat $watches (get $own.forwarderFeatures $feature) }}

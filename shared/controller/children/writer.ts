@@ -1,8 +1,10 @@
 import { retryOnConflict } from '../../kube/conflict.ts';
+import { namespaces } from '../../kube/kinds.ts';
 import {
   controllerOf,
   controllerReference,
   controls,
+  sameKind,
   type Kind,
   type KubeObject,
   type Manifest,
@@ -32,7 +34,13 @@ export class ChildWriter implements Children {
   readonly #context: Context;
   readonly #owner: Resource;
 
-  constructor(context: Context, owner: Resource) {
+  readonly #foreign: boolean;
+  /** Where children go unless they say otherwise. Those of a Namespace go inside it. */
+  readonly #namespace: string | undefined;
+
+  constructor(context: Context, owner: Resource, { foreign = false } = {}) {
+    this.#foreign = foreign;
+    this.#namespace = sameKind(owner, namespaces) ? owner.metadata.name : owner.metadata.namespace;
     this.#context = context;
     this.#owner = owner;
   }
@@ -43,7 +51,7 @@ export class ChildWriter implements Children {
     options: ApplyOptions<T> = {},
   ): Promise<T> {
     const { kube } = this.#context;
-    const { name, namespace = this.#owner.metadata.namespace } = given.metadata;
+    const { name, namespace = kind.namespaced ? this.#namespace : undefined } = given.metadata;
     const manifest = { ...given, metadata: { ...given.metadata, namespace } };
     // The children of a new object rarely exist, so try creating them without a read.
     const known = options.live !== undefined ? options.live : this.#isNew() ? null : undefined;
@@ -86,9 +94,9 @@ export class ChildWriter implements Children {
     return kube.patch(kind, live, { metadata }, { words: `adopt ${placeOf(live)}` });
   }
 
-  async remove(kind: Kind, name: string): Promise<void> {
+  async remove(kind: Kind, name: string, namespace = this.#namespace): Promise<void> {
     const { kube } = this.#context;
-    const live = await kube.get(kind, name, this.#owner.metadata.namespace);
+    const live = await kube.get(kind, name, namespace);
     if (live && controls(this.#owner, live) && !live.metadata.deletionTimestamp)
       await kube.delete(kind, live);
   }
@@ -98,12 +106,13 @@ export class ChildWriter implements Children {
   }
 
   #isNew(): boolean {
-    return this.#owner.status === undefined && !this.#owner.metadata.finalizers;
+    return !this.#foreign && this.#owner.status === undefined && !this.#owner.metadata.finalizers;
   }
 
   #stamped(manifest: Manifest, own: boolean, { unowned, template }: ApplyOptions<unknown>): Manifest {
     // An owner reference across namespaces would have the child collected at once.
-    const owned = own && manifest.metadata.namespace === this.#owner.metadata.namespace;
+    const { namespace = manifest.metadata.namespace } = this.#owner.metadata;
+    const owned = own && manifest.metadata.namespace === namespace;
     const marks = {
       ...(own && unowned === 'share' && { [MADE_FOR]: madeFor(this.#owner) }),
       ...(template && { [TEMPLATE_REVISION]: String(template.revision) }),

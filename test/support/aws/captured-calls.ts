@@ -79,6 +79,9 @@ const BY_SERVICE = {
       );
     }
     if (method === 'DELETE') return on('s3:DeleteBucket', at());
+    const part = ['Tagging', 'Versioning'].find((each) => query.has(each.toLowerCase()));
+    if (part) return on(`s3:${method === 'GET' ? 'Get' : 'Put'}Bucket${part}`, at());
+    if (method === 'PUT' && query.size === 0) return on('s3:CreateBucket', at());
     if (query.has('versions')) return on('s3:ListBucketVersions', at());
     if (query.has('location')) return on('s3:GetBucketLocation', at());
     return method === 'HEAD' || query.has('list-type') ? on('s3:ListBucket', at()) : undefined;

@@ -1,4 +1,12 @@
-import { copyFileSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
@@ -6,11 +14,14 @@ import { runCli, startProgram } from '../cli.ts';
 
 /** A stand-in for a clone, so that a test has an outboard.yaml and a .serverless of its own. */
 export class Project {
-  folder = mkdtempSync(join(tmpdir(), 'outboard-project-'));
+  folder;
   /** Added to the environment of every command. */
   env = { NO_COLOR: '1' };
 
-  constructor(settings) {
+  /** With `folder`, it is the real project there. */
+  constructor(settings, folder) {
+    this.folder = folder ?? mkdtempSync(join(tmpdir(), 'outboard-project-'));
+    if (folder) return;
     for (const name of ['events', 'functions', 'infra', 'shared', 'lambda.ts'])
       symlinkSync(resolve(name), this.path(name));
     copyFileSync('serverless.yml', this.path('serverless.yml'));
@@ -28,7 +39,8 @@ export class Project {
   /** Gives `{ code, stdout, stderr }`. */
   attempt(args, env = {}) {
     const options = { cwd: this.folder, env: { ...this.env, ...env } };
-    return startProgram(resolve('node_modules/.bin/serverless'), args, options).exited;
+    return startProgram(this.#program('serverless') ?? resolve('node_modules/.bin/serverless'), args, options)
+      .exited;
   }
 
   async serverless(args, env) {
@@ -39,7 +51,12 @@ export class Project {
   }
 
   outboard(...args) {
-    return runCli(args, { cwd: this.folder, env: this.env });
+    const [own, options] = [this.#program('outboard'), { cwd: this.folder, env: this.env }];
+    return own ? startProgram(own, args, options).exited : runCli(args, options);
+  }
+
+  #program(name) {
+    return [this.path('node_modules', '.bin', name)].find(existsSync);
   }
 
   get templatePath() {

@@ -3,7 +3,9 @@ import { settingsOf } from '../../../config/lookup.ts';
 import { createHandler } from '../../../dispatch/handler.ts';
 import type { Middleware } from '../../../dispatch/middleware.ts';
 import type { Platform } from '../../../dispatch/platform.ts';
+import { loadOperators, withOperators, type Addition } from '../../../operator/assemble.ts';
 import type { Operator } from '../../../operator/operator.ts';
+import { OutboardError } from '../../../util/errors.ts';
 import { CredentialCache } from '../credentials/cache.ts';
 import { probeRequestSchema, type ProbeReply } from '../stage/probe-format.ts';
 import { settingsDigest } from '../stage/published.ts';
@@ -19,6 +21,20 @@ type LambdaHandler = (event: unknown, context: Context) => Promise<unknown>;
 export function lambdaHandler(operator: Operator): LambdaHandler {
   let started: LambdaHandler | undefined;
   return async (event, context) => (started ??= start(operator))(event, context);
+}
+
+/** The function of this name among a project's operators. */
+export function lambdaHandlerNamed(name: string, operators: readonly Addition[]): LambdaHandler {
+  let started: Promise<LambdaHandler> | undefined;
+  const load = async (): Promise<LambdaHandler> => {
+    const own = withOperators([], operators).filter((each) =>
+      each.declarations.some((it) => it.name === name),
+    );
+    const operator = (await loadOperators(own)).find(({ declaration }) => declaration.name === name);
+    if (!operator) throw new OutboardError(`no operator has a function named ${name}`);
+    return start(operator);
+  };
+  return async (event, context) => (await (started ??= load()))(event, context);
 }
 
 function start(operator: Operator): LambdaHandler {

@@ -4,7 +4,7 @@ import { ContextScope } from '../../../controller/context.ts';
 import type { Platform } from '../../../dispatch/platform.ts';
 import type { Connection } from '../../../kube/connection.ts';
 import { collectionPath } from '../../../kube/request.ts';
-import type { DeclaredRule } from '../../../operator/declaration.ts';
+import { ownsKind, type DeclaredRule } from '../../../operator/declaration.ts';
 import type { Check, Operator } from '../../../operator/operator.ts';
 import { driverHold, readRecord } from '../../../safety/driver.ts';
 import { pinHold, type Pins } from '../../../safety/pin.ts';
@@ -63,7 +63,13 @@ async function probeOutside(
   settings: ClusterSettings,
   connection: Connection,
 ): Promise<Check[]> {
-  const scope = new ContextScope({ ...platform, cluster, settings, world: { ...platform, connection } });
+  const scope = new ContextScope({
+    ...platform,
+    operator,
+    cluster,
+    settings,
+    world: { ...platform, connection },
+  });
   const timer = setTimeout(() => scope.runner.abort('no answer in time'), OUTSIDE_TIMEOUT_MS);
   try {
     return (await operator.probe?.(scope.context())) ?? [];
@@ -106,6 +112,8 @@ async function missingCrd(connection: Connection, { declaration }: Operator): Pr
   const request = { method: 'GET', path: collectionPath(kind), query: { limit: 1 } } as const;
   const { status } = await connection.send(request, AbortSignal.timeout(CALL_TIMEOUT_MS));
   if (status !== 404) return undefined;
+  if (!ownsKind(declaration))
+    return `${kind.kind} is not installed; install it, or turn ${family} off for this cluster`;
   const fix = `outboard crds --operators ${family} | kubectl apply --server-side -f -`;
   return `${kind.kind} is not installed; run \`${fix}\`, or turn the operator off for this cluster`;
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** A path inside this package, whether it runs from the source or from `dist`. */
@@ -8,3 +8,7 @@ export function inPackage(...path: string[]): string {
   while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
   return join(folder, ...path);
 }
+
+/** Messages name pages as `docs/NAME.md`. Outside a clone those are inside the installed package. */
+export const withDocsPath = (message: string): string =>
+  message.replace(/(?<![\w/])docs\/(?=[\w/-]+\.md)/g, () => `${relative('.', inPackage('docs'))}/`);

@@ -1,0 +1,1 @@
+export { OutboardPlugin as default } from './infra/serverless/plugin.ts';
