@@ -5,7 +5,7 @@
  * or those beside it in the same inner list. A subfolder that is not listed is an error.
  */
 const LAYERS = {
-  '': ['events', 'shared', ['forwarder', 'functions'], 'infra', 'sandbox', 'cli'],
+  '': ['events', 'shared', ['forwarder', 'functions', 'console'], 'infra', 'sandbox', 'cli'],
   'shared/': [
     'util',
     'kube',
@@ -13,10 +13,12 @@ const LAYERS = {
     'effects',
     'operator',
     ['clients', 'workqueue'],
+    'overview',
     ['controller', 'isolation'],
     'dispatch',
     ['plan', 'recording'],
     'safety',
+    'inspect',
     'platform',
     'aws',
   ],
@@ -32,6 +34,7 @@ const LAYERS = {
   'functions/karpenter/': [
     'apis',
     'cloud',
+    'spend',
     'scheduling',
     'capacity',
     'disruption',
@@ -39,12 +42,22 @@ const LAYERS = {
     'feedback',
     'nodeclaim',
     ['autoscaler', 'sweep'],
+    'reports',
   ],
   'functions/hetzner/': ['api', 'provider', ['node-class', 'node-claim', 'node-pool', 'autoscaler', 'sweep']],
   'infra/': [['build', 'manifests', 'stack'], 'project', 'publish', 'serverless'],
   'sandbox/': ['control-plane', 'stand-ins', 'testkit', 'fixtures', 'scenes'],
   'sandbox/stand-ins/': [['coder', 'hetzner']],
-  'cli/': ['input', 'output', 'local', 'fleet', 'joining', ['replay', 'cluster', 'authoring'], 'commands'],
+  'cli/': [
+    'input',
+    'output',
+    'local',
+    'fleet',
+    'joining',
+    'sources',
+    ['replay', 'cluster', 'authoring', 'ui'],
+    'commands',
+  ],
 };
 
 const anyOf = (names) => `(${names.join('|')})`;
@@ -91,6 +104,6 @@ export default {
   ],
   options: {
     parser: 'swc',
-    includeOnly: '^(cli|events|forwarder|functions|infra|sandbox|shared|test)/|^[a-z]+[.]ts$',
+    includeOnly: '^(cli|console|events|forwarder|functions|infra|sandbox|shared|test)/|^[a-z]+[.]ts$',
   },
 };

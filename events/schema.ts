@@ -28,6 +28,9 @@ export const heartbeatSchema = z.object({
   schemaVersion,
   /** Whether every watch was live. */
   ready: z.boolean().optional(),
+  /** Of the forwarder, and of the API server. */
+  version: z.string().max(64).optional(),
+  kubernetes: z.string().max(64).optional(),
 });
 
 const source = z.string().startsWith(SOURCE_PREFIX);

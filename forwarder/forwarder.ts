@@ -19,6 +19,8 @@ export interface ForwarderOptions extends Observer {
   watches: readonly WatchSpec[];
   bus: Bus;
   timing?: StreamTiming;
+  /** For each heartbeat. */
+  versions?(): { version?: string; kubernetes?: string };
 }
 
 interface Stream {
@@ -159,7 +161,11 @@ export class Forwarder {
   }
 
   #beat(): void {
-    const detail = { schemaVersion: SCHEMA_VERSION, ready: this.ready } as const;
+    const detail = {
+      schemaVersion: SCHEMA_VERSION,
+      ready: this.ready,
+      ...this.#options.versions?.(),
+    } as const;
     this.#outbox.push({ source: this.#source, 'detail-type': 'Heartbeat', detail });
   }
 }

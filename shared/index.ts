@@ -35,6 +35,7 @@ export * as fields from './operator/fields.ts';
 export {
   defineClusterOperator,
   defineOperator,
+  type CapacityReporter,
   type Check,
   type LoosePassOf,
   type Operator,
@@ -44,6 +45,7 @@ export {
 } from './operator/operator.ts';
 
 // A pass and its outcome
+export type { Capacity, CapacityQuestion, NodeReport, PodReport, Usage } from './operator/capacity.ts';
 export type { Context } from './operator/context.ts';
 export { APPLIED } from './operator/children.ts';
 export { createOrRead, ensure } from './operator/ensure.ts';

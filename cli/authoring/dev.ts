@@ -7,6 +7,7 @@ import { CONFIG_FILE } from '../../shared/config/load.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { loadOperators, withOperators } from '../../shared/operator/assemble.ts';
+import { ClusterHistory } from '../../shared/overview/cluster-history.ts';
 import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
 import { recordingToFolder } from '../../shared/recording/folder.ts';
 import { messageOf } from '../../shared/util/errors.ts';
@@ -74,6 +75,7 @@ async function reloadOnSave(project: Project, options: DevOptions, target: DevCl
       connection,
       table,
       gate,
+      history: new ClusterHistory(connection, log),
       credential: readCredential,
       now: Date.now,
       log,

@@ -6,6 +6,7 @@ import { connectTo } from '../../shared/kube/connect.ts';
 import { Unreachable } from '../../shared/kube/connection.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { isKindOperator } from '../../shared/operator/operator.ts';
+import { HISTORY_CONFIG_MAPS } from '../../shared/overview/cluster-history.ts';
 import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { deployedDriver } from '../../shared/platform/aws/stage/safety.ts';
 import { describeDriver, sameDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
@@ -145,7 +146,7 @@ function finish(
     !options.dead && {
       title: 'Only then delete our records, which until now keep every Outboard out.',
       commands: [
-        sh`kubectl ${kubeFlags(options)} -n ${RECORD.namespace} delete configmap ${RECORD.name} ${descriptors.flatMap(({ stateConfigMaps = [] }) => stateConfigMaps)} --ignore-not-found`,
+        sh`kubectl ${kubeFlags(options)} -n ${RECORD.namespace} delete configmap ${RECORD.name} ${HISTORY_CONFIG_MAPS} ${descriptors.flatMap(({ stateConfigMaps = [] }) => stateConfigMaps)} --ignore-not-found`,
       ],
     },
   ];

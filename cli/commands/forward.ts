@@ -4,11 +4,14 @@ import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { enabledBy } from '../../infra/manifests/rbac.ts';
 import { readWatchers } from '../../infra/manifests/watchers.ts';
+import packageJson from '../../package.json' with { type: 'json' };
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { roundTripWatch } from '../../shared/dispatch/round-trip.ts';
 import { watchesOf } from '../../shared/dispatch/watches.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
+import { serverVersion } from '../../shared/kube/discovery.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { HOUR } from '../../shared/util/duration.ts';
 import { messageOf, OutboardError } from '../../shared/util/errors.ts';
 import { structuredLog } from '../../shared/util/logger.ts';
 import { PrometheusMetrics } from '../../shared/util/prometheus.ts';
@@ -51,13 +54,27 @@ async function forward(options: Options): Promise<void> {
     throw new OutboardError(`cannot use event bus ${options.bus}: ${messageOf(cause)}; ${fix}`, { cause });
   });
   const [log, metrics] = [structuredLog(), new PrometheusMetrics()];
+  const versions: { version: string; kubernetes?: string } = { version: packageJson.version };
+  const askVersion = (): void => void serverVersion(connection).then((it) => (versions.kubernetes = it));
+  setInterval(askVersion, HOUR).unref();
   await serve({
     leaseName: leaseNameFor(options.bus),
     connection,
     healthAddress: options.healthAddress,
     log,
     metrics,
-    start: () => new Forwarder({ cluster, connection, watches, bus, log, metrics }).start(),
+    start() {
+      askVersion();
+      return new Forwarder({
+        cluster,
+        connection,
+        watches,
+        bus,
+        log,
+        metrics,
+        versions: () => versions,
+      }).start();
+    },
   });
 }
 

@@ -11,6 +11,7 @@ import {
   type PauseOptions,
 } from '../fleet/pauses.ts';
 import { withExamples, type Define } from '../input/command.ts';
+import { noteCommand } from '../local/note-command.ts';
 
 const MAX_REASON = 100;
 
@@ -35,12 +36,19 @@ export const define: Define = (command) => {
 
 async function pause(options: Options): Promise<void> {
   const scope = scopeOf(options);
-  const { store, deployment } = storeOf(options);
+  const { store, history, deployment } = storeOf(options);
   if (options.list) return printPauses(store, options.output);
 
   if (deployment) await requireDeployed(deployment);
   const at = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
-  await store.put({ ...scope, at, reason: options.reason?.slice(0, MAX_REASON) });
+  const reason = options.reason?.slice(0, MAX_REASON);
+  await store.put({ ...scope, at, reason });
+  await noteCommand(
+    history,
+    'pause',
+    scope.cluster,
+    `pause ${describeScope(scope)}${reason ? ` (${reason})` : ''}`,
+  );
   const doubt = unknownClusterWarning(scope.cluster);
   if (doubt) {
     const undo = resumeCommand(scope, store.flags);

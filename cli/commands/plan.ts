@@ -1,3 +1,4 @@
+import { descriptors } from '../../functions/descriptors.ts';
 import { operators as all } from '../../functions/operators.ts';
 import { functionMode } from '../../shared/config/lookup.ts';
 import { MemoryTable } from '../../shared/effects/memory-table.ts';
@@ -7,6 +8,7 @@ import { hasStatus } from '../../shared/kube/request.ts';
 import { sameKind } from '../../shared/kube/types.ts';
 import type { Operator } from '../../shared/operator/operator.ts';
 import { Applier } from '../../shared/plan/apply.ts';
+import { withCost } from '../../shared/plan/cost.ts';
 import { hasChanges, Planner } from '../../shared/plan/planner.ts';
 import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
 import { InputError, OutboardError } from '../../shared/util/errors.ts';
@@ -72,7 +74,7 @@ async function plan(words: string[], options: Options): Promise<void> {
     if (chosen) await wakeTarget(planner, chosen, target?.name, options);
     else if (!manifests) await planner.wakeAll(options.namespace && namespaceOf(options));
 
-    const result = await planner.run();
+    const result = withCost(await planner.run(), descriptors);
     console.log(options.output === 'json' ? jsonText(result) : planLines(result).join('\n'));
     const incomplete = result.steps.some(({ outcome }) => outcome?.type === 'failed');
     process.exitCode = hasChanges(result) ? EXIT.differences : incomplete ? EXIT.failure : 0;

@@ -1,6 +1,7 @@
 import { operators as all } from '../../functions/operators.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import { ClusterHistory } from '../../shared/overview/cluster-history.ts';
 import { readCredential } from '../../shared/platform/aws/credentials/read.ts';
 import { recordingToFolder } from '../../shared/recording/folder.ts';
 import { structuredLog } from '../../shared/util/logger.ts';
@@ -43,7 +44,15 @@ async function run(options: Options): Promise<void> {
   );
   const operators = all.filter(({ declaration }) => declarations.includes(declaration));
   const { gate, leaseName } = await startDriving(local, { ...options, connection, operators, log });
-  const platform = { config, credential: readCredential, gate, now: Date.now, log, metrics };
+  const platform = {
+    config,
+    credential: readCredential,
+    gate,
+    history: new ClusterHistory(connection, log),
+    now: Date.now,
+    log,
+    metrics,
+  };
   await serve({
     leaseName,
     connection,

@@ -3,6 +3,8 @@ import { declarations } from '../../functions/declarations.ts';
 import type { Deployed } from '../../infra/stack/functions.ts';
 import { deploymentProblems } from '../../infra/stack/settings.ts';
 import { modeOf, sectionOf, settingsOf } from '../../shared/config/lookup.ts';
+import type { ClusterSettings } from '../../shared/config/schema.ts';
+import type { OperatorDescriptor } from '../../shared/operator/descriptor.ts';
 import { lastHeartbeats, type Heartbeat } from '../../shared/platform/aws/stage/heartbeats.ts';
 import {
   probeReplySchema,
@@ -34,6 +36,12 @@ const finding = async (
   name,
   problem: (await findProblem().catch(messageOf)) ?? undefined,
 });
+
+/** What the operators make of their own sections of a cluster's settings. */
+export const checkSettings = (settings: ClusterSettings, isMeant = (_: OperatorDescriptor) => true) =>
+  usedBy(settings)
+    .filter(isMeant)
+    .flatMap(({ name, reports }) => reports?.doctor?.(sectionOf(settings, name)) ?? []);
 
 /** Checks a stage from the settings to each function's view of each cluster. It changes nothing. */
 export class Doctor {
@@ -87,11 +95,10 @@ export class Doctor {
     const found = problems.map((problem) => ({ subject: 'settings', name: 'content', problem }));
     const ofOperators = clusters.flatMap((cluster) => {
       const settings = settingsOf(config, cluster);
-      if (!settings) return [];
-      const checks = usedBy(settings).flatMap(
-        ({ name, reports }) => reports?.doctor?.(sectionOf(settings, name)) ?? [],
-      );
-      return checks.map((check) => ({ subject: `cluster ${cluster}`, ...check }));
+      return (settings ? checkSettings(settings) : []).map((check) => ({
+        subject: `cluster ${cluster}`,
+        ...check,
+      }));
     });
     return [...(found.length > 0 ? found : [{ subject: 'settings', name: 'content' }]), ...ofOperators];
   }

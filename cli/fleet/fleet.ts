@@ -3,8 +3,9 @@ import { descriptors } from '../../functions/descriptors.ts';
 import { deployedFunctions, type Deployed } from '../../infra/stack/functions.ts';
 import { checkClusterName } from '../../shared/config/fields.ts';
 import { loadConfig } from '../../shared/config/load.ts';
-import { modeOf } from '../../shared/config/lookup.ts';
+import { modeOf, sectionOf } from '../../shared/config/lookup.ts';
 import type { ClusterSettings, Config } from '../../shared/config/schema.ts';
+import type { ForwarderState } from '../../shared/inspect/views.ts';
 import type { OperatorDescriptor } from '../../shared/operator/descriptor.ts';
 import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { SILENT_AFTER_MS, type Heartbeat } from '../../shared/platform/aws/stage/heartbeats.ts';
@@ -32,7 +33,7 @@ export interface Fleet {
 export const withFleetOptions = (command: Command): Command =>
   withOutput(withConfig(withStage(command)), 'text', 'json').option('--cluster <name>', 'only this cluster');
 
-export function fleetOf(options: FleetOptions): Fleet {
+export function fleetOf(options: Omit<FleetOptions, 'output'>): Fleet {
   const config = loadConfig(options.config, descriptors);
   const known = Object.keys(config.clusters);
   const { cluster } = options;
@@ -49,13 +50,17 @@ export function fleetOf(options: FleetOptions): Fleet {
   };
 }
 
-export type ForwarderState = 'live' | 'not watching' | 'silent' | 'never heard';
-
 export function forwarderState(heartbeat: Heartbeat | undefined, nowMs: number): ForwarderState {
   if (!heartbeat) return 'never heard';
   if (nowMs - heartbeat.at > SILENT_AFTER_MS) return 'silent';
   return heartbeat.ready ? 'live' : 'not watching';
 }
+
+/** What the operators add to a cluster's status. */
+export const notesOf = (settings: ClusterSettings | undefined): string[] =>
+  settings
+    ? usedBy(settings).flatMap(({ name, reports }) => reports?.status?.(sectionOf(settings, name)) ?? [])
+    : [];
 
 export const usedBy = (settings: ClusterSettings): OperatorDescriptor[] =>
   descriptors.filter(({ name }) => modeOf(settings, name) !== 'off');

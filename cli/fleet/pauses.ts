@@ -6,6 +6,8 @@ import { checkClusterName } from '../../shared/config/fields.ts';
 import { CONFIG_FILE, loadConfig } from '../../shared/config/load.ts';
 import { connectTo } from '../../shared/kube/connect.ts';
 import type { KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
+import type { History } from '../../shared/overview/history.ts';
+import { tableHistory } from '../../shared/overview/table-history.ts';
 import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { deployedPauses } from '../../shared/platform/aws/stage/safety.ts';
 import { recordedPauses } from '../../shared/safety/driver.ts';
@@ -14,6 +16,7 @@ import { InputError } from '../../shared/util/errors.ts';
 import { jsonText, printable } from '../../shared/util/text.ts';
 import { chooseOperators, withKubeconfig, withOutput } from '../input/command.ts';
 import { withStage } from '../input/stage.ts';
+import { historyIn } from '../local/note-command.ts';
 
 export interface PauseOptions extends StageChoice, KubeconfigChoice {
   cluster?: string;
@@ -47,14 +50,21 @@ export function scopeOf({ cluster, operator, disruption }: PauseOptions): Scope 
   };
 }
 
-export function storeOf(options: PauseOptions): { store: PauseStore; deployment?: Deployment } {
-  if (options.run) return { store: recordedPauses(connectTo(options)) };
+export function storeOf(options: PauseOptions): {
+  store: PauseStore;
+  history: Pick<History, 'add'>;
+  deployment?: Deployment;
+} {
+  if (options.run) {
+    const connection = connectTo(options);
+    return { store: recordedPauses(connection), history: historyIn(connection) };
+  }
   // With these flags the user would expect to pause one cluster, but the whole fleet would be paused.
   if (options.kubeconfig !== undefined || options.context !== undefined) {
     throw new InputError('--kubeconfig and --context go with --run; for a deployed stage, pass --cluster');
   }
   const deployment = new Deployment(options);
-  return { store: deployedPauses(deployment), deployment };
+  return { store: deployedPauses(deployment), history: tableHistory(deployment.table), deployment };
 }
 
 /** A misspelt name would pause nothing. Missing or invalid settings must not prevent a pause. */

@@ -1,8 +1,7 @@
 import { ROUND_TRIP_TIMER_MS } from '../../shared/dispatch/round-trip.ts';
 import type { Check } from '../../shared/operator/operator.ts';
-import { MINUTE, SECOND } from '../../shared/util/duration.ts';
+import { MINUTE, SECOND, span } from '../../shared/util/duration.ts';
 import type { PassSummary } from '../../shared/workqueue/lease.ts';
-import { span } from '../output/object-history.ts';
 
 /** A schedule is precise to a minute, and its message then waits in the queue. */
 const SCHEDULE_GRACE_MS = 2 * MINUTE;

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
+import * as kinds from '../../shared/kube/kinds.ts';
 import { loadKubeconfig, type KubeconfigChoice } from '../../shared/kube/kubeconfig.ts';
 import { isAddressable } from '../../shared/kube/request.ts';
 import { groupOf } from '../../shared/kube/types.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
+import type { ObjectFilter } from '../../shared/overview/history.ts';
 import { InputError } from '../../shared/util/errors.ts';
 import { withConfig, withKubeconfig, withOutput } from './command.ts';
 
@@ -21,8 +23,12 @@ export const withCluster = (command: Command): Command =>
   );
 
 /** From `-n`, else the kubeconfig's context, as kubectl has it. */
-export function namespaceOf(options: ClusterOptions): string {
-  const namespace = options.namespace || loadKubeconfig(options).namespace || 'default';
+export function namespaceOf(
+  options: ClusterOptions,
+  { withoutKubeconfig = false }: { withoutKubeconfig?: boolean } = {},
+): string {
+  const namespace =
+    options.namespace || (!withoutKubeconfig && loadKubeconfig(options).namespace) || 'default';
   if (!isAddressable(namespace)) throw new InputError(`"${namespace}" cannot be a namespace`);
   return namespace;
 }
@@ -55,4 +61,41 @@ export function parseTarget(
   if (declaration.keyedBy === 'cluster' && name !== undefined)
     throw new InputError(`${declaration.name} works on the whole cluster; leave out "${name}"`);
   return { declaration, name };
+}
+
+/** Reads `pod/NAME` and `node/NAME`. Undefined for any other kind. */
+export function parseCapacityTarget(
+  words: readonly string[],
+): { about: 'pod' | 'node'; name: string } | undefined {
+  const [kind = '', name = '', ...extra] = words.flatMap((word) => word.split('/'));
+  const about = /^po(ds?)?$/i.test(kind) ? 'pod' : /^no(des?)?$/i.test(kind) ? 'node' : undefined;
+  if (about && (extra.length > 0 || !isAddressable(name)))
+    throw new InputError(
+      `name one ${about}, as in ${about}/NAME${about === 'pod' ? ', and its namespace with -n' : ''}`,
+    );
+  return about && { about, name };
+}
+
+/** Kinds that Outboard writes to and has no function for, by the ways to name them. */
+const otherKinds = new Map(
+  Object.values(kinds).flatMap(({ kind, plural }) =>
+    [kind.toLowerCase(), plural].map((word) => [word, kind] as const),
+  ),
+);
+
+/** Reads the object of `outboard history`. What is left out matches anything. */
+export function historyFilter(
+  words: readonly string[],
+  namespace: string | undefined,
+  declarations: readonly Declaration[],
+): ObjectFilter[] | undefined {
+  if (words.length === 0) return namespace === undefined ? undefined : [{ namespace }];
+  const [word = '', name, ...extra] = words.flatMap((each) => each.split('/'));
+  const other = extra.length === 0 && otherKinds.get(word.toLowerCase());
+  if (other) return [{ kind: other, namespace, name: name || undefined }];
+  const { declaration, ...named } = parseTarget(words, declarations);
+  if (declaration.keyedBy === 'cluster') return [{ by: declaration.name }];
+  return [
+    { ...named, kind: declaration.kind.kind, namespace: declaration.kind.namespaced ? namespace : undefined },
+  ];
 }

@@ -1,7 +1,7 @@
 import { functionMode } from '../../shared/config/lookup.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import type { Operator } from '../../shared/operator/operator.ts';
-import { describeDriver } from '../../shared/safety/driver-identity.ts';
+import { describeDriver, type DriverIdentity } from '../../shared/safety/driver-identity.ts';
 import { digestOf } from '../../shared/safety/driver.ts';
 import type { Log } from '../../shared/util/telemetry.ts';
 import type { LocalConfig } from '../input/local-config.ts';
@@ -25,7 +25,10 @@ export async function startDriving(
   if (drives) await becomeDriver(connection, driver, takeOver, log);
   return {
     gate: { driver: () => driver, pins },
-    // Each driver has its own Lease. One that was taken over still runs, and must not keep the new one on standby.
-    leaseName: `outboard-${drives ? 'run' : 'observe'}-${digestOf(describeDriver(driver.identity))}`,
+    leaseName: leaseNameOf(driver.identity, drives),
   };
 }
+
+/** Each driver has its own Lease. One that was taken over still runs, and must not keep the new one on standby. */
+export const leaseNameOf = (identity: DriverIdentity, drives = true): string =>
+  `outboard-${drives ? 'run' : 'observe'}-${digestOf(describeDriver(identity))}`;

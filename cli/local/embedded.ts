@@ -4,11 +4,13 @@ import { functionMode, settingsOf } from '../../shared/config/lookup.ts';
 import { watchesOf } from '../../shared/dispatch/watches.ts';
 import type { Connection } from '../../shared/kube/connection.ts';
 import type { Operator } from '../../shared/operator/operator.ts';
+import type { ClusterHistory } from '../../shared/overview/cluster-history.ts';
 import { LocalRuntime, type LocalPlatform } from '../../shared/platform/local/runtime.ts';
 import type { GateOptions } from '../../shared/safety/gate.ts';
 import { guards } from '../../shared/safety/guards.ts';
 
 export interface EmbeddedOptions extends Omit<LocalPlatform, 'connect'> {
+  history?: ClusterHistory;
   cluster: string;
   connection: Connection;
   operators: readonly Operator[];
@@ -67,5 +69,6 @@ export class Embedded {
   async stop(): Promise<void> {
     this.stopForwarder();
     await this.runtime.stop();
+    await this.#options.history?.flush();
   }
 }

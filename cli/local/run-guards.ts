@@ -6,6 +6,7 @@ import { memoryPins, pinHold, type Pins } from '../../shared/safety/pin.ts';
 import { messageOf, OutboardError } from '../../shared/util/errors.ts';
 import type { Log } from '../../shared/util/telemetry.ts';
 import type { LocalConfig } from '../input/local-config.ts';
+import { historyIn, noteCommand } from './note-command.ts';
 import { pinFileOf, pinInFile } from './pin-file.ts';
 
 /** The same after a restart, and for all replicas of the chart. */
@@ -44,6 +45,13 @@ export async function becomeDriver(connection: Connection, us: Driver, force: bo
   const hold = driverHold(record.driver === undefined ? await claim(connection, us) : record, us);
   if (!hold) return;
   if (!force) throw new OutboardError(hold.message);
-  if (record.driver) log.info(`taking over from ${describeDriver(record.driver)}`);
+  const before = record.driver ? describeDriver(record.driver) : 'nobody';
+  log.info(`taking over from ${before}`);
   await takeOver(connection, us);
+  await noteCommand(
+    historyIn(connection),
+    'run --take-over',
+    us.cluster,
+    `take over from ${before}, for ${describeDriver(us.identity)}`,
+  );
 }

@@ -42,6 +42,16 @@ export function readState(path: string): State | undefined {
   }
 }
 
+/** Whether the process that writes this file is still there. */
+export function isRunning({ pid }: State): boolean {
+  try {
+    // Signal 0 only asks.
+    return pid !== undefined && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
 /** The table of `run`, with its keys' history copied to a file for `why`. */
 export class TableWithStateFile extends MemoryTable {
   readonly #path: string;

@@ -6,6 +6,7 @@ import type { ObjectChange } from '../../shared/plan/changes.ts';
 import { hasChanges, type Plan, type Step } from '../../shared/plan/planner.ts';
 import { counted } from '../../shared/util/collections.ts';
 import { canonical, mapLeaves, type JsonObject } from '../../shared/util/json.ts';
+import { formatPrice } from '../../shared/util/price.ts';
 import { printable } from '../../shared/util/text.ts';
 
 const SIGNS = { create: '+', update: '~', delete: '-' };
@@ -113,10 +114,19 @@ function summary(plan: Plan): string {
   );
 }
 
+function describeCost({ hourly, currency }: NonNullable<Plan['cost']>[number]): string {
+  const [hour, month] = [
+    formatPrice(Math.abs(hourly), currency),
+    formatPrice(Math.abs(hourly) * 730, currency, 2),
+  ];
+  return printable(`Cost: ${hour} an hour ${hourly > 0 ? 'more' : 'less'}, or up to ${month} a month.`);
+}
+
 /** The diffs come first, so that the list of actions stays on the screen. */
 export const planLines = (plan: Plan): string[] => [
   ...plan.objects.flatMap(objectLines),
   ...plan.assumptions.flatMap((each) => [printable(`Assuming that ${each}.`), '']),
   ...plan.steps.flatMap(stepLines),
+  ...(plan.cost ?? []).map(describeCost),
   summary(plan),
 ];

@@ -3,7 +3,8 @@ import { printable } from '../../shared/util/text.ts';
 /** Rows as aligned lines. */
 export function table(rows: readonly (readonly string[])[]): string[] {
   const cells = rows.map((row) => row.map(printable));
-  const widthOf = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  const widthOf = (column: number): number =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0);
   const widths = cells[0]?.map((_, column) => widthOf(column)) ?? [];
   return cells.map((row) =>
     row
@@ -12,3 +13,5 @@ export function table(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
+
+export const indent = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);

@@ -11,9 +11,10 @@ import type { Declaration } from '../../shared/operator/declaration.ts';
 import { Deployment, type StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { REASON_ATTRIBUTE } from '../../shared/platform/aws/stage/queue.ts';
 import { counted } from '../../shared/util/collections.ts';
-import { HOUR, parseDuration, timestamp } from '../../shared/util/duration.ts';
+import { timestamp } from '../../shared/util/duration.ts';
 import { InputError } from '../../shared/util/errors.ts';
 import { deployedFunctions } from '../fleet/catch-up.ts';
+import { parseSpan } from '../input/spans.ts';
 import type { SavedEvent } from '../input/event-files.ts';
 import { recipientsOf } from '../input/event-routes.ts';
 
@@ -113,8 +114,7 @@ async function redrive(deployment: Deployment, name: string) {
 }
 
 export function parseSince(text: string): number {
-  const [, days = '0', rest] = /^(?:(\d+)d)?(.*)$/.exec(text) ?? [];
-  const ms = Number(days) * 24 * HOUR + (parseDuration(rest || '0') ?? NaN);
+  const ms = parseSpan('--since', text);
   if (!(ms > 0 && ms < Date.now()))
     throw new InputError('--since must be a time span with a unit, such as 30m, 1h or 2d');
   return ms;

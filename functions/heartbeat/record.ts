@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { clusterOf, SOURCE_PREFIX } from '../../events/names.ts';
 import { heartbeatSchema } from '../../events/schema.ts';
+import packageJson from '../../package.json' with { type: 'json' };
 import { forwarderOf, settingsOf } from '../../shared/config/lookup.ts';
 import { sendToDeadLetters, unknownCluster, type Rejection } from '../../shared/dispatch/dead-letters.ts';
 import type { Services } from '../../shared/platform/aws/lambda/services.ts';
@@ -29,7 +30,14 @@ export async function recordHeartbeat(services: Services, body: string): Promise
   // A late or replayed heartbeat says nothing about now, and must not hide a newer one.
   if (Date.now() - at > SILENT_AFTER_MS) return;
   const ready = event.detail.ready ?? true;
-  await saveHeartbeat(table, cluster, { at, ready });
+  const { version: forwarderVersion = '', kubernetes: kubernetesVersion } = event.detail;
+  await saveHeartbeat(table, cluster, {
+    at,
+    ready,
+    forwarderVersion,
+    kubernetesVersion,
+    stageVersion: packageJson.version,
+  });
   // CloudWatch bills each series, and only a cluster in the stage's stack has an alarm of its own.
   const apart = forwarderOf(settings).stack === 'stage' || config.aws.metrics === 'all';
   metrics.count('outboard_heartbeats_total', apart ? { cluster } : {}, Number(ready));

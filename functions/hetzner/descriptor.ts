@@ -5,6 +5,8 @@ import { nodePools } from '../karpenter/apis/nodepool.ts';
 import { declareAutoscaler, INTENT_LOG_CONFIG_MAP } from '../karpenter/autoscaler/declaration.ts';
 import { declareNodeClaim } from '../karpenter/nodeclaim/declaration.ts';
 import { declareNodePool } from '../karpenter/nodepool/declaration.ts';
+import { rateOf } from '../karpenter/spend/rates.ts';
+import { spendConfigMap } from '../karpenter/spend/record.ts';
 import { budgetConfigMap, declareSweep } from '../karpenter/sweep/declaration.ts';
 import { nodeClasses } from './api/node-class.ts';
 import { nodeClass } from './node-class/declaration.ts';
@@ -78,6 +80,10 @@ export const descriptor = describeOperator({
       const launched = kind === nodeClaims.kind && labels[INSTANCE_TYPE];
       return launched ? [`Its server is a ${launched} in ${labels[ZONE]}.`] : [];
     },
+    hourlyCost(object) {
+      const rate = object.kind === nodeClaims.kind ? rateOf(object) : undefined;
+      return rate && { amount: rate.price, currency: rate.currency };
+    },
     doctor({ token, clusterName }) {
       const missing = !token ? 'token' : !clusterName ? 'clusterName' : undefined;
       return [{ name: 'Hetzner settings', problem: missing && `set hetzner.${missing} in outboard.yaml` }];
@@ -85,6 +91,6 @@ export const descriptor = describeOperator({
   },
   // Other operators' workloads run on these nodes, and a pool would replace a deleted claim.
   deleteLast: [nodePools, nodeClaims, nodeClasses],
-  stateConfigMaps: [budgetConfigMap(HETZNER).name, INTENT_LOG_CONFIG_MAP.name],
+  stateConfigMaps: [budgetConfigMap(HETZNER).name, INTENT_LOG_CONFIG_MAP.name, spendConfigMap(HETZNER).name],
   teardown: async () => (await import('./teardown.ts')).teardown,
 });

@@ -3,7 +3,7 @@ import { counted, sumOf } from '../../shared/util/collections.ts';
 import { messageOf, OutboardError } from '../../shared/util/errors.ts';
 import { openReservedNodes } from '../karpenter/autoscaler/steer.ts';
 import { deleteInstance } from '../karpenter/cloud/errors.ts';
-import { formatPrice } from '../karpenter/cloud/price.ts';
+import { formatPrice } from '../../shared/util/price.ts';
 import { removeNode } from '../karpenter/nodeclaim/drain.ts';
 import { hourlyPriceOf } from './provider/instance-types.ts';
 import { connectHetzner } from './provider/provider.ts';

@@ -62,6 +62,16 @@ await Promise.all([
     packages: 'external',
     logLevel: 'warning',
   }),
+  build({
+    entryPoints: ['console/main.tsx', 'console/index.html', 'console/icon.svg'],
+    outdir: 'dist/console',
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2023',
+    logLevel: 'warning',
+  }),
 ]);
 await chmod('dist/cli/main.js', 0o755);
 

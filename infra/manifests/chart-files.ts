@@ -5,7 +5,7 @@ import { declarations } from '../../functions/declarations.ts';
 import type { Declaration } from '../../shared/operator/declaration.ts';
 import { groupBy } from '../../shared/util/collections.ts';
 import { crdsForChart, yamlOf } from './custom-values.ts';
-import { ELECTION_RULES, featuresOf, forwarderRules, merged, ROUND_TRIP_RULE, rulesOf } from './rbac.ts';
+import { ELECTION_RULES, featuresOf, forwarderRules, merged, OWN_STATE_RULES, rulesOf } from './rbac.ts';
 
 export const GENERATED = fileURLToPath(new URL('../chart/generated', import.meta.url));
 
@@ -27,7 +27,7 @@ export function chartFiles(all: readonly Declaration[]): Record<string, string> 
       [
         family,
         {
-          functions: merged([...rulesUnder(own), ROUND_TRIP_RULE]),
+          functions: merged([...rulesUnder(own), ...OWN_STATE_RULES]),
           features: Object.fromEntries(featuresOf(own).map((feature) => [feature, rulesUnder(own, feature)])),
           forwarder: forwarderRules(functionsUnder(own)),
           forwarderFeatures: Object.fromEntries(

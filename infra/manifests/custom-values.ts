@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import type { Declaration } from '../../shared/operator/declaration.ts';
 import { groupBy } from '../../shared/util/collections.ts';
 import { crdsOf, type Document } from './crds.ts';
-import { enabledBy, forwarderRules, merged, ROUND_TRIP_RULE, rulesOf } from './rbac.ts';
+import { enabledBy, forwarderRules, merged, OWN_STATE_RULES, rulesOf } from './rbac.ts';
 import { watcherData } from './watchers.ts';
 
 /** Deleting a CRD deletes every object of its kind, and for NodeClaims every node. */
@@ -29,7 +29,7 @@ export const customValues = (declarations: readonly Declaration[], features: rea
     const own = enabledBy(all, features);
     return {
       name,
-      functions: merged([ROUND_TRIP_RULE, ...enabledBy(own.flatMap(rulesOf), features)]),
+      functions: merged([...OWN_STATE_RULES, ...enabledBy(own.flatMap(rulesOf), features)]),
       forwarder: forwarderRules(own),
       watches: own.map(watcherData),
       crds: crdsForChart(own),

@@ -9,6 +9,7 @@ import {
 } from '../../shared/kube/kinds.ts';
 import { groupOf, type Kind } from '../../shared/kube/types.ts';
 import type { Declaration, DeclaredRule, PolicyRule } from '../../shared/operator/declaration.ts';
+import { HISTORY_RULE } from '../../shared/overview/cluster-history.ts';
 import { SAFETY_RULES } from '../../shared/safety/rules.ts';
 import type { Document } from './crds.ts';
 
@@ -67,8 +68,8 @@ export const forwarderRules = (declarations: readonly Declaration[]): PolicyRule
     roundTripRule(['list', 'watch']),
   ]);
 
-/** Every operator's role has it. It is not among `rulesOf`, because no pass needs it. */
-export const ROUND_TRIP_RULE = roundTripRule(['get', 'create', 'patch', 'delete']);
+/** Every operator's role has them. They are not among `rulesOf`, because no pass needs them. */
+export const OWN_STATE_RULES = [roundTripRule(['get', 'create', 'patch', 'delete']), HISTORY_RULE];
 
 /** For leader election, in the Lease's namespace alone. */
 export const ELECTION_RULES: PolicyRule[] = [
@@ -105,7 +106,7 @@ export function clusterRolesOf(
     ...families.map((family): [string, PolicyRule[]] => [
       family,
       merged([
-        ROUND_TRIP_RULE,
+        ...OWN_STATE_RULES,
         ...declarations
           .filter((each) => each.family === family)
           .flatMap(rulesOf)

@@ -168,6 +168,13 @@ function fleetAlarms(names: Names, { aws }: Config, functions: readonly Deployed
       when: above('Sum', 0, 300, 3),
     },
     {
+      kind: 'not-ready-objects',
+      meaning:
+        'An object has not been Ready for longer than notReadyAfter. `outboard status` says which, and why.',
+      series: ours('outboard_not_ready_objects'),
+      when: above('Maximum', 0, 60),
+    },
+    {
       kind: 'failing-objects',
       meaning: `An object has been failing for more than ${FAILING_FOR_SECONDS / 60} minutes.`,
       series: ours('outboard_failing_for_seconds'),

@@ -28,6 +28,7 @@ export function dashboardResources(
     ['Passes', 'Sum', OUTCOMES.map((outcome) => ours('outboard_passes_total', { outcome }))],
     ['Pass duration, p99', 'p99', [ours('outboard_pass_duration_seconds')]],
     ['Longest failing object', 'Maximum', [ours('outboard_failing_for_seconds')]],
+    ['Objects not Ready', 'Maximum', [ours('outboard_not_ready_objects')]],
     ['Silent forwarders', 'Maximum', [ours('outboard_silent_forwarders')]],
     ['Heartbeats', 'Sum', clusters.map((cluster) => ours('outboard_heartbeats_total', { cluster }))],
     ['Oldest message', 'Maximum', perFunction(oldestMessage)],

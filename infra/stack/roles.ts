@@ -3,6 +3,7 @@ import { HEARTBEAT_PARTITION } from '../../shared/platform/aws/stage/heartbeats.
 import type { Names } from '../../shared/platform/aws/stage/names.ts';
 import { SETTINGS_KEY } from '../../shared/platform/aws/stage/published.ts';
 import { pinPath } from '../../shared/platform/aws/stage/safety.ts';
+import { TROUBLE_PARTITION } from '../../shared/overview/trouble.ts';
 import { allowing, arn, arnOf, inline, logicalId, type Resources, type Statement } from './cloudformation.ts';
 import { credentialStatements, parameterArn } from './credentials.ts';
 import type { Deployed } from './functions.ts';
@@ -42,7 +43,7 @@ export function functionRole(
     { Action: 's3:GetObject', Resource: { 'Fn::Sub': `\${Settings.Arn}/${SETTINGS_KEY}` } },
     // Without this, S3 reports settings that were never published as a refusal.
     { Action: 's3:ListBucket', Resource: arnOf('Settings') },
-    ...(declaration ? operatorStatements(names, deployed, aws) : [KEEP_HEARTBEATS]),
+    ...(declaration ? operatorStatements(names, deployed, aws) : [KEEP_HEARTBEATS, COUNT_TROUBLE]),
     ...(deployed.descriptor?.iam ?? []),
     ...(declaration?.iam ?? []),
     ...(granted.statements ?? []),
@@ -70,6 +71,12 @@ const KEEP_HEARTBEATS: Statement = {
   Condition: { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': [HEARTBEAT_PARTITION] } },
 };
 
+const COUNT_TROUBLE: Statement = {
+  Action: 'dynamodb:Query',
+  Resource: arnOf('Table'),
+  Condition: { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': [TROUBLE_PARTITION] } },
+};
+
 /** Lambda makes the network interfaces with the function's role. The condition denies them to our own code. */
 const JOIN_VPC: Statement = {
   Action: [
@@ -92,6 +99,11 @@ function operatorStatements(
   const pins = parameterArn(`${pinPath(names)}/*`);
   return [
     { Action: ['dynamodb:GetItem', 'dynamodb:UpdateItem', 'dynamodb:Query'], Resource: arnOf('Table') },
+    {
+      Action: 'dynamodb:DeleteItem',
+      Resource: arnOf('Table'),
+      Condition: { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': [TROUBLE_PARTITION] } },
+    },
     { Action: 's3:PutObject', Resource: { 'Fn::Sub': `\${Recordings.Arn}/${name}/*` } },
     {
       Action: ['ssm:GetParameter', 'ssm:GetParameters', 'ssm:GetParametersByPath'],

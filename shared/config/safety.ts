@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { duration } from './fields.ts';
 
 const leaseName = z
   .string()
@@ -13,6 +14,8 @@ export const safetyFields = {
     .optional(),
   /** By operator: the leader Leases of the operator that it replaces. A list replaces the default. */
   upstreamLeases: z.record(z.string(), z.array(leaseName)).optional(),
+  /** How long an object may be not Ready before `status` names it and the alarm goes off. The default is 15m. */
+  notReadyAfter: duration.optional(),
   /** Stops voluntary disruption of nodes. `outboard pause` can set it too, with no deploy. */
   disruptionPaused: z.boolean().optional(),
 };

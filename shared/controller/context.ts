@@ -60,6 +60,8 @@ export class ContextScope {
       call,
       now,
       random: () => runner.compute({ source: 'random', purpose: 'number', run: given.random ?? Math.random }),
+      noteInHistory: (words) => void (this.#trace.notable ??= []).push({ words }),
+      reportUsage: (usage) => void (this.#trace.usage = usage),
       log,
       metrics,
     };

@@ -7,6 +7,7 @@ import { emitEvent, type EventContent } from '../operator/events.ts';
 import type { Key } from '../operator/key.ts';
 import type { KindOperator, Pass } from '../operator/operator.ts';
 import { combine, done, stalled, wait, type Outcome, type Unfinished } from '../operator/outcome.ts';
+import { expectsReady, unreadinessOf, type Unready } from '../operator/readiness.ts';
 import { conditionOf, conditionsOf, isTrue, StatusDraft } from '../operator/status.ts';
 import { attempt, outcomeOf } from '../operator/stop.ts';
 import { HOUR } from '../util/duration.ts';
@@ -37,6 +38,8 @@ export interface Ending {
   outcome: Outcome;
   gone?: boolean;
   notes?: string[];
+  unready?: Unready | 'expected';
+  skipped?: boolean;
 }
 
 export async function passOverObject(operator: KindOperator, key: Key, stages: Stages): Promise<Ending> {
@@ -50,7 +53,7 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   const leaving = !!object.metadata.deletionTimestamp || !isSelected(object, foreign);
   if (leaving && !finalizers?.includes(finalizer ?? '')) return { outcome: done, gone: true };
   if (annotations?.[PAUSED] === 'true')
-    return { outcome: stalled('Paused', `remove the annotation ${PAUSED}`) };
+    return { outcome: stalled('Paused', `remove the annotation ${PAUSED}`), skipped: true };
 
   const spec = declaration.spec.safeParse(object.spec ?? {});
   const { needsFinalizer } = declaration;
@@ -125,7 +128,8 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
   for (const event of events) await emitEvent(exit, object, event);
   const held = conditionOf({ status: status.current }, TEMPLATE_HELD)?.message;
   const ending = { outcome: combine(reached, saving), gone: finalized && saving.type === 'done' };
-  return held ? { ...ending, notes: [held] } : ending;
+  const unready = expectsReady(declaration, object) ? unreadinessOf(declaration, patcher.latest) : 'expected';
+  return { ...ending, ...(held && { notes: [held] }), ...(unready && { unready }) };
 }
 
 const isTrouble = (outcome: Outcome): outcome is Unfinished =>

@@ -2,9 +2,13 @@ import { createContext } from '../controller/context.ts';
 import type { Interceptor } from '../effects/operation.ts';
 import { deferralAfter, supervise, type Supervised } from '../isolation/supervise.ts';
 import { Supervisor } from '../isolation/supervisor.ts';
-import { listSelectorsOf } from '../operator/controller.ts';
+import { concerns, listSelectorsOf } from '../operator/controller.ts';
 import { RESYNC, type KindDeclaration, type Resource } from '../operator/declaration.ts';
+import { describeKey, type Key } from '../operator/key.ts';
+import { saveCount } from '../overview/summaries.ts';
+import { troubledKeys } from '../overview/trouble.ts';
 import { remember } from '../util/collections.ts';
+import { together } from '../util/concurrency.ts';
 import { messageOf } from '../util/errors.ts';
 import { leasePartition } from '../workqueue/lease.ts';
 import { keyMessage } from '../workqueue/message.ts';
@@ -88,10 +92,28 @@ export class FanOuts {
       : listed;
 
     const [cause, echo] = [causeOf(what), 'change' in what ? echoOf(what.change) : undefined];
-    const paced = paceKeys(keys, { overMs, keysPerSecond: shares.limits.keysPerSecond });
+    const isWhole = isResync || ('resync' in what && !endpoint);
+    const vanished = isWhole ? await this.#takeStock(declaration, cluster, objects) : [];
+    const paced = paceKeys([...keys, ...vanished], { overMs, keysPerSecond: shares.limits.keysPerSecond });
     await this.#batch.send(
       paced.map((each) => ({ ...each, message: keyMessage(each.message, cause, echo) })),
     );
+  }
+
+  /** Notes how many objects there are. Returns the keys that count as trouble although their object has gone unseen. */
+  async #takeStock(
+    declaration: KindDeclaration,
+    cluster: string,
+    listed: readonly Resource[],
+  ): Promise<Key[]> {
+    const { table } = this.#batch.platform;
+    const objects = listed.filter((object) => concerns(declaration, object));
+    const existing = new Set(objects.map(({ metadata }) => describeKey({ cluster, ...metadata })));
+    const [troubled] = await together([
+      troubledKeys(table, declaration.name, cluster),
+      saveCount(table, cluster, declaration.name, objects.length),
+    ]);
+    return troubled.filter((key) => !existing.has(describeKey(key)));
   }
 
   #list(

@@ -6,6 +6,7 @@ import { supervisePass } from '../isolation/supervise.ts';
 import { describeKey } from '../operator/key.ts';
 import { done, wait } from '../operator/outcome.ts';
 import { attempt } from '../operator/stop.ts';
+import { publishPass } from '../overview/publish.ts';
 import { withFields } from '../util/telemetry.ts';
 import type { Lease } from '../workqueue/lease.ts';
 import type { KeyMessage } from '../workqueue/message.ts';
@@ -86,7 +87,8 @@ async function pass(
   if (type === 'failed' && lease.failingSince > 0) {
     metrics.observe('outboard_failing_for_seconds', (now() - lease.failingSince) / 1000, labels);
   }
-  return result;
+  const ended = { declaration: operator.declaration, key, lease, result, nowMs: now() };
+  return { ...result, published: await publishPass(ended, platform.table, platform.history, log) };
 }
 
 /** The pass of the key that keeps the timer for all that are parked on an endpoint. */

@@ -3,6 +3,7 @@ import type { Config } from '../config/schema.ts';
 import type { PassMiddleware } from '../controller/pass.ts';
 import type { Table } from '../effects/table.ts';
 import type { Connection } from '../kube/connection.ts';
+import type { History } from '../overview/history.ts';
 import type { Log, Metrics } from '../util/telemetry.ts';
 import type { Queue } from '../workqueue/queue.ts';
 
@@ -11,6 +12,8 @@ export interface Platform {
   config: Config;
   queue: Queue;
   table: Table;
+  /** Without it, nothing is kept for `outboard history`. */
+  history?: History;
   /** Called only with names that the configuration has. */
   connect(cluster: string): Connection;
   credential(reference: SecretReference): Promise<string>;

@@ -1,5 +1,5 @@
 import { discoveryRequest } from '../kube/discovery.ts';
-import { secrets } from '../kube/kinds.ts';
+import { events, secrets } from '../kube/kinds.ts';
 import {
   collectionPath,
   metadataOnly,
@@ -68,6 +68,13 @@ export interface KubeExtras {
   keep?: (item: never) => unknown;
 }
 
+/** Patches are bookkeeping, such as a status or a finalizer, unless they change what a Secret holds. */
+function isNotable({ verb, kind, body }: KubeCall): boolean {
+  if (verb === 'merge' || verb === 'json-patch')
+    return sameKind(kind, secrets) && isJsonObject(body) && !!body.data;
+  return !sameKind(kind, events);
+}
+
 export function kubeOperation(call: KubeCall, { words, keep }: KubeExtras = {}): Operation<Reply> {
   const request = requestFor(call);
   const { verb, kind, subresource } = call;
@@ -79,6 +86,8 @@ export function kubeOperation(call: KubeCall, { words, keep }: KubeExtras = {}):
     input: call,
     writes: request.method !== 'GET',
     words: words ?? [VERBS[verb].word, ...subject].filter(Boolean).join(' '),
+    notable: isNotable(call),
+    about: [kind.kind, kind.namespaced ? call.namespace : '', call.name].join('/'),
     http: true,
     async run(io) {
       const reply = await io.connection.send({ ...request, body: expose(request.body, io) }, io.signal);

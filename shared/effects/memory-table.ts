@@ -1,4 +1,5 @@
-import type { Expectation, Item, ItemId, Table } from './table.ts';
+import { compareText } from '../util/collections.ts';
+import type { Expectation, Item, ItemId, Range, Table } from './table.ts';
 
 /** The table of `outboard run`. */
 export class MemoryTable implements Table {
@@ -17,8 +18,15 @@ export class MemoryTable implements Table {
     return true;
   }
 
-  async list(partition: string): Promise<Map<string, Item>> {
-    return structuredClone(this.partitions.get(partition) ?? new Map<string, Item>());
+  async list(partition: string, range?: Range): Promise<Map<string, Item>> {
+    const items = this.partitions.get(partition) ?? new Map<string, Item>();
+    if (!range) return structuredClone(items);
+    const found = [...items].filter(([id]) => id >= range.from && id <= range.to);
+    return structuredClone(new Map(found.sort(([a], [b]) => compareText(b, a)).slice(0, range.limit)));
+  }
+
+  async remove({ partition, id }: ItemId): Promise<void> {
+    this.partitions.get(partition)?.delete(id);
   }
 
   /** What DynamoDB's time to live does. */

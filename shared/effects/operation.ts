@@ -38,6 +38,10 @@ export interface Operation<T> {
   recurring?: boolean;
   /** The effect in plain words, in the imperative: "revoke key ci". */
   words: string;
+  /** Whether `outboard history` lists this write. The default is true, unless it is `recurring`. */
+  notable?: boolean;
+  /** The Kubernetes object that a write is about, as `Kind/namespace/name`. */
+  about?: string;
   /** The result is a `Reply`, so a test can put any status in its place. */
   http?: boolean;
   timeoutMs?: number;
@@ -75,4 +79,8 @@ export interface Trace {
   echoes: string[];
   changes: string[];
   retryAfterMs: number;
+  /** For `outboard history`. */
+  notable?: { words: string; about?: string }[];
+  /** What a loop has reported of nodes and spend. */
+  usage?: unknown;
 }

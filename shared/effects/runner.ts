@@ -42,7 +42,9 @@ export class EffectRunner {
     const reply = operation.http ? (result as Reply) : undefined;
     this.#trace.retryAfterMs = Math.max(this.#trace.retryAfterMs, reply?.retryAfterMs ?? 0);
     const changed = operation.writes && operation.system !== 'cache' && (reply?.status ?? 200) < 300;
-    if (changed) this.#trace.changes.push(operation.words);
+    const { words, about, notable = !operation.recurring } = operation;
+    if (changed) this.#trace.changes.push(words);
+    if (changed && notable) (this.#trace.notable ??= []).push({ words, about });
     return result;
   }
 

@@ -11,6 +11,16 @@ export interface Expectation {
   oneOf: readonly (string | number | undefined)[];
 }
 
+/** The ids from `from` to `to`, both included, last first. */
+export interface Range {
+  from: string;
+  to: string;
+  limit?: number;
+}
+
+/** Ids are ASCII, so this range holds all that start with the prefix. */
+export const startingWith = (prefix: string): Range => ({ from: prefix, to: `${prefix}\x7f` });
+
 /**
  * Disposable storage. An item with the field `expiresAt` (Unix seconds) may be removed some time after it.
  * The fields `partition` and `id` are reserved.
@@ -21,5 +31,6 @@ export interface Table {
   /** Sets these fields, creating the item if need be. False, and no change, if the expectation fails. */
   update(item: ItemId, fields: Item, expect?: Expectation): Promise<boolean>;
   /** The items of a partition, by id. */
-  list(partition: string): Promise<Map<string, Item>>;
+  list(partition: string, range?: Range): Promise<Map<string, Item>>;
+  remove(item: ItemId): Promise<void>;
 }

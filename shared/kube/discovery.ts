@@ -27,3 +27,10 @@ export function kindIn(reply: Reply, { apiVersion, kind }: Named): Kind | undefi
   const found = resources.find((each) => each.kind === kind && !each.name.includes('/'));
   return found && { apiVersion, kind, plural: found.name, namespaced: found.namespaced };
 }
+
+/** Undefined if the API server does not say. */
+export const serverVersion = (connection: Connection): Promise<string | undefined> =>
+  connection.json<{ gitVersion?: string }>({ method: 'GET', path: '/version' }).then(
+    ({ gitVersion }) => gitVersion?.slice(0, 64),
+    () => undefined,
+  );

@@ -4,6 +4,7 @@ import { Kube } from '../effects/kube.ts';
 import type { Operation } from '../effects/operation.ts';
 import { Secrets } from '../effects/secrets.ts';
 import type { Log, Metrics } from '../util/telemetry.ts';
+import type { Usage } from './capacity.ts';
 
 /** All that a reconciler may use. Every effect in it goes through the `EffectRunner`. */
 export interface Context {
@@ -18,6 +19,10 @@ export interface Context {
   now(): number;
   /** From 0 up to 1. Not for secrets. */
   random(): number;
+  /** Adds a line to `outboard history`. Writes are listed by their own words, so it is for what they do not say. */
+  noteInHistory(words: string): void;
+  /** For a loop over the cluster: its nodes and spend, for `outboard status`. They are stored when they change. */
+  reportUsage(usage: Usage): void;
   log: Log;
   metrics: Metrics;
 }

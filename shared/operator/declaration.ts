@@ -144,6 +144,8 @@ export interface KindDeclaration<Spec = unknown, Status = unknown, Section = unk
   finalizer?: string;
   /** Whether this object has anything to clean up; all have, when left out. */
   needsFinalizer?(object: Resource<Spec, Status>): boolean;
+  /** False for an object that is not meant to be Ready, such as one with no replicas. It then raises no alarm. */
+  expectsReady?(object: Resource<Spec, Status>): boolean;
   /** False leaves an object wholly alone, as one that belongs to another controller. Its spec is not parsed yet. */
   manages?(object: Resource): boolean;
   /** Kinds that it controls by owner reference. */
@@ -165,6 +167,8 @@ export interface ClusterDeclaration extends Common {
   kind: Kind;
   /** Kinds that have no function of their own, and whose CRDs come with this one. */
   defines?: KindDefinition[];
+  /** Its operator has a `reporter`, which answers for nodes, pending pods and spend. */
+  reportsCapacity?: boolean;
   watches: Watch[];
   sweeps: Pick<Sweep, 'name' | 'everyMs'>[];
 }

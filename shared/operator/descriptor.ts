@@ -74,6 +74,8 @@ export interface Reports<Settings = unknown> {
   status?(settings: Settings): string[];
   /** Notes on one of its objects in `outboard why`. */
   why?(object: Resource): string[];
+  /** What one of its objects costs while it exists, for the total of a plan. */
+  hourlyCost?(object: Resource): { amount: number; currency?: string } | undefined;
   /** Checks of a deployed cluster's settings in `outboard doctor`. Checks that make calls are a reconciler's `probe`. */
   doctor?(settings: Settings): Check[];
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../util/json.ts';
+import type { Capacity, CapacityQuestion, Usage } from './capacity.ts';
 import type { Children } from './children.ts';
 import type { Context } from './context.ts';
 import type { ClusterDeclaration, KindDeclaration, Resource } from './declaration.ts';
@@ -65,7 +66,15 @@ export interface KindOperator<Spec = unknown, Status = unknown> extends Reconcil
   declaration: KindDeclaration<Spec, Status>;
 }
 
+/** Both only read. Both give undefined for a cluster in which the operator has nothing to do. */
+export interface CapacityReporter {
+  usage(context: Context): Promise<Usage | undefined>;
+  capacity(context: Context, question: CapacityQuestion): Promise<Capacity | undefined>;
+}
+
 export interface ClusterOperator {
+  /** Set where the declaration has `reportsCapacity`. */
+  reporter?: CapacityReporter;
   declaration: ClusterDeclaration;
   reconcile(context: Context): Promise<Outcome | void>;
   probe?: Probe;

@@ -24,7 +24,7 @@ export interface ObjectChange {
 /** The net change; undefined if the writes leave the object as it is. */
 export function changeOf(entry: Entry, revealed: ReadonlySet<string>): ObjectChange | undefined {
   const { kind, namespace, name = '', live, planned, unchecked } = entry;
-  if (entry.assumed || sameJson(live && tidied(live), planned && tidied(planned))) return undefined;
+  if (entry.assumed || isSame(live, planned)) return undefined;
 
   const hidden = [...revealed].filter((each) => each.length >= MIN_SECRET);
   const known = new Set<string>();
@@ -45,6 +45,18 @@ export function changeOf(entry: Entry, revealed: ReadonlySet<string>): ObjectCha
   const deleted = !planned || (planned.metadata.deletionTimestamp && !live?.metadata.deletionTimestamp);
   const action = !live ? 'create' : deleted ? 'delete' : 'update';
   return { action, apiVersion: kind.apiVersion, kind: kind.kind, namespace, name, before, after, unchecked };
+}
+
+const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/;
+
+/** A time in the status that has only moved on, such as that of the last check, is no change. */
+export function isSame(before: Raw | undefined, after: Raw | undefined): boolean {
+  const timeless = (object: Raw | undefined): unknown =>
+    object &&
+    mapLeaves(tidied(object), (leaf, [top]) =>
+      top === 'status' && typeof leaf === 'string' && TIME.test(leaf) ? '' : leaf,
+    );
+  return sameJson(timeless(before), timeless(after));
 }
 
 /** Without the API server's bookkeeping. */

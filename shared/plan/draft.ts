@@ -10,6 +10,7 @@ import { isJsonObject, mapLeaves } from '../util/json.ts';
 import { Secret, unseal } from '../util/secret.ts';
 import { noMetrics, silentLog } from '../util/telemetry.ts';
 import type { PassResult } from '../workqueue/work.ts';
+import { isSame } from './changes.ts';
 import type { Send } from './dry-run.ts';
 import { Overlay } from './overlay.ts';
 import { canBePlanned, planWrite, type Edit } from './writes.ts';
@@ -103,7 +104,8 @@ export class Draft {
       const simulation = { overlay: this.overlay, send: real, checks: this.#checks, now };
       const { reply, edit } = await planWrite(simulation, call, request);
       if (edit) notes.edits.push(edit);
-      if (edit) notes.actions.push({ system: 'kube', words });
+      if (edit && (call.subresource !== 'status' || !isSame(edit.previous, edit.entry.planned)))
+        notes.actions.push({ system: 'kube', words });
       return reply;
     };
     const reveal: Io['reveal'] = (text, encoding) => {
@@ -123,7 +125,8 @@ export class Draft {
     return {
       get: async (id) => (await this.#cache.get(id)) ?? table.get(id),
       update: (id, fields) => this.#cache.update(id, fields),
-      list: (partition) => table.list(partition),
+      list: (partition, range) => table.list(partition, range),
+      remove: (id) => this.#cache.remove(id),
     };
   }
 }

@@ -6,13 +6,13 @@ import { passRequest, runPass } from '../controller/pass.ts';
 import { describeChange, namespaceToList, routeChange, selectFor } from '../dispatch/routes.ts';
 import { requestFor, type KubeCall } from '../effects/kube-operation.ts';
 import { Kube } from '../effects/kube.ts';
-import type { World } from '../effects/operation.ts';
+import type { Interceptor, World } from '../effects/operation.ts';
 import { hasStatus, KubeError } from '../kube/request.ts';
 import { sameKind, type Kind } from '../kube/types.ts';
 import { concerns } from '../operator/controller.ts';
 import type { KindDeclaration } from '../operator/declaration.ts';
 import { describeKey, type Key } from '../operator/key.ts';
-import type { Operator } from '../operator/operator.ts';
+import { isKindOperator, type Operator } from '../operator/operator.ts';
 import { dueInMs, type Outcome } from '../operator/outcome.ts';
 import { SECOND } from '../util/duration.ts';
 import { succeeded } from '../util/http.ts';
@@ -49,6 +49,8 @@ export interface Plan {
   steps: Step[];
   /** What it took for granted, such as that a Deployment starts its pods. */
   assumptions: string[];
+  /** By currency: how much more an hour would cost. */
+  cost?: { hourly: number; currency?: string }[];
 }
 
 export const hasChanges = ({ objects, steps }: Plan): boolean =>
@@ -61,6 +63,8 @@ export interface PlanOptions {
   /** Those that planned writes may wake. */
   operators: readonly Operator[];
   now?: () => number;
+  /** They see each call of each pass. */
+  taps?: readonly Interceptor[];
 }
 
 interface Progress {
@@ -80,8 +84,8 @@ export class Planner {
   readonly #keys = new Map<Operator, Map<string, Progress>>();
   readonly #served = new Map<Operator, Promise<boolean>>();
 
-  constructor({ now = Date.now, ...options }: PlanOptions) {
-    this.#options = { ...options, now };
+  constructor({ now = Date.now, taps = [], ...options }: PlanOptions) {
+    this.#options = { ...options, now, taps };
     const { world } = options;
     const { overlay } = this.#draft;
     this.simulation = { overlay, send: (request) => world.connection.send(request), checks: true, now };
@@ -125,8 +129,28 @@ export class Planner {
     return edit;
   }
 
-  delete(kind: Kind, { namespace, name }: Place): Promise<Edit> {
-    return this.write({ verb: 'delete', kind, namespace, name, body: { propagationPolicy: 'Background' } });
+  /** Also deletes the objects of our kinds that it owns, as the garbage collector would. */
+  async delete(kind: Kind, { namespace, name }: Place): Promise<Edit> {
+    const edit = await this.write({
+      verb: 'delete',
+      kind,
+      namespace,
+      name,
+      body: { propagationPolicy: 'Background' },
+    });
+    // Dependents go only once their owner has, and what a finalizer does is planned by its pass.
+    if (edit.entry.planned) return edit;
+    for (const { declaration } of this.#options.operators.filter(isKindOperator)) {
+      const objects = await this.kube
+        .listIfServed(declaration.kind, { namespace, metadataOnly: true })
+        .catch(() => []);
+      for (const { metadata } of objects ?? []) {
+        const [owner, ...others] = metadata.ownerReferences ?? [];
+        if (owner && others.length === 0 && owner.uid === edit.previous?.metadata.uid)
+          await this.delete(declaration.kind, metadata);
+      }
+    }
+    return edit;
   }
 
   /** Wakes what these writes would wake. As in a real run, a key is not woken by its own. */
@@ -199,9 +223,9 @@ export class Planner {
     if (step.stop || !(await this.#isServed(operator))) return;
 
     progress.passes++;
-    const { cluster, settings, world, now } = this.#options;
+    const { cluster, settings, world, now, taps } = this.#options;
     const key = { cluster, namespace: step.namespace, name: step.name };
-    const request = passRequest({ settings, world, now, operator, key, cause: step.cause });
+    const request = passRequest({ settings, world, now, taps, operator, key, cause: step.cause });
     const { result, actions, edits, stoppedAt } = await this.#draft.pass(request, runPass);
 
     const { outcome } = result;

@@ -9,7 +9,7 @@ import { afterDelete, afterUpdate, applied, mergePatched, writable, type Raw } f
 import { notFound, refusal, type Entry, type Overlay } from './overlay.ts';
 
 /** The version of an object that exists only in a plan. One that exists keeps its own, so conditions hold. */
-const PLANNED_VERSION = 'planned';
+export const PLANNED_VERSION = 'planned';
 
 /** Other subresources, such as `proxy` and `token`, may ignore `dryRun`, so they are never sent. */
 export const canBePlanned = ({ verb, subresource }: KubeCall): boolean =>

@@ -24,7 +24,12 @@ export interface GateOptions extends CheckOptions {
   maxRecheckMs?: number;
 }
 
-export const withoutPass = (outcome: Outcome): PassResult => ({ outcome, echoes: [], changes: [] });
+export const withoutPass = (outcome: Outcome): PassResult => ({
+  outcome,
+  echoes: [],
+  changes: [],
+  skipped: outcome.type !== 'failed',
+});
 
 /**
  * Holds passes back while `Checks` refuses, and stops running ones at their next write. A held key sets no timer.
@@ -79,7 +84,7 @@ class Gate {
       taps: [...request.taps, fence],
       timeLimitMs: request.timeLimitMs - (Date.now() - startedAt),
     });
-    return met ? { ...result, outcome: await this.#hold(request, met) } : result;
+    return met ? { ...result, outcome: await this.#hold(request, met), skipped: true } : result;
   }
 
   #ask({ key, operator, settings, world, now }: PassRequest): Promise<Verdict> {

@@ -32,3 +32,20 @@ export function parseDuration(text: string): number | undefined {
 
 /** RFC 3339 in whole seconds, as the API server stores times. */
 export const timestamp = (epochMs: number): string => new Date(epochMs).toISOString().slice(0, 19) + 'Z';
+
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+  ['s', 1],
+] as const;
+
+/** The two largest units: `3h 20m`. */
+export function span(ms: number): string {
+  const seconds = Math.round(Math.abs(ms) / 1000);
+  const index = UNITS.findIndex(([, size]) => seconds >= size);
+  const [large, small] = index < 0 ? [] : UNITS.slice(index);
+  if (!large) return '0s';
+  const rest = small && Math.floor((seconds % large[1]) / small[1]);
+  return `${Math.floor(seconds / large[1])}${large[0]}${rest ? ` ${rest}${small[0]}` : ''}`;
+}

@@ -51,6 +51,16 @@ const leaseSchema = z.object({
     .string()
     .transform((text) => text.split('\n').filter(Boolean))
     .catch([]),
+  /** What this key has put in the index of trouble, and when: a digest, which is empty if it has put nothing there. */
+  indexed: z.string().catch(''),
+  indexedAt: count,
+  /** Since when its object has not been Ready; 0 while it is. */
+  unreadySince: count,
+  /** A digest of the usage that it stored last. */
+  usage: z.string().catch(''),
+  /** The day of its last entry in the history, counted from 1970, and its entries on that day. */
+  notedDay: count,
+  noted: count,
   /** Newest first. */
   history: z.string().transform(parseJson).pipe(z.array(passSummarySchema)).catch([]),
 });

@@ -1,5 +1,7 @@
+import type { Trace } from '../effects/operation.ts';
 import type { Item, Table } from '../effects/table.ts';
 import { failed, type Outcome } from '../operator/outcome.ts';
+import type { Unready } from '../operator/readiness.ts';
 import { addToHistory } from './history.ts';
 import { LEASE_VERSION, leaseId, readLease, type Lease } from './lease.ts';
 import { keyMessage, type Deferral, type KeyMessage } from './message.ts';
@@ -25,7 +27,7 @@ export interface Worker {
   admit?(): Promise<number | undefined>;
 }
 
-export interface PassResult {
+export interface PassResult extends Pick<Trace, 'notable' | 'usage'> {
   outcome: Outcome;
   /** `uid@resourceVersion` of the writes whose events need no pass. */
   echoes: string[];
@@ -42,6 +44,12 @@ export interface PassResult {
   parked?: string[];
   /** The pass was cut short to make room for others. Its timer carries this. */
   deferral?: Deferral;
+  /** Why the object is not Ready, or that it is not meant to be. */
+  unready?: Unready | 'expected';
+  /** The pass was held back, and so says nothing about its object. */
+  skipped?: boolean;
+  /** Saved in the key's item with the release. */
+  published?: Item;
 }
 
 export type Handled = 'early' | 'needless' | 'put-back' | 'deferred' | 'passed';
@@ -140,6 +148,7 @@ function conclude(
   const streaks = { failures, failingSince: failures > 0 ? lease.failingSince || now : 0, repeats };
   const isNews = !result.deferral || changes.length > 0;
   return {
+    ...result.published,
     ...(!result.deferral && streaks),
     ...((result.parked || lease.parked.length > 0) && { parked: result.parked?.join('\n') ?? '' }),
     due: delayMs === undefined ? 0 : Math.ceil(now + delayMs),

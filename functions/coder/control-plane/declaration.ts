@@ -29,6 +29,7 @@ export const controlPlane = declareKind({
   status,
   columns: [...workloadColumns, { name: 'Licence', type: 'string', jsonPath: '.status.licenseTier' }],
   finalizer: 'coder.com/workspace-rbac-cleanup',
+  expectsReady: ({ spec }) => spec.replicas !== 0,
   children: [
     watch(kinds.deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
     watch(kinds.services),

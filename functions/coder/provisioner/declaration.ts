@@ -26,6 +26,7 @@ export const provisioner = declareKind({
     { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
   ],
   finalizer: 'coder.com/provisioner-key-cleanup',
+  expectsReady: ({ spec }) => spec.replicas !== 0,
   children: [
     watch(kinds.secrets),
     watch(kinds.serviceAccounts),

@@ -17,6 +17,7 @@ export const workspaceProxy = declareKind({
   columns: workloadColumns,
   finalizer: 'outboard.dev/proxy-registration',
   needsFinalizer: ({ spec }) => !!spec.bootstrap,
+  expectsReady: ({ spec }) => spec.replicas !== 0,
   children: [
     watch(kinds.deployments, { view: ({ status }) => status?.readyReplicas ?? 0 }),
     watch(kinds.services),

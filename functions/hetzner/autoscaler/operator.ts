@@ -1,5 +1,9 @@
 import { defineAutoscaler } from '../../karpenter/autoscaler/reconciler.ts';
+import { capacityReporter } from '../../karpenter/reports/reporter.ts';
 import { HETZNER } from '../provider/profile.ts';
 import { connectHetzner } from '../provider/provider.ts';
 
-export const autoscalerOperator = defineAutoscaler(HETZNER, connectHetzner);
+export const autoscalerOperator = {
+  ...defineAutoscaler(HETZNER, connectHetzner),
+  reporter: capacityReporter(connectHetzner),
+};

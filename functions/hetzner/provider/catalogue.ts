@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { HOUR, MINUTE, type CacheEntry, type Context } from '../../../shared/index.ts';
+import { remember } from '../../../shared/util/collections.ts';
 import { OutboardError } from '../../../shared/util/errors.ts';
 import { accountOf } from '../api/account.ts';
 import type { Hetzner } from '../api/client.ts';
@@ -40,7 +41,13 @@ export async function serverTypesOf(hetzner: Hetzner): Promise<ServerType[]> {
 }
 
 /** The currency of the project's prices, such as EUR. It is only displayed, so a failure gives undefined. */
-export async function currencyOf(hetzner: Hetzner): Promise<string | undefined> {
+export const currencyOf = (hetzner: Hetzner): Promise<string | undefined> =>
+  remember(currencies, hetzner, () => readCurrency(hetzner));
+
+/** A client lasts for one pass. */
+const currencies = new WeakMap<Hetzner, Promise<string | undefined>>();
+
+async function readCurrency(hetzner: Hetzner): Promise<string | undefined> {
   const { context } = hetzner;
   const entry = ofProject(context, 'currency.v1', z.string(), 30 * 24 * HOUR);
   const kept = await context.cache.get(entry);

@@ -1,7 +1,7 @@
 import { subtractResources, type Resources } from '../../../shared/index.ts';
 import * as key from '../../karpenter/apis/labels.ts';
 import type { Labels } from '../../karpenter/apis/requirements.ts';
-import type { InstanceType, Offering } from '../../karpenter/cloud/provider.ts';
+import type { Instance, InstanceType, Offering } from '../../karpenter/cloud/provider.ts';
 import type { ServerType } from '../api/schemas.ts';
 import { CPU_TYPE, SERVER_FAMILY } from './profile.ts';
 
@@ -62,15 +62,20 @@ export function hourlyPriceOf(type: ServerType, zone: string | undefined): numbe
   return prices.find((each) => each > 0) ?? 0;
 }
 
-function offeringOf(type: ServerType, zone: string, supply: Supply): Offering | undefined {
+export function rateOf(type: ServerType, zone: string | undefined): Instance['rate'] {
   const price = hourlyPriceOf(type, zone);
-  if (price === undefined) return undefined;
-  const place = type.locations.find(({ name }) => name === zone);
-  const retired = Date.parse(place?.deprecation?.unavailable_after ?? '') <= supply.nowMs;
-  const sold = price > 0 && place !== undefined && place.available !== false && !retired;
-  const hasImage = supply.architectures?.includes(type.architecture) ?? true;
-  const holdsImage = type.disk >= (supply.leastDiskGB?.[type.architecture] ?? 0);
   const monthlyPrice =
     Number(type.prices.find(({ location }) => location === zone)?.price_monthly?.net) || undefined;
-  return { zone, labels: zoneLabels(zone), price, monthlyPrice, available: sold && hasImage && holdsImage };
+  return price === undefined ? undefined : { price, monthlyPrice };
+}
+
+function offeringOf(type: ServerType, zone: string, supply: Supply): Offering | undefined {
+  const rate = rateOf(type, zone);
+  if (!rate) return undefined;
+  const place = type.locations.find(({ name }) => name === zone);
+  const retired = Date.parse(place?.deprecation?.unavailable_after ?? '') <= supply.nowMs;
+  const sold = rate.price > 0 && place !== undefined && place.available !== false && !retired;
+  const hasImage = supply.architectures?.includes(type.architecture) ?? true;
+  const holdsImage = type.disk >= (supply.leastDiskGB?.[type.architecture] ?? 0);
+  return { zone, labels: zoneLabels(zone), ...rate, available: sold && hasImage && holdsImage };
 }

@@ -1,6 +1,6 @@
 import { SECOND, type Text } from '../../../shared/index.ts';
 import { ARCH, NODE_POOL } from '../../karpenter/apis/labels.ts';
-import { formatPrice } from '../../karpenter/cloud/price.ts';
+import { formatPrice } from '../../../shared/util/price.ts';
 import type { LaunchRequest } from '../../karpenter/cloud/provider.ts';
 import type { Account } from '../api/account.ts';
 import type { Hetzner } from '../api/client.ts';

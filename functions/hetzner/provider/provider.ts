@@ -13,7 +13,7 @@ import { currencyOf, serverTypesOf } from './catalogue.ts';
 import { serverDrift } from './drift.ts';
 import { translateError } from './errors.ts';
 import { leastDiskOf } from './image-sizes.ts';
-import { instanceTypeOf, instanceTypesOf, zoneLabels } from './instance-types.ts';
+import { instanceTypeOf, instanceTypesOf, rateOf, zoneLabels } from './instance-types.ts';
 import { launchServer, launchStateOf } from './launch.ts';
 import { Placement, removeEmptyGroups } from './placement.ts';
 import { HETZNER } from './profile.ts';
@@ -65,6 +65,7 @@ export function connectHetzner(context: Context, urgency: Urgency = 'urgent'): H
     type: instanceTypeOf(server.server_type, { nowMs: 0, reserve, locations: [] }),
     labels: server.location ? zoneLabels(server.location.name) : {},
     imageID: server.image ? String(server.image.id) : undefined,
+    rate: rateOf(server.server_type, server.location?.name),
   });
 
   return {

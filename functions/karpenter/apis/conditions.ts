@@ -24,7 +24,7 @@ export const awaitsQuota = (claim: NodeClaim): boolean =>
   conditionOf(claim, 'Launched')?.reason === QUOTA_EXCEEDED && !claim.metadata.deletionTimestamp;
 
 /** When the claim reached this stage of its life. Undefined if it has not. */
-export function reachedAtMs(claim: NodeClaim | undefined, stage: string): number | undefined {
+export function reachedAtMs(claim: Pick<NodeClaim, 'status'> | undefined, stage: string): number | undefined {
   const condition = claim && conditionOf(claim, stage);
   return condition?.status === 'True' ? Date.parse(condition.lastTransitionTime) : undefined;
 }

@@ -7,6 +7,9 @@ import { digestOfAll, workloadOf } from './workloads.ts';
 /** On a claim that the autoscaler wrote: why, so that a later pass can check whether the node served that purpose. */
 export const PURPOSE = 'outboard.dev/purpose';
 
+/** On such a claim too: the same for people, to complete "it was bought". */
+export const BOUGHT_BECAUSE = 'outboard.dev/bought-because';
+
 const record = z.object({
   version: z.literal(1),
   orderedAtMs: z.number(),

@@ -155,6 +155,7 @@ export async function advanceCommands(
       continue;
     }
     const cause = causeOf(command);
+    context.noteInHistory(`decide to ${words}`);
     await inParallel(survivorsOf(claims, snapshot), async (claim) => {
       await emitEvent(context, claim, { type: 'Normal', reason: 'DisruptionTerminating', message: words });
       if (expired)

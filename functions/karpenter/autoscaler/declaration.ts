@@ -8,6 +8,8 @@ import { nodePools } from '../apis/nodepool.ts';
 import { isPending, ownTolerations } from '../apis/pods.ts';
 import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
 import { nodeClassRules, type CloudProfile } from '../cloud/profile.ts';
+import { HOURLY_PRICE, MONTH_FORECAST } from '../spend/rates.ts';
+import { spendRule } from '../spend/record.ts';
 
 export const INTENT_LOG_CONFIG_MAP = { name: 'outboard-autoscaler', namespace: 'kube-system' };
 
@@ -18,6 +20,7 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
     description: 'Buys the cheapest nodes for pending pods, and removes or replaces idle and drifted ones.',
     kind: nodePools,
     defines: [nodeOverlay, capacityBuffer],
+    reportsCapacity: true,
     timeoutSeconds: 120,
     memoryMb: 1024,
     watches: [
@@ -38,7 +41,12 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
           ],
         ],
       }),
-      watch(nodePools, { view: (pool) => [conditionOf(pool, 'Ready'), pool.metadata.annotations] }),
+      watch(nodePools, {
+        view: (pool) => [
+          conditionOf(pool, 'Ready'),
+          { ...pool.metadata.annotations, [HOURLY_PRICE]: '', [MONTH_FORECAST]: '' },
+        ],
+      }),
       watch(nodeOverlay.kind, { view: ({ metadata }) => metadata.generation }),
       watch(capacityBuffer.kind, { view: ({ metadata }) => metadata.generation }),
     ],
@@ -50,6 +58,7 @@ export const declareAutoscaler = (cloud: CloudProfile) =>
       { apiGroups: ['karpenter.sh'], resources: ['nodepools/finalizers'], verbs: ['update'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodeoverlays/status'], verbs: ['patch'] },
       { apiGroups: ['autoscaling.x-k8s.io'], resources: ['capacitybuffers/status'], verbs: ['patch'] },
+      spendRule(cloud, 'get'),
       ...nodeClassRules(cloud, 'list'),
       { apiGroups: [''], resources: ['nodes'], verbs: ['patch'] },
       { apiGroups: [''], resources: ['pods'], verbs: ['patch'], feature: `${cloud.id}.steerPods` },

@@ -15,10 +15,10 @@ import { nodeClaims } from '../apis/kinds.ts';
 import { RESERVED_WITH } from '../apis/labels.ts';
 import { hashAnnotations } from '../apis/nodepool-hash.ts';
 import { generationsOf } from '../apis/nodepool.ts';
-import { isPlaceholder } from '../apis/pods.ts';
-import { purposeAnnotation } from '../apis/purpose.ts';
+import { isPlaceholder, podName, type Pod } from '../apis/pods.ts';
+import { BOUGHT_BECAUSE, purposeAnnotation } from '../apis/purpose.ts';
 import { expressionsOf } from '../apis/requirements.ts';
-import { formatPrice } from '../cloud/price.ts';
+import { formatPrice } from '../../../shared/util/price.ts';
 import { poolLabelsOf } from '../scheduling/nodeclaim-template.ts';
 import type { Purchase } from '../scheduling/purchase.ts';
 import { boughtForAnnotation } from '../scheduling/state-node.ts';
@@ -72,6 +72,7 @@ export function ordersFor(
       correcting: correctionFor?.(purchase),
     };
     const annotations = {
+      [BOUGHT_BECAUSE]: reasonFor(pods),
       ...(pods.length > 0 && purposeAnnotation(pods, purpose)),
       ...(reserved?.has(purchase) && { [RESERVED_WITH]: (first ??= name) }),
     };
@@ -83,6 +84,17 @@ export function ordersFor(
     const words = `create ${node} for ${why} (NodeClaim ${name})`;
     return { claim: claimFor(purchase, name, annotations), words, atMs };
   });
+}
+
+function reasonFor(pods: readonly Pod[]): string {
+  const [first] = pods.filter((pod) => !isPlaceholder(pod));
+  if (!first)
+    return pods.length > 0
+      ? 'to keep room for a CapacityBuffer'
+      : 'to bring a static pool up to its replicas';
+  const { nodeName } = first.spec ?? {};
+  const which = `${counted(pods.length, nodeName ? 'pod' : 'pending pod')}${pods.length > 1 ? ', such as' : ','} ${podName(first)}`;
+  return nodeName ? `to take over ${which}, from ${nodeName}` : `for ${which}`;
 }
 
 function nameFor(context: Context, { pool }: Purchase): string {

@@ -44,6 +44,8 @@ export interface Instance {
   /** Zone, region and capacity type. */
   labels: Labels;
   imageID?: string;
+  /** What it is billed at. Unset if the cloud does not say. */
+  rate?: Pick<Offering, 'price' | 'monthlyPrice'>;
 }
 
 export interface LaunchRequest<Class = NodeClass> {

@@ -1,6 +1,6 @@
 import { groupBy, sumOf } from '../../../shared/util/collections.ts';
 import { INSTANCE_TYPE } from '../apis/labels.ts';
-import { formatPrice } from '../cloud/price.ts';
+import { formatPrice } from '../../../shared/util/price.ts';
 import { PRICE_NOISE } from '../scheduling/limits.ts';
 import { plan, type Plan, type PlanRequest } from '../scheduling/plan.ts';
 import { totalPriceOf } from '../scheduling/purchase.ts';

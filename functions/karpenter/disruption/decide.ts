@@ -1,6 +1,6 @@
 import { conditionOf } from '../../../shared/index.ts';
 import type { DisruptionReason } from '../apis/nodepool.ts';
-import { formatPrice } from '../cloud/price.ts';
+import { formatPrice } from '../../../shared/util/price.ts';
 import type { Blocker } from './blocker.ts';
 import type { Candidate, DisruptionCandidates } from './candidates.ts';
 import { savingOf, type Command, type Refuse } from './command.ts';

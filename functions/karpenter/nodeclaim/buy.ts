@@ -21,6 +21,7 @@ import {
   type SpentQuota,
 } from '../cloud/shortages.ts';
 import { recordRegistration } from '../nodepool/registrations.ts';
+import { rateAnnotations } from '../spend/rates.ts';
 import { launchAnnotation, launchRecordOf } from './launch-record.ts';
 import { NO_CAPACITY, type Pass } from './steps.ts';
 
@@ -113,11 +114,21 @@ export async function buy(pass: Pass, nodeClass: NodeClass, quotas: readonly Spe
   }
 }
 
-const noteOrder = (pass: Pass, { type, offering }: Choice, refused: string[], what: string): Promise<void> =>
-  pass.annotate(
-    launchAnnotation({ type: type.name, zone: offering.zone, ...(refused.length > 0 && { refused }) }),
+async function noteOrder(
+  pass: Pass,
+  { type, offering }: Choice,
+  refused: string[],
+  what: string,
+): Promise<void> {
+  const { price, listPrice = price, monthlyPrice, zone } = offering;
+  await pass.annotate(
+    {
+      ...launchAnnotation({ type: type.name, zone, ...(refused.length > 0 && { refused }) }),
+      ...rateAnnotations({ price: listPrice, monthlyPrice, currency: await pass.cloud.currency() }),
+    },
     `note the ${what} on NodeClaim ${pass.object.metadata.name}`,
   );
+}
 
 async function order(pass: Pass, nodeClass: NodeClass, choice: Choice, refused: string[]): Promise<Bought> {
   const { type, offering } = choice;

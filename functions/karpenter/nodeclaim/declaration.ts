@@ -5,6 +5,8 @@ import { spec, status } from '../apis/nodeclaim.ts';
 import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
 import { nodeClassRules, supports, type CloudProfile } from '../cloud/profile.ts';
 import { EXPIRY_HORIZON_MS, expiryMsOf } from '../disruption/expiry.ts';
+import { HOURLY_PRICE, priceColumn } from '../spend/rates.ts';
+import { spendRule } from '../spend/record.ts';
 import { DRAIN_RULES } from './drain-rules.ts';
 
 /** Heartbeats, images and other labels are left out, because each invocation costs money. */
@@ -46,6 +48,7 @@ export const declareNodeClaim = (cloud: CloudProfile) =>
       column('Zone', label(key.ZONE)),
       column('Node', '.status.nodeName'),
       column('Ready', '.status.conditions[?(@.type=="Ready")].status'),
+      priceColumn('Hourly', HOURLY_PRICE),
       column('ID', '.status.providerID', 1),
       column('NodePool', label(key.NODE_POOL), 1),
       column('NodeClass', '.spec.nodeClassRef.name', 1),
@@ -77,6 +80,7 @@ export const declareNodeClaim = (cloud: CloudProfile) =>
       { apiGroups: [''], resources: ['persistentvolumeclaims', 'persistentvolumes'], verbs: ['list'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['delete'] },
       { apiGroups: ['karpenter.sh'], resources: ['nodepools'], verbs: ['get', 'patch'] },
+      spendRule(cloud, 'get', 'create', 'patch'),
       ...nodeClassRules(cloud, 'get'),
       ...(cloud.launchRules ?? []),
     ],

@@ -17,6 +17,7 @@ import { NodeClassNotReadyError, outcomeOfCall } from '../cloud/errors.ts';
 import { getNodeClass } from '../cloud/node-class.ts';
 import { coversAll, QUOTA_HOLD_MS, shortagesOf } from '../cloud/shortages.ts';
 import { recordRegistration } from '../nodepool/registrations.ts';
+import { rateAnnotations } from '../spend/rates.ts';
 import { adopt, awaitQuota, buy, TerminalLaunchError, type Bought } from './buy.ts';
 import { launchAnnotation, launchRecordOf } from './launch-record.ts';
 import { BOOT_POLL_MS, deleteClaim, NO_NODE_YET, sinceMs, type Pass } from './steps.ts';
@@ -77,10 +78,15 @@ function usable({ object }: Pass, nodeClass: NodeClass | undefined): NodeClass {
 /** Labels go first: once the status has a provider ID, no pass comes here again. */
 async function record(pass: Pass, { instance, operations, type: planned }: Bought): Promise<void> {
   const type = planned ?? instance.type;
+  const { rate, createdAtMs } = instance;
   const zone = instance.labels[ZONE] ?? launchRecordOf(pass.object)?.zone ?? '';
   const metadata = {
     labels: { ...type.labels, [ZONE]: zone, ...instance.labels, ...pass.object.metadata.labels },
-    annotations: operations && launchAnnotation({ type: type.name, zone, actions: operations }),
+    annotations: {
+      ...(operations && launchAnnotation({ type: type.name, zone, actions: operations })),
+      ...(rate &&
+        rateAnnotations({ ...rate, currency: await pass.cloud.currency(), startedMs: createdAtMs })),
+    },
   };
   await pass.patch({ metadata }, `label NodeClaim ${instance.name} with its server's type and location`);
   // The type of a server that was found lacks the resources of NodeOverlays.

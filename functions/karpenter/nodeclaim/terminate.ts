@@ -7,6 +7,8 @@ import type { Pod } from '../apis/pods.ts';
 import { deleteInstance, ignoreGone, outcomeOfCall } from '../cloud/errors.ts';
 import type { Instance } from '../cloud/provider.ts';
 import { drainDeadlineMsOf } from '../disruption/expiry.ts';
+import { chargedFor } from '../spend/rates.ts';
+import { recordEnd } from '../spend/record.ts';
 import { attachedVolumes, drain, removeNode } from './drain.ts';
 import { repairVerdict } from './repair.ts';
 import { nodesOf, poll, sinceMs, type LoosePass as Pass } from './steps.ts';
@@ -27,6 +29,9 @@ export async function terminate(pass: Pass): Promise<Outcome> {
     const emptied = pass.status.find('InstanceTerminating')?.status === 'True';
     if (node && !emptied && !(await hasLostServer(pass, node))) await empty(pass, node);
     await release(pass);
+    const server = chargedFor(pass.object);
+    if (server)
+      await recordEnd(pass, pass.cloud, { ...server, endedMs: sinceMs(pass, 'InstanceTerminating') });
     for (const each of found) {
       if (!(await removeNode(pass, each)))
         return wait(

@@ -3,6 +3,8 @@ import { nodeClaims } from '../apis/kinds.ts';
 import { nodePools, spec, status, type NodePool } from '../apis/nodepool.ts';
 import { AUTOSCALER_SWEEP } from '../apis/sweeps.ts';
 import type { CloudProfile } from '../cloud/profile.ts';
+import { HOURLY_PRICE, MONTH_FORECAST, priceColumn, RATE } from '../spend/rates.ts';
+import { spendRule } from '../spend/record.ts';
 import { backoffOf, registrationsOf } from './registrations.ts';
 import { isOnTrial, wastedOf } from './wasted.ts';
 
@@ -25,6 +27,8 @@ export const declareNodePool = (cloud: CloudProfile) =>
       { name: 'NodeClass', type: 'string', jsonPath: '.spec.template.spec.nodeClassRef.name' },
       { name: 'Nodes', type: 'integer', jsonPath: '.status.nodes' },
       { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+      priceColumn('Hourly', HOURLY_PRICE),
+      priceColumn('Month forecast', MONTH_FORECAST),
       { name: 'Weight', type: 'integer', jsonPath: '.spec.weight', priority: 1 },
       { name: 'CPU', type: 'string', jsonPath: '.status.resources.cpu', priority: 1 },
       { name: 'Memory', type: 'string', jsonPath: '.status.resources.memory', priority: 1 },
@@ -42,6 +46,7 @@ export const declareNodePool = (cloud: CloudProfile) =>
           view: (claim) =>
             claim.status?.capacity && [
               claim.status.capacity,
+              claim.metadata.annotations?.[RATE],
               claim.metadata.deletionTimestamp,
               isTrue(claim, 'DisruptionReason'),
             ],
@@ -60,5 +65,8 @@ export const declareNodePool = (cloud: CloudProfile) =>
           conditionOf(pool, 'Ready')?.observedGeneration !== pool.metadata.generation,
       },
     ],
-    rights: [{ apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['list', 'patch'] }],
+    rights: [
+      { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['list', 'patch'] },
+      spendRule(cloud, 'get'),
+    ],
   });

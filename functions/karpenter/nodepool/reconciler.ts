@@ -8,12 +8,17 @@ import {
   together,
   type PassOf,
 } from '../../../shared/index.ts';
+import { formatPrice } from '../../../shared/util/price.ts';
 import { nodeClaims, type NodeClaim, type NodeClass } from '../apis/kinds.ts';
 import { NODE_POOL } from '../apis/labels.ts';
 import { HASH_VERSION, hashAnnotations, POOL_HASH, POOL_HASH_VERSION } from '../apis/nodepool-hash.ts';
+import { monthStartMs } from '../cloud/billing.ts';
 import { getNodeClass } from '../cloud/node-class.ts';
 import { supports, type CloudProfile } from '../cloud/profile.ts';
 import { budgetProblem } from '../disruption/budgets.ts';
+import { chargedFor, HOURLY_PRICE, MONTH_FORECAST } from '../spend/rates.ts';
+import { readSpend } from '../spend/record.ts';
+import { usageOf, type Past } from '../spend/usage.ts';
 import { describeBackoff, WASTED_PURCHASES } from './backoff.ts';
 import { declareNodePool } from './declaration.ts';
 import { backoffOf, registrationsOf } from './registrations.ts';
@@ -28,12 +33,13 @@ async function reconcile(pass: Pass, cloud: CloudProfile): Promise<void> {
   const { metadata, spec } = pass.object;
   const { nodeClassRef } = spec.template.spec;
   if (!supports(cloud, nodeClassRef)) return;
-  const [nodeClass, claims] = await together([
+  const [nodeClass, claims, past] = await together([
     getNodeClass(pass, cloud, nodeClassRef),
     // A longer name is not a label value, so no claim has it.
     metadata.name.length > 63
       ? []
       : pass.kube.list(nodeClaims, { labelSelector: `${NODE_POOL}=${metadata.name}` }),
+    readSpend(pass, cloud),
   ]);
   check(
     pass,
@@ -53,6 +59,21 @@ async function reconcile(pass: Pass, cloud: CloudProfile): Promise<void> {
   check(pass, 'PurchasesHealthy', WASTED_PURCHASES, whyBackingOff(pass));
   reportCapacity(pass, claims);
   await stampHashes(pass, claims);
+  await showSpend(pass, cloud, claims, past);
+}
+
+/** The month is shown to its end, because the amount so far would need a write every hour. */
+async function showSpend(pass: Pass, { billing }: CloudProfile, claims: readonly NodeClaim[], past: Past) {
+  const { name, annotations = {} } = pass.object.metadata;
+  const nowMs = pass.now();
+  const servers = claims.flatMap((claim) => chargedFor(claim) ?? []);
+  const { pools, currency } = usageOf(servers, past, { billing, nowMs, untilMs: monthStartMs(nowMs, 1) });
+  const { hourly = 0, month = 0 } = pools.find((each) => each.name === name) ?? {};
+  const show = (amount: number, decimals: number) =>
+    month > 0 ? formatPrice(amount, currency, decimals) : null;
+  const wanted = { [HOURLY_PRICE]: show(hourly, 4), [MONTH_FORECAST]: show(month, 2) };
+  if (Object.entries(wanted).every(([key, value]) => (annotations[key] ?? null) === value)) return;
+  await pass.annotate(wanted, `show the spend of NodePool ${name}`);
 }
 
 function check(pass: Pass, type: string, reason: string, problem: string | undefined): void {

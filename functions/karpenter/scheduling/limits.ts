@@ -1,6 +1,6 @@
 import { formatAmount, isTrue, parseResources, type Resources } from '../../../shared/index.ts';
 import { sumOf } from '../../../shared/util/collections.ts';
-import { formatPrice } from '../cloud/price.ts';
+import { formatPrice } from '../../../shared/util/price.ts';
 import type { Cluster } from './cluster.ts';
 import type { NodeClaimTemplate, Offer } from './nodeclaim-template.ts';
 import type { Snapshot } from './snapshot.ts';

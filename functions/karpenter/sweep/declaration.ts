@@ -4,6 +4,7 @@ import { POOL_HASH, POOL_HASH_VERSION } from '../apis/nodepool-hash.ts';
 import { nodePools } from '../apis/nodepool.ts';
 import { supports, type CloudProfile } from '../cloud/profile.ts';
 import { DRAIN_RULES } from '../nodeclaim/drain-rules.ts';
+import { spendRule } from '../spend/record.ts';
 
 /** The ConfigMap that counts garbage collection's deletions. */
 export const budgetConfigMap = ({ id }: CloudProfile) => ({
@@ -42,7 +43,8 @@ export const declareSweep = (cloud: CloudProfile) =>
     sweeps: [{ name: `${cloud.id}-servers`, everyMs: 2 * MINUTE }],
     rights: [
       ...DRAIN_RULES,
-      { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['delete'] },
+      { apiGroups: ['karpenter.sh'], resources: ['nodeclaims'], verbs: ['patch', 'delete'] },
+      spendRule(cloud, 'get', 'create', 'patch'),
       { apiGroups: ['karpenter.sh'], resources: ['nodeclaims/status'], verbs: ['patch'] },
       { apiGroups: [''], resources: ['configmaps'], verbs: ['create'] },
       {

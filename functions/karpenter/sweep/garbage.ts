@@ -15,6 +15,8 @@ import { TERMINATION_FINALIZER } from '../apis/labels.ts';
 import { deleteInstance, ignoreGone, outcomeOfCall } from '../cloud/errors.ts';
 import type { Instance, WithCloud } from '../cloud/provider.ts';
 import { attachedVolumes, drain, removeNode } from '../nodeclaim/drain.ts';
+import { recordEnd } from '../spend/record.ts';
+import { chargedAs } from './accounting.ts';
 import { admit } from './approval.ts';
 
 const YOUNGEST_ORPHAN_MS = 5 * MINUTE;
@@ -108,6 +110,8 @@ async function removeOrphan(
     await deleteWithFinalizer(context, node);
   }
   const gone = await deleteInstance(context.cloud, instance);
+  const server = chargedAs(instance, '', await context.cloud.currency());
+  if (server) await recordEnd(context, context.cloud, { ...server, endedMs: context.now() });
   if (gone && node) await removeNode(context, node);
   return gone ? done : again(`${context.cloud.name} is deleting ${instance.name}`);
 }

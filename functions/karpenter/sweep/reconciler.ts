@@ -27,6 +27,8 @@ import {
   type InstanceType,
   type WithCloud,
 } from '../cloud/provider.ts';
+import { readSpend } from '../spend/record.ts';
+import { account } from './accounting.ts';
 import { declareSweep } from './declaration.ts';
 import { collectClaims, collectInstances, collectNodes, type Inventory } from './garbage.ts';
 import { markDrift } from './mark-drift.ts';
@@ -50,7 +52,10 @@ async function reconcile(context: WithCloud): Promise<Outcome> {
   if (!claims || !classList) return done;
   const ours = claims.filter(({ spec }) => supports(cloud, spec.nodeClassRef));
   if (!cloud.configured && ours.length + classList.length === 0) return done;
-  const nodeList = await kube.list(kinds.nodes, { keep: withoutBulk });
+  const [nodeList, record] = await together([
+    kube.list(kinds.nodes, { keep: withoutBulk }),
+    readSpend(context, cloud),
+  ]);
   const unpaused = ours.filter(({ metadata }) => metadata.annotations?.[PAUSED] !== 'true');
   const [classes, pools] = [new Map(classList.map((each) => [classKeyOf(each), each])), byName(poolList)];
   const nodesById = new Map(nodeList.map((node) => [node.spec?.providerID, node]));
@@ -80,10 +85,17 @@ async function reconcile(context: WithCloud): Promise<Outcome> {
 
   // A failed or partial listing deletes nothing.
   if (!instances) return combine(listing, drift);
+  const books = { claims: ours, instances: [...instances.values()], record };
+  const ownPools = poolList.filter(({ spec }) => supports(cloud, spec?.template.spec.nodeClassRef));
+  const accounting = await attempt(
+    () => account(context, { ...books, pools: ownPools.map(({ metadata }) => metadata.name) }),
+    'AccountingFailed',
+  );
   if (settings.disruptionPaused)
     return combine(
       listing,
       drift,
+      accounting,
       stalled('DisruptionPaused', 'garbage collection is paused; outboard resume lifts that'),
     );
   const inventory: Inventory = { claims, nodes: nodesById, instances };
@@ -91,6 +103,7 @@ async function reconcile(context: WithCloud): Promise<Outcome> {
   return combine(
     listing,
     drift,
+    accounting,
     await collectClaims(context, inventory, unpaused),
     await attempt(() => collectInstances(context, inventory), 'GarbageCollectionFailed'),
     await collectNodes(context, inventory),

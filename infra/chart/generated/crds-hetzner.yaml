@@ -237,6 +237,9 @@ spec:
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Hourly
+          type: string
+          jsonPath: .metadata.annotations.outboard\.dev/hourly-price
         - name: ID
           type: string
           jsonPath: .status.providerID
@@ -524,6 +527,12 @@ spec:
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Hourly
+          type: string
+          jsonPath: .metadata.annotations.outboard\.dev/hourly-price
+        - name: Month forecast
+          type: string
+          jsonPath: .metadata.annotations.outboard\.dev/month-forecast
         - name: Weight
           type: integer
           jsonPath: .spec.weight

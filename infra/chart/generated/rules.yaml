@@ -32,6 +32,21 @@ operators:
         resources:
           - configmaps
         resourceNames:
+          - outboard-history-0
+          - outboard-history-1
+          - outboard-history-2
+          - outboard-history-3
+          - outboard-history-4
+          - outboard-history-5
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
           - outboard-round-trip
         verbs:
           - create
@@ -419,6 +434,31 @@ operators:
         resources:
           - configmaps
         resourceNames:
+          - outboard-hetzner-spend
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-history-0
+          - outboard-history-1
+          - outboard-history-2
+          - outboard-history-3
+          - outboard-history-4
+          - outboard-history-5
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
           - outboard-round-trip
         verbs:
           - create
@@ -770,6 +810,21 @@ operators:
         resources:
           - configmaps
         resourceNames:
+          - outboard-history-0
+          - outboard-history-1
+          - outboard-history-2
+          - outboard-history-3
+          - outboard-history-4
+          - outboard-history-5
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
           - outboard-round-trip
         verbs:
           - create
@@ -1017,6 +1072,21 @@ operators:
           - configmaps
         resourceNames:
           - outboard-driver
+        verbs:
+          - create
+          - get
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        resourceNames:
+          - outboard-history-0
+          - outboard-history-1
+          - outboard-history-2
+          - outboard-history-3
+          - outboard-history-4
+          - outboard-history-5
         verbs:
           - create
           - get

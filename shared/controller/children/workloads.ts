@@ -3,7 +3,8 @@ import { horizontalPodAutoscalers } from '../../kube/kinds.ts';
 import { hasStatus } from '../../kube/request.ts';
 import { sameKind, type KubeObject, type Manifest } from '../../kube/types.ts';
 import type { PodTemplate } from '../../operator/children.ts';
-import type { JsonObject } from '../../util/json.ts';
+import { mapLeaves, sameJson, type JsonObject } from '../../util/json.ts';
+import { Secret, unseal } from '../../util/secret.ts';
 import { appliedFields, ownsPath } from './managed-fields.ts';
 
 export const specOf = (object: object): JsonObject & { replicas?: number; template?: PodTemplate } =>
@@ -18,6 +19,13 @@ export const withSpec = (manifest: Manifest, fields: JsonObject): Manifest => ({
 export function rescales(live: KubeObject, wanted: Manifest): boolean {
   const { replicas } = specOf(wanted);
   return typeof replicas === 'number' && replicas !== specOf(live).replicas;
+}
+
+/** Whether a write has changed the pod template. It compares secrets directly, as the answer decides no call. */
+export function restarts(before: KubeObject, after: KubeObject): boolean {
+  const templateOf = (object: KubeObject): unknown =>
+    mapLeaves(specOf(object).template, (leaf) => (leaf instanceof Secret ? unseal(leaf) : leaf));
+  return specOf(before).replicas !== 0 && !sameJson(templateOf(before), templateOf(after));
 }
 
 /** Whether a HorizontalPodAutoscaler decides the replicas of this workload. */

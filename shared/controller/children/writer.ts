@@ -19,7 +19,7 @@ import { describeHold, heldManifest, TEMPLATE_REVISION } from './held-template.t
 import { stillOurs, wasMadeByUs } from './managed-fields.ts';
 import { hasLabels, leavingOthersFields, MADE_FOR, madeFor, mayOwn, refuseIfForeign } from './ownership.ts';
 import { placeOf, updateChild } from './update.ts';
-import { isAutoscaled, rescales, specOf, withSpec } from './workloads.ts';
+import { isAutoscaled, rescales, restarts, specOf, withSpec } from './workloads.ts';
 
 const MAX_ATTEMPTS = 3;
 /** No object has this version, so an apply that names it creates the object or fails with 409. */
@@ -158,7 +158,10 @@ export class ChildWriter implements Children {
     const regardless = last && controls(owner, live) && !autoscaled;
     const update = { kind, owner, live, wanted: held || wanted, words: options.words, own, regardless };
     const result = await updateChild(this.#context, { ...update, held: !!held, acceptedBefore: same });
-    if ('child' in result) return result.child;
+    if ('child' in result) {
+      if (restarts(live, result.child)) this.#context.noteInHistory(`restart the pods of ${placeOf(live)}`);
+      return result.child;
+    }
     // What follows a workload, such as revoking the key of its old pods, must not take it for updated.
     if (specOf(live).template) throw new Stop(result.edit);
     this.problems.set(placeOf(live), result.edit);

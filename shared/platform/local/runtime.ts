@@ -10,7 +10,8 @@ import { MemoryTable } from '../../effects/memory-table.ts';
 import type { Declaration } from '../../operator/declaration.ts';
 import type { Key } from '../../operator/key.ts';
 import type { Operator } from '../../operator/operator.ts';
-import { MINUTE } from '../../util/duration.ts';
+import { countTrouble } from '../../overview/metric.ts';
+import { MINUTE, SECOND } from '../../util/duration.ts';
 import { keyMessage } from '../../workqueue/message.ts';
 import { Poller } from './poller.ts';
 
@@ -62,7 +63,7 @@ export class LocalRuntime {
   }
 
   startSchedules(): void {
-    const { config, now } = this.#platform;
+    const { config, now, metrics } = this.#platform;
     for (const each of this.functions) {
       for (const sweep of each.declaration.sweeps) {
         // Beyond 2^31 ms a Node timer fires at once.
@@ -70,6 +71,7 @@ export class LocalRuntime {
         this.#timers.push(setInterval(() => void send(each, sweepEvent(sweep.name, everyMs)), everyMs));
       }
     }
+    this.#timers.push(setInterval(() => void countTrouble(this.table, config, metrics, now()), 5 * SECOND));
     this.#timers.push(setInterval(() => this.table.removeExpired(now()), 10 * MINUTE));
   }
 

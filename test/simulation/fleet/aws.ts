@@ -65,8 +65,8 @@ export class SimulatedTable extends MemoryTable {
     return updated;
   }
 
-  async list(partition) {
-    const items = await super.list(partition);
+  async list(partition, range) {
+    const items = await super.list(partition, range);
     await this.#clock.sleep(LATENCY_MS.table + items.size / 10);
     this.#charge('read', partition, [...items], 4096);
     return items;

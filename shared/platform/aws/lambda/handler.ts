@@ -5,7 +5,9 @@ import type { Middleware } from '../../../dispatch/middleware.ts';
 import type { Platform } from '../../../dispatch/platform.ts';
 import { loadOperators, withOperators, type Addition } from '../../../operator/assemble.ts';
 import type { Operator } from '../../../operator/operator.ts';
+import { tableHistory } from '../../../overview/table-history.ts';
 import { OutboardError } from '../../../util/errors.ts';
+import { isJsonObject } from '../../../util/json.ts';
 import { CredentialCache } from '../credentials/cache.ts';
 import { probeRequestSchema, type ProbeReply } from '../stage/probe-format.ts';
 import { settingsDigest } from '../stage/published.ts';
@@ -48,6 +50,7 @@ function start(operator: Operator): LambdaHandler {
   return createHandler(operator, platform, [
     refreshForDirectCalls(services.settings),
     answerProbes(operator, services),
+    answerQuestions(operator, platform),
     answerRoundTrips(platform, services.deployment),
     admitBySettings(services.settings, services.queue),
   ]);
@@ -70,6 +73,14 @@ const answerProbes = (operator: Operator, services: Services): Middleware => ({
   },
 });
 
+/** Answers `outboard why` and the console, which have no credentials for the cluster themselves. */
+const answerQuestions = (operator: Operator, platform: Platform): Middleware => ({
+  async before({ event }) {
+    if (!isJsonObject(event) || !('inspect' in event)) return undefined;
+    return (await import('./inspect.ts')).answerInvocation(operator, platform, event);
+  },
+});
+
 function platformOf({ declaration: { family } }: Operator, services: Services): Platform {
   const { settings, queue, table, log, metrics, deployment } = services;
   const credentials = new CredentialCache(() => Object.keys(settings.config.clusters).length);
@@ -79,6 +90,7 @@ function platformOf({ declaration: { family } }: Operator, services: Services): 
     },
     queue,
     table,
+    history: tableHistory(table),
     log,
     metrics,
     connect: connectionsOf(() => settings.config, { family, region: deployment.names.region, credentials }),

@@ -20,12 +20,30 @@ export const HEARTBEAT_PATTERN: Pattern = {
   'detail-type': ['Heartbeat'],
 };
 
-const itemSchema = z.object({ at: z.number(), ready: z.number().transform(Boolean) });
+const itemSchema = z.object({
+  at: z.number(),
+  ready: z.number().transform(Boolean),
+  forwarderVersion: z.string().optional(),
+  kubernetesVersion: z.string().optional(),
+  /** Of the function that stored it. */
+  stageVersion: z.string().optional(),
+});
 /** `at` is in epoch milliseconds; `ready` says that every watch was live. */
 export type Heartbeat = z.infer<typeof itemSchema>;
 
-export async function saveHeartbeat(table: Table, cluster: string, { at, ready }: Heartbeat): Promise<void> {
-  const fields = { version: HEARTBEAT_VERSION, at, ready: Number(ready), ...(ready && { readyAt: at }) };
+export async function saveHeartbeat(
+  table: Table,
+  cluster: string,
+  { at, ready, ...versions }: Heartbeat,
+): Promise<void> {
+  const known = Object.fromEntries(Object.entries(versions).filter(([, each]) => each !== undefined));
+  const fields = {
+    ...known,
+    version: HEARTBEAT_VERSION,
+    at,
+    ready: Number(ready),
+    ...(ready && { readyAt: at }),
+  };
   await table.update({ partition: HEARTBEAT_PARTITION, id: cluster }, fields);
 }
 

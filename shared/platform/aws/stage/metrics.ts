@@ -12,6 +12,7 @@ export const ESSENTIAL_METRICS = {
   outboard_messages_set_aside_total: [],
   outboard_heartbeats_total: ['cluster'],
   outboard_silent_forwarders: [],
+  outboard_not_ready_objects: [],
   outboard_settings_failures_total: [],
 } satisfies Record<string, string[]>;
 

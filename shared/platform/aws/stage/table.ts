@@ -1,11 +1,13 @@
 import {
+  DeleteItemCommand,
   GetItemCommand,
   paginateQuery,
   UpdateItemCommand,
   type AttributeValue,
   type DynamoDBClient,
+  type QueryCommandInput,
 } from '@aws-sdk/client-dynamodb';
-import type { Expectation, Item, ItemId, Table } from '../../../effects/table.ts';
+import type { Expectation, Item, ItemId, Range, Table } from '../../../effects/table.ts';
 
 type Attributes = Record<string, AttributeValue>;
 
@@ -63,19 +65,33 @@ export class DynamoTable implements Table {
     }
   }
 
-  async list(partition: string): Promise<Map<string, Item>> {
-    const query = {
+  async remove(item: ItemId): Promise<void> {
+    await this.#client.send(new DeleteItemCommand({ TableName: this.#name, Key: keyOf(item) }));
+  }
+
+  async list(partition: string, range?: Range): Promise<Map<string, Item>> {
+    const query: QueryCommandInput = {
       TableName: this.#name,
       KeyConditionExpression: '#partition = :partition',
       ExpressionAttributeNames: { '#partition': 'partition' },
       ExpressionAttributeValues: { ':partition': { S: partition } },
       ConsistentRead: true,
     };
+    if (range) {
+      query.KeyConditionExpression += ' AND #id BETWEEN :from AND :to';
+      Object.assign(query.ExpressionAttributeNames ?? {}, { '#id': 'id' });
+      Object.assign(query.ExpressionAttributeValues ?? {}, {
+        ':from': { S: range.from },
+        ':to': { S: range.to },
+      });
+      Object.assign(query, { ScanIndexForward: false, Limit: range.limit });
+    }
     const items = new Map<string, Item>();
     for await (const { Items = [] } of paginateQuery({ client: this.#client }, query)) {
       for (const item of Items) items.set(item.id?.S ?? '', decode(item));
+      if (items.size >= (range?.limit ?? Infinity)) break;
     }
-    return items;
+    return new Map([...items].slice(0, range?.limit));
   }
 }
 
