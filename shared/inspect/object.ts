@@ -8,7 +8,6 @@ import type { KindOperator } from '../operator/operator.ts';
 import { conditionOf, conditionsOf } from '../operator/status.ts';
 import { planKeys, type Plan, type PlanOptions } from '../plan/planner.ts';
 import { PLANNED_VERSION } from '../plan/writes.ts';
-import { remember } from '../util/collections.ts';
 import { together } from '../util/concurrency.ts';
 import type { Reply } from '../util/http.ts';
 import { isJsonObject, valueAt } from '../util/json.ts';
@@ -91,19 +90,20 @@ export async function planObject(
   key: Place,
 ): Promise<{ plan: Plan; children: Child[] }> {
   const children = new Map<string | undefined, Child>();
-  const send: Connection['send'] = async (request, signal) => {
-    const reply = await options.world.connection.send(request, signal);
-    const isObject =
-      request.method === 'GET' && isJsonObject(reply.body) && isJsonObject(reply.body.metadata);
-    const object = isObject ? (reply.body as KubeObject) : undefined;
-    const owner = object && controllerOf(object);
-    if (object && owner?.kind === operator.declaration.kind.kind && owner.name === key.name)
-      children.set(object.metadata.uid, childOf(object));
-    return reply;
+  const noteChildren: Interceptor = {
+    async call(operation, next) {
+      const result = await next(operation);
+      const body = operation.system === 'kube' && !operation.writes ? (result as Reply).body : undefined;
+      const object = isJsonObject(valueAt(body, 'metadata')) ? (body as KubeObject) : undefined;
+      const owner = object && controllerOf(object);
+      const isOwn = owner?.kind === operator.declaration.kind.kind && owner.name === key.name;
+      if (object && isOwn && object.metadata.resourceVersion !== PLANNED_VERSION)
+        children.set(object.metadata.uid, childOf(object));
+      return result;
+    },
   };
-  const world = { ...options.world, connection: { send } as Connection };
   return {
-    plan: await planKeys({ ...options, world }, [{ operator, key }]),
+    plan: await planKeys({ ...options, taps: [noteChildren] }, [{ operator, key }]),
     children: [...children.values()],
   };
 }
