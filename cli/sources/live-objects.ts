@@ -2,7 +2,7 @@ import type { Item } from '../../shared/effects/table.ts';
 import type { ObjectState } from '../../shared/inspect/views.ts';
 import type { Context } from '../../shared/operator/context.ts';
 import { concerns, listSelectorsOf } from '../../shared/operator/controller.ts';
-import type { Declaration, KindDeclaration } from '../../shared/operator/declaration.ts';
+import { PAUSED, type Declaration, type KindDeclaration } from '../../shared/operator/declaration.ts';
 import { describeKey } from '../../shared/operator/key.ts';
 import { expectsReady, unreadinessOf, type Unready } from '../../shared/operator/readiness.ts';
 import { conditionsOf } from '../../shared/operator/status.ts';
@@ -32,6 +32,7 @@ async function listObjects({ kube }: Context, declaration: KindDeclaration): Pro
       const isUntouched =
         counts &&
         !declaration.foreign &&
+        object.metadata.annotations?.[PAUSED] !== 'true' &&
         'conditions' in declaration.status.shape &&
         conditionsOf(object.status).length === 0;
       const untouched = {

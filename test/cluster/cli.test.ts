@@ -45,7 +45,7 @@ describe('outboard crds', () => {
       '{apiVersion: coder.com/v1alpha1, kind: CoderProvisioner, metadata: {name: a}, spec: {controlPlaneRef: {}}}',
     );
     expect(await sandbox.kubectl(['get', 'coderprovisioners'])).toMatch(
-      /^NAME +PHASE +REPLICAS +REASON +AGE/,
+      /^NAME +PHASE +REPLICAS +REASON +READY +AGE/,
     );
   });
 

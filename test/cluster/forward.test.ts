@@ -156,7 +156,12 @@ describe('outboard forward', () => {
     const kinds = () => bus.detailsOf('ObjectChanged').map((each) => each.kind);
     await expect.poll(() => kinds().sort()).toEqual(['CoderProvisioner', 'Secret']);
     expect(new Set(bus.events.map(({ source }) => source))).toEqual(new Set(['outboard.cluster.prod']));
-    expect(bus.detailsOf('Heartbeat').at(-1)).toEqual({ schemaVersion: 1, ready: true });
+    expect(bus.detailsOf('Heartbeat').at(-1)).toEqual({
+      schemaVersion: 1,
+      ready: true,
+      version: expect.stringMatching(/^\d+\./),
+      kubernetes: expect.stringMatching(/^v1\./),
+    });
     expect(await (await first.get('/metrics')).text()).toMatch(
       /changes_total\{kind="Secret",result="forwarded"\} 1/,
     );

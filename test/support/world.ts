@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { Embedded } from '../../cli/local/embedded.ts';
 import { configSchema } from '../../functions/settings.ts';
 import { eventually } from '../../sandbox/control-plane/daemon.ts';
+import { crdsOf } from '../../infra/manifests/crds.ts';
 import { Sandbox } from '../../sandbox/testkit/sandbox.ts';
 import { statusProblems } from '../../sandbox/testkit/status-rules.ts';
 import { crdsWith, grantPermissions, TestCluster } from '../../sandbox/testkit/test-cluster.ts';
@@ -39,12 +40,19 @@ export function shareControlPlane(options, suites) {
  * A sandbox and some operators, under exactly the permissions that we generate for them.
  *
  * `crds` come on top of ours, and replace those of the same name. `settings` is the cluster's section of
- * outboard.yaml, and `credentials` holds the values of its `{ env: NAME }` references. The other options
- * are the sandbox's.
+ * outboard.yaml, and `credentials` holds the values of its `{ env: NAME }` references. Without `rules`,
+ * our CRDs take any object, as upstream's do. The other options are the sandbox's.
  */
-export async function startWorld({ operators, crds = [], settings = {}, credentials = {}, ...options }) {
+export async function startWorld({
+  operators,
+  crds = [],
+  settings = {},
+  credentials = {},
+  rules = true,
+  ...options
+}) {
   const declarations = operators.map((operator) => operator.declaration);
-  const all = crdsWith(declarations, crds);
+  const all = crdsWith(declarations, rules ? crds : [...withoutRules(crdsOf(declarations)), ...crds]);
   const sandbox = shared ?? (await Sandbox.start({ ...options, crds: all }));
   if (shared) await sandbox.admin.installCrds(all);
   const kubeconfig = await grantPermissions(sandbox, declarations, shared && `outboard-${++worlds}`);

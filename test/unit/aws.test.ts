@@ -5,8 +5,8 @@ import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { mockClient } from 'aws-sdk-client-mock';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { forwarderState } from '../../cli/fleet/fleet.ts';
-import { statusLines } from '../../cli/fleet/status-text.ts';
-import { objectsIn } from '../../cli/fleet/status.ts';
+import { statusLines } from '../../cli/output/status-text.ts';
+import { objectsIn } from '../../cli/sources/leases.ts';
 import { CredentialCache } from '../../shared/platform/aws/credentials/cache.ts';
 import { connectFromAws } from '../../shared/platform/aws/credentials/clusters.ts';
 import { CloudWatchMetrics } from '../../shared/platform/aws/stage/metrics.ts';
@@ -192,7 +192,9 @@ describe('status', () => {
     ]);
     const clusters = [{ name: 'a', forwarder: 'live', notes: [], objects: objectsIn(items) }];
 
-    expect(statusLines({ stage: 's', region: 'r', pauses: [], clusters, queues: [] }).slice(3, 6)).toEqual([
+    const empty = { source: 's', versions: {}, pauses: [], notReady: [], queues: [] };
+
+    expect(statusLines({ ...empty, clusters, listsObjects: true }).slice(3, 6)).toEqual([
       '  FUNCTION  DONE  WAITING  STALLED  FAILED',
       '  f         0     0        0        1',
       '  f ns/bad failing since 1970-01-01T00:00:01Z: Refused: no [2J way',

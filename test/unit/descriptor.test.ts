@@ -89,8 +89,8 @@ it('turns a function or a rule on only where its setting is true', () => {
 
   expect(rulesFor({ rights: [rule] })).not.toContain('pods');
   expect(rulesFor({ rights: [rule] }, [rule.feature])).toContain('pods');
-  // All that is left is the ConfigMap of a round trip.
-  expect(rulesFor(gated)).toEqual(['configmaps']);
+  // All that is left is the ConfigMaps of a round trip and of the history.
+  expect(rulesFor(gated)).toEqual(['configmaps', 'configmaps']);
   expect([{}, { dns: { records: true } }].map((settings) => functionMode(settings, gated))).toEqual([
     'off',
     'active',

@@ -18,7 +18,7 @@ const BOOTSTRAP = { coderURL: 'http://coder', credentialsSecretRef: { name: 'cod
 
 let world, admin;
 beforeAll(async () => {
-  world = await startWorld({ operators: [operator], crds: [planeCrd], scheduler: false });
+  world = await startWorld({ operators: [operator], crds: [planeCrd], scheduler: false, rules: false });
   admin = world.admin;
 });
 afterAll(() => world?.stop());

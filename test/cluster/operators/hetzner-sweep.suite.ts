@@ -255,7 +255,7 @@ describe('drift', () => {
 });
 
 describe('taking over from the Go provider', () => {
-  it('writes nothing to a claim, a Node or a server, and can end them', async () => {
+  it('writes only its price to a claim, nothing to a Node or a server, and can end them', async () => {
     await start();
     await admin.create(nodePools, poolManifest('web', hashed('1')));
     const name = await fleet.inherit('a', {
@@ -264,6 +264,7 @@ describe('taking over from the Go provider', () => {
     });
     fleet.aheadMs = 2 * HOUR;
 
+    expect((await fleet.sweep()).changes).toEqual([`note the price of ${name}`]);
     expect([(await fleet.pass(name)).changes, (await fleet.sweep()).changes]).toEqual([[], []]);
 
     await fleet.remove(name);

@@ -47,7 +47,7 @@ const HMAC = 'ha-heartbeat-hmac';
 
 let world;
 beforeAll(async () => {
-  world = await startWorld({ operators: [operator] });
+  world = await startWorld({ operators: [operator], rules: false });
 });
 afterAll(() => world?.stop());
 

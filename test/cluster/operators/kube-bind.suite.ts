@@ -46,7 +46,7 @@ const EXPORTED = {
 let world, admin;
 beforeAll(async () => {
   const crds = [clusterBindings, templates, exportRequests].map(companionCrd);
-  world = await startWorld({ operators: [operator], crds, scheduler: false });
+  world = await startWorld({ operators: [operator], crds, scheduler: false, rules: false });
   admin = world.admin;
   await admin.create(templates, { metadata: { name: 'queues' }, spec: { ...EXPORTED, scope: 'Cluster' } });
 });

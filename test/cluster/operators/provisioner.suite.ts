@@ -19,7 +19,7 @@ import { conditionsIn, startWorld, textOf } from '../../support/world.ts';
 
 let world;
 beforeAll(async () => {
-  world = await startWorld({ operators: [operator], crds: [planeCrd], scheduler: false });
+  world = await startWorld({ operators: [operator], crds: [planeCrd], scheduler: false, rules: false });
 });
 afterAll(async () => {
   await world?.stop();

@@ -198,6 +198,8 @@ export class Fleet {
     const names = await Promise.all(
       Array.from({ length: size }, (_, index) => limit(() => this.inherit(`n${index}`))),
     );
+    // The first sweep notes each claim's price.
+    await this.sweep();
     const runs = new Map([
       [nodeClassOperator, this.checkClass],
       [sweepOperator, this.sweep],
