@@ -29,6 +29,7 @@ export class Fingerprints {
 
     return this.#interests.filter((interest, index) => {
       const [was = '', is = ''] = [before[index], now[index]];
+      if (isIgnored(interest, object)) return false;
       return !interest.view || was !== is || (type === 'DELETED' && is !== '');
     });
   }
@@ -50,4 +51,12 @@ function digest(interest: Interest, object: WatchEvent['object']): string {
   return view === undefined
     ? ''
     : createHash('sha256').update(JSON.stringify(view)).digest('base64').slice(0, 12);
+}
+
+function isIgnored(interest: Interest, object: WatchEvent['object']): boolean {
+  try {
+    return interest.ignores?.(object) ?? false;
+  } catch {
+    return false;
+  }
 }

@@ -13,7 +13,9 @@ export {
 export {
   declareClusterLoop,
   declareKind,
+  isPrivate,
   PAUSED,
+  PRIVATE,
   watch,
   withParsedSpec,
   type ClusterDeclaration,

@@ -1,7 +1,8 @@
 import type { ClusterSettings } from '../config/schema.ts';
 import { Cache } from '../effects/cache.ts';
 import { Kube } from '../effects/kube.ts';
-import type { Interceptor, Io, Operation, Trace, World } from '../effects/operation.ts';
+import type { Interceptor, Io, Trace, World } from '../effects/operation.ts';
+import { ReadAhead, type Call } from '../effects/read-ahead.ts';
 import { EffectRunner } from '../effects/runner.ts';
 import { Secrets } from '../effects/secrets.ts';
 import type { Context } from '../operator/context.ts';
@@ -27,6 +28,8 @@ export class ContextScope {
   readonly runner: EffectRunner;
   readonly #options: ContextOptions;
   readonly #trace: Trace;
+  readonly #ahead = new ReadAhead();
+  readonly #run: Call = (operation) => this.runner.call(operation);
 
   constructor(options: ContextOptions, trace = newTrace()) {
     const { world, operator, settings } = options;
@@ -44,13 +47,25 @@ export class ContextScope {
 
   /** `beforeWrite` runs ahead of every write to the cluster or an outside system. */
   context(beforeWrite?: () => Promise<void>): Context {
+    return this.#contextFor(async (operation) => {
+      if (operation.writes) await beforeWrite?.();
+      return this.#ahead.call(this.#run, operation);
+    });
+  }
+
+  /** See `Pass.readAhead`. */
+  readAhead(read: (early: Context) => Promise<unknown>): void {
+    this.#ahead.start(this.#run, (call) => read(this.#contextFor(call)));
+  }
+
+  earlyReadsEnded(): Promise<void> {
+    return this.#ahead.settled();
+  }
+
+  #contextFor(call: Call): Context {
     const { runner } = this;
     const { cluster, settings, log = silentLog, metrics = noMetrics, ...given } = this.#options;
     const now = (): number => runner.compute({ source: 'clock', purpose: 'now', run: given.now ?? Date.now });
-    const call = async <T>(operation: Operation<T>): Promise<T> => {
-      if (operation.writes) await beforeWrite?.();
-      return runner.call(operation);
-    };
     return {
       cluster,
       settings: given.operator ? settingsFor(given.operator.declaration, settings) : settings,

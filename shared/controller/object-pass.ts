@@ -23,6 +23,7 @@ export interface Stages {
   trace: Trace;
   /** A context for the reconciler's stage. */
   context(beforeWrite?: () => Promise<void>): Context;
+  readAhead: Pass<unknown, unknown>['readAhead'];
   /** Runs the reconciler's stage to its end or its deadline. */
   reconcile(run: () => Promise<Outcome | void>): Promise<Outcome>;
   exit: Context;
@@ -71,6 +72,7 @@ export async function passOverObject(operator: KindOperator, key: Key, stages: S
     object: { ...(object as Resource<unknown, JsonObject>), spec: spec.data },
     status,
     children,
+    readAhead: stages.readAhead,
     annotate: (changes, words) => patcher.annotate(kube, changes, words),
     patch: async (patch, words) => {
       await patcher.ensureFinalizer(kube);

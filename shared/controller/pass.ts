@@ -77,8 +77,9 @@ export async function runPass(request: PassRequest): Promise<PassResult> {
   const stages: Stages = {
     trace,
     context: (beforeWrite) => main.context(beforeWrite),
+    readAhead: (read) => main.readAhead(read),
     async reconcile(run) {
-      const outcome = await Promise.race([attempt(run), outOfTime]);
+      const outcome = await Promise.race([attempt(run).finally(() => main.earlyReadsEnded()), outOfTime]);
       await main.runner.close();
       return outcome;
     },

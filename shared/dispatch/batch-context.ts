@@ -8,6 +8,7 @@ import type { Operator } from '../operator/operator.ts';
 import { remember } from '../util/collections.ts';
 import { MAX_DELAY_MS } from '../workqueue/queue.ts';
 import type { Platform } from './platform.ts';
+import type { SharedReads } from './shared-reads.ts';
 import type { Delayed } from './sweeps.ts';
 
 /** One cluster, as the messages of an invocation reach it. */
@@ -23,9 +24,16 @@ export class BatchContext {
   readonly platform: Platform;
   readonly remainingMs: () => number;
   readonly shares: Shares;
+  readonly reads: SharedReads;
   readonly #clusters = new Map<string, ClusterAccess>();
 
-  constructor(operator: Operator, platform: Platform, remainingMs: () => number, isolation: Isolation) {
+  constructor(
+    operator: Operator,
+    platform: Platform,
+    remainingMs: () => number,
+    { isolation, reads }: { isolation: Isolation; reads: SharedReads },
+  ) {
+    this.reads = reads;
     this.operator = operator;
     this.platform = platform;
     this.remainingMs = remainingMs;

@@ -5,6 +5,7 @@ import { Batch } from './batch.ts';
 import { batchHandler, type Handler } from './chain.ts';
 import type { Middleware } from './middleware.ts';
 import type { Platform } from './platform.ts';
+import { SharedReads } from './shared-reads.ts';
 
 /** The same handler runs in Lambda and in `outboard run`. A process makes one for each function. */
 export function createHandler(operator: Operator, platform: Platform, beforeParsing?: Middleware[]): Handler {
@@ -13,9 +14,13 @@ export function createHandler(operator: Operator, platform: Platform, beforePars
     { functionName: operator.declaration.name, table, now, log, metrics },
     queue,
   );
+  const reads = new SharedReads();
   return batchHandler({ log, metrics, beforeParsing }, (invocation) => {
     const remainingMs = (): number => invocation.getRemainingTimeInMillis();
-    const context = new BatchContext(operator, { ...platform, log: invocation.log }, remainingMs, isolation);
+    const context = new BatchContext(operator, { ...platform, log: invocation.log }, remainingMs, {
+      isolation,
+      reads,
+    });
     const batch = new Batch(context);
     return (body) => batch.handle(body);
   });

@@ -58,7 +58,10 @@ async function pass(
 
   const startedAt = performance.now();
   const result = await supervisePass(batch.shares, breaker, { message, lease }, (supervisor) => {
-    const [taps, timeLimitMs] = [[supervisor], batch.remainingMs() - WRAP_UP_MS];
+    const [taps, timeLimitMs] = [
+      [batch.reads.interceptor(key.cluster), supervisor],
+      batch.remainingMs() - WRAP_UP_MS,
+    ];
     return runWithMiddleware(
       passRequest({ operator, key, cause, lease, settings, world, taps, timeLimitMs, now, log, metrics }),
       middleware,

@@ -44,12 +44,12 @@ export function watchedBy(declaration: Watcher): Watch[] {
 export function watchesOf(declarations: readonly Watcher[]): WatchSpec[] {
   const specs = new Map<string, WatchSpec>();
   for (const declaration of declarations) {
-    for (const { kind, labelSelector, fieldSelector, view } of watchedBy(declaration)) {
+    for (const { kind, labelSelector, fieldSelector, view, ignores } of watchedBy(declaration)) {
       const id = [kind.apiVersion, kind.kind, labelSelector, fieldSelector].join(' ');
       const metadataOnly = sameKind(kind, secrets) || sameKind(kind, configMaps);
       const spec = specs.get(id) ?? { kind, labelSelector, fieldSelector, metadataOnly, interests: [] };
       const needs = sameKind(kind, declaration.kind) ? undefined : declaration.kind;
-      spec.interests.push({ name: declaration.name, needs, view });
+      spec.interests.push({ name: declaration.name, needs, view, ...(ignores && { ignores }) });
       specs.set(id, spec);
     }
   }

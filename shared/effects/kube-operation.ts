@@ -53,6 +53,8 @@ export function requestFor(call: KubeCall): KubeRequest {
       force: verb === 'apply' ? 'true' : undefined,
     },
     headers: {
+      // The API server compresses only replies of more than 128 KiB.
+      ...(verb === 'list' && { 'accept-encoding': 'gzip' }),
       ...('type' in how && { 'content-type': how.type }),
       ...(call.metadataOnly &&
         metadataOnly(onCollection ? 'PartialObjectMetadataList' : 'PartialObjectMetadata')),
@@ -66,6 +68,8 @@ export interface KubeExtras {
   words?: string;
   /** For a list: cuts each item down before anything keeps or records it. It must keep `metadata`. */
   keep?: (item: never) => unknown;
+  /** See `Operation.shared`. */
+  shared?: boolean;
 }
 
 /** Patches are bookkeeping, such as a status or a finalizer, unless they change what a Secret holds. */
@@ -75,7 +79,7 @@ function isNotable({ verb, kind, body }: KubeCall): boolean {
   return !sameKind(kind, events);
 }
 
-export function kubeOperation(call: KubeCall, { words, keep }: KubeExtras = {}): Operation<Reply> {
+export function kubeOperation(call: KubeCall, { words, keep, shared }: KubeExtras = {}): Operation<Reply> {
   const request = requestFor(call);
   const { verb, kind, subresource } = call;
   const place = [kind.namespaced ? call.namespace : undefined, call.name].filter(Boolean).join('/');
@@ -89,6 +93,7 @@ export function kubeOperation(call: KubeCall, { words, keep }: KubeExtras = {}):
     notable: isNotable(call),
     about: [kind.kind, kind.namespaced ? call.namespace : '', call.name].join('/'),
     http: true,
+    shared,
     async run(io) {
       const reply = await io.connection.send({ ...request, body: expose(request.body, io) }, io.signal);
       const { body } = reply;

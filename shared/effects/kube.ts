@@ -37,10 +37,15 @@ export class Kube {
     this.#trace = trace;
   }
 
-  /** Undefined if the object, or its CRD, does not exist. */
-  async get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> {
+  /** Undefined if the object, or its CRD, does not exist. `shared` suits one that many objects refer to. */
+  async get<T extends KubeObject>(
+    kind: Kind<T>,
+    name: string,
+    namespace?: string,
+    { shared = false } = {},
+  ): Promise<T | undefined> {
     if (!isAddressable(name) || (kind.namespaced && !isAddressable(namespace ?? ''))) return undefined;
-    const reply = await this.send({ verb: 'get', kind, name, namespace });
+    const reply = await this.send({ verb: 'get', kind, name, namespace }, { shared });
     return isAbsent(reply) ? undefined : bodyOf<T>(reply);
   }
 

@@ -44,6 +44,8 @@ export interface Operation<T> {
   about?: string;
   /** The result is a `Reply`, so a test can put any status in its place. */
   http?: boolean;
+  /** For an `http` read that many objects make alike: passes that run at the same time may share one answer. */
+  shared?: boolean;
   timeoutMs?: number;
   /** Returns JSON and secret handles, and changes nothing else that the reconciler can see. */
   run(io: Io): Promise<T>;

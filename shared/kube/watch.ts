@@ -20,6 +20,7 @@ export interface Interest {
   needs?: Kind;
   /** The part of an object that matters; undefined if the object does not. Without it, every change matters. */
   view?(object: KubeObject): unknown;
+  ignores?(object: KubeObject): boolean;
 }
 
 export interface WatchSpec extends Selection {

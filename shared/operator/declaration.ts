@@ -26,7 +26,15 @@ export interface Watch<Seen extends KubeObject = KubeObject> {
   view?(object: Seen): unknown;
   /** A `view` as dotted paths, such as `status.readyReplicas`. The stock forwarder can apply these, and no function. */
   fields?: string[];
+  /** Drops every event about such an object. Unlike a `view`, it takes no memory in the forwarder. */
+  ignores?(object: Seen): boolean;
 }
+
+/** On a Secret or a ConfigMap: only the function that wrote it reads it. */
+export const PRIVATE = 'outboard.dev/private';
+
+/** For `ignores`, in a reference to the user's Secrets or ConfigMaps. */
+export const isPrivate = ({ metadata }: KubeObject): boolean => metadata.annotations?.[PRIVATE] === 'true';
 
 export const viewOf = ({ view, fields }: Pick<Watch, 'view' | 'fields'>): Watch['view'] =>
   view ?? (fields && ((object) => fields.map((path) => valueAt(object, path))));

@@ -21,6 +21,11 @@ export interface Pass<Spec, Status, Section = unknown> extends Context {
   annotate(annotations: Record<string, string | null>, words?: string): Promise<void>;
   /** Any other merge patch of the object, under the same condition. */
   patch(patch: JsonObject, words?: string): Promise<void>;
+  /**
+   * Starts reads now that the pass will make later, so that they do not wait for each other. The same call, once, then
+   * gets that answer. A write discards the answers about its own kind, and an outside write all outside ones.
+   */
+  readAhead(read: (early: Context) => Promise<unknown>): void;
   /** Saves the status now, where it must not wait for the end of the pass. */
   saveStatus(): Promise<void>;
   /** Queues a Kubernetes Event about the object. Call it on a change, not on every pass. */

@@ -5,6 +5,7 @@ import type { Connection } from '../kube/connection.ts';
 import { configMaps } from '../kube/kinds.ts';
 import { objectPath, PATCH_TYPES } from '../kube/request.ts';
 import type { PolicyRule } from '../operator/declaration.ts';
+import { PRIVATE } from '../operator/declaration.ts';
 import { groupBy } from '../util/collections.ts';
 import { together } from '../util/concurrency.ts';
 import { HOUR, SECOND } from '../util/duration.ts';
@@ -128,7 +129,7 @@ export class ClusterHistory implements History {
       body: {
         apiVersion,
         kind,
-        metadata: { ...placeOf(week), resourceVersion },
+        metadata: { ...placeOf(week), resourceVersion, annotations: { [PRIVATE]: 'true' } },
         data: { version: '1', week: String(week) },
         binaryData: { [ENTRY]: packed.toString('base64') },
       },

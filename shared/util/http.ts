@@ -1,5 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
+import { gunzipSync } from 'node:zlib';
 import { agentFor } from './agent.ts';
 import { OutboardError } from './errors.ts';
 import { parseJson } from './json.ts';
@@ -46,7 +47,9 @@ export async function readAnswer(response: http.IncomingMessage): Promise<Answer
     if (size > MAX_BODY_BYTES) throw new OutboardError('the reply is larger than 256 MiB');
     chunks.push(chunk);
   }
-  const text = Buffer.concat(chunks).toString();
+  const bytes = Buffer.concat(chunks);
+  const isPacked = response.headers['content-encoding'] === 'gzip';
+  const text = (isPacked ? gunzipSync(bytes, { maxOutputLength: MAX_BODY_BYTES }) : bytes).toString();
   const parsed = parseJson(text);
   const reply: Reply = { status: response.statusCode ?? 0, body: parsed === undefined ? text : parsed };
   const retryAfterSeconds = Number(response.headers['retry-after']);

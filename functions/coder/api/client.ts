@@ -14,6 +14,8 @@ export interface CoderRequest {
   /** Instead of the session token. */
   credentials?: Record<string, Secret>;
   bypassRateLimit?: boolean;
+  /** See `Operation.shared`. */
+  shared?: boolean;
   /** The field of the reply that holds a secret. */
   reveals?: string;
   /** What `plan` goes on with: see `Operation.assume`. */
@@ -60,6 +62,11 @@ export class CoderClient {
     this.#token = token;
   }
 
+  /** The same client for a context that reads ahead. */
+  within(context: Context): CoderClient {
+    return new CoderClient(context, this.route, this.#token);
+  }
+
   /** Only `status` is success. A failure of the API server is never a `CoderError`: Coder was not reached. */
   async request<T>(request: CoderRequest, status: number, schema: z.ZodType<T>): Promise<T> {
     let reply = await this.#send(request);
@@ -88,10 +95,16 @@ export class CoderClient {
         system: 'coder',
         endpoint: `Coder at ${this.route.place}`,
         target: `${method} ${this.route.place}${path}`,
-        input: { body, credentials: Object.fromEntries(credentials) },
+        input: {
+          body,
+          credentials: Object.fromEntries(credentials),
+          accessHost: routing['x-forwarded-host'],
+        },
         writes: method !== 'GET',
         words,
         http: true,
+        // A verified call must not be answered by one that was not.
+        shared: request.shared && !('pod' in to),
         assume: assume && (() => assume),
         async run(io) {
           const headers = { ...routing };

@@ -15,7 +15,13 @@ export type Entitlements = z.infer<typeof entitlementsSchema>;
 
 export const getEntitlements = (coder: CoderClient) =>
   coder.request(
-    { method: 'GET', path: ['entitlements'], words: "read Coder's entitlements", bypassRateLimit: true },
+    {
+      method: 'GET',
+      path: ['entitlements'],
+      words: "read Coder's entitlements",
+      bypassRateLimit: true,
+      shared: true,
+    },
     200,
     entitlementsSchema,
   );

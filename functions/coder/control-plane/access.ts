@@ -96,20 +96,21 @@ export async function settleAccess(
 }
 
 /** The entitlements route needs no token, so another route is used to check whether ours works. */
+export const tryToken = (coder: CoderClient) =>
+  coder.request(
+    { method: 'GET', path: ['organizations', 'default'], words: 'check the operator token with Coder' },
+    200,
+    z.object({ id: z.string() }),
+  );
+
 async function askCoder(
   pass: Pass,
   route: CoderRoute | undefined,
   token: Secret | undefined,
 ): Promise<'accepted' | 'refused' | 'unknown'> {
   if (!route || !token || pass.status.current.phase !== 'Ready') return 'unknown';
-  const coder = new CoderClient(pass, route, token);
-  const words = 'check the operator token with Coder';
   try {
-    await coder.request(
-      { method: 'GET', path: ['organizations', 'default'], words },
-      200,
-      z.object({ id: z.string() }),
-    );
+    await tryToken(new CoderClient(pass, route, token));
     return 'accepted';
   } catch (error) {
     return coderSaid(error, 401) ? 'refused' : 'unknown';

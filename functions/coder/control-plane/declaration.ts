@@ -1,4 +1,4 @@
-import { declareKind, kinds, namespacedKind, watch } from '../../../shared/index.ts';
+import { declareKind, isPrivate, kinds, namespacedKind, watch } from '../../../shared/index.ts';
 import { ENTITLEMENTS_SWEEP } from '../api/entitlements.ts';
 import { workloadColumns } from '../common/fields.ts';
 import { planes } from '../common/plane.ts';
@@ -43,9 +43,14 @@ export const controlPlane = declareKind({
   references: [
     {
       kind: kinds.secrets,
+      ignores: isPrivate,
       usedBy: ({ metadata, spec }, { name }) => secretsUsedBy(metadata.name, spec).includes(name),
     },
-    { kind: kinds.configMaps, usedBy: ({ spec }, { name }) => configMapsUsedBy(spec).includes(name) },
+    {
+      kind: kinds.configMaps,
+      ignores: isPrivate,
+      usedBy: ({ spec }, { name }) => configMapsUsedBy(spec).includes(name),
+    },
   ],
   sweeps: [
     {

@@ -30,6 +30,9 @@ function describe(license: Buffer): { hash: string; identity?: string } {
   return { hash: sha256(license), identity: identityOf(parseJson(payload.toString())) };
 }
 
+export const listLicenses = (coder: CoderClient) =>
+  coder.request({ method: 'GET', path: ['licenses'], words: "list Coder's licences" }, 200, listSchema);
+
 /** `coder` is unset until Coder is up and we have a token. */
 export async function settleLicense(pass: Pass, coder: CoderClient | undefined): Promise<void> {
   const { object, status } = pass;
@@ -45,8 +48,7 @@ export async function settleLicense(pass: Pass, coder: CoderClient | undefined):
     );
     const { hash, identity } = pass.secrets.derive('identify the licence', [license], describe);
     try {
-      const words = "list Coder's licences";
-      const listed = await coder.request({ method: 'GET', path: ['licenses'], words }, 200, listSchema);
+      const listed = await listLicenses(coder);
       const present = identity !== undefined && listed?.some(({ claims }) => identityOf(claims) === identity);
       const uploaded = !present && (await upload(pass, coder, license, hash));
       const { licenseLastApplied, licenseLastAppliedHash } = status.current;

@@ -22,6 +22,7 @@ import { EXPOSURE_READY, settleExposure } from './exposure.ts';
 import { LICENSE_APPLIED, settleLicense } from './license.ts';
 import type { ControlPlane } from './manifests.ts';
 import { openRoute, OPERATOR_TLS_READY, reportCertificate } from './operator-tls.ts';
+import { readPlaneAhead } from './read-ahead.ts';
 import { revokeOnDeletion, withdrawAccess } from './revoke.ts';
 import { runServer } from './server.ts';
 import { checkEntitlements, ENTITLEMENTS_KNOWN } from './tier.ts';
@@ -42,6 +43,7 @@ async function reconcile(pass: PassOf<typeof controlPlane>): Promise<Outcome> {
   for (const type of ['DeploymentReady', RIGHTS_READY])
     if (!status.find(type)) status.condition(type, 'Unknown', 'Pending');
 
+  readPlaneAhead(pass);
   const container = new ContainerView(pass, object);
   const children = await Promise.all([
     runServer(pass, container),

@@ -19,6 +19,8 @@ import type { provisioner } from './declaration.ts';
 type Pass = PassOf<typeof provisioner>;
 export type TokenRef = { name?: string; key?: string };
 
+/** For what all provisioners of a control plane read alike. */
+export const SHARED = { shared: true };
 const TOKEN_WAIT_MS = 15 * SECOND;
 const noToken = (reason: string, message: string): Stop => new Stop(wait(TOKEN_WAIT_MS, reason, message));
 
@@ -28,7 +30,7 @@ export function findControlPlane(pass: Pass): Promise<Plane & { status: { url: s
     const { name } = pass.object.spec.controlPlaneRef;
     if (!name)
       throw new Stop(stalled(reason, 'spec.controlPlaneRef.name is empty; name a CoderControlPlane'));
-    const plane = await pass.kube.get(planes, name, pass.object.metadata.namespace);
+    const plane = await pass.kube.get(planes, name, pass.object.metadata.namespace, SHARED);
     const url = plane?.status?.url;
     if (plane && url) return { ...plane, status: { ...plane.status, url } };
     const problem = plane ? 'has no status.url yet' : 'is not in this namespace';
@@ -79,7 +81,7 @@ async function readToken(
   reason: string,
 ): Promise<Secret> {
   const [name, key] = [ref.name?.trim() ?? '', ref.key?.trim() || 'token'];
-  const secret = await context.kube.get(kinds.secrets, name, namespace);
+  const secret = await context.kube.get(kinds.secrets, name, namespace, SHARED);
   const token = context.secrets.trimmed(secret?.data?.[key]);
   if (token) return token;
   throw noToken(
@@ -88,14 +90,18 @@ async function readToken(
   );
 }
 
+/** What the control plane's status says of external provisioners, while that is fresh. */
+export function reportedEntitlement({ status }: Plane, nowMs: number): string | undefined {
+  const isFresh = nowMs - Date.parse(status?.entitlementsLastChecked ?? '') < ENTITLEMENTS_FRESH_MS;
+  const reported = status?.externalProvisionerDaemonsEntitlement;
+  return isFresh && (isEntitled(reported) || reported === 'not_entitled') ? reported : undefined;
+}
+
 /** A refusal sets no timer: the entitlement sweep brings the next pass. */
 export function checkEntitlement(pass: Pass, plane: Plane, coder: CoderClient): Promise<void> {
   const reasons = { ok: 'Entitled', failed: 'EntitlementsQueryFailed' };
   return pass.status.step('ExternalProvisionersEntitled', reasons, async () => {
-    const ageMs = pass.now() - Date.parse(plane.status?.entitlementsLastChecked ?? '');
-    const reported = plane.status?.externalProvisionerDaemonsEntitlement;
-    const trusted = ageMs < ENTITLEMENTS_FRESH_MS && (isEntitled(reported) || reported === 'not_entitled');
-    if (isEntitled(trusted ? reported : await askCoder(coder))) return;
+    if (isEntitled(reportedEntitlement(plane, pass.now()) ?? (await askCoder(coder)))) return;
     throw new Stop(
       stalled(
         'NotEntitled',

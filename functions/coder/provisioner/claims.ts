@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { stalled, Stop, type Resource } from '../../../shared/index.ts';
 import { parseJson } from '../../../shared/util/json.ts';
-import type { Status } from './schema.ts';
+import type { Spec, Status } from './schema.ts';
+import type { Wanted } from './wanted.ts';
 
 /** Every key that this provisioner may have made and has not revoked. It is written before each create. */
 export const CLAIMS = 'outboard.dev/keys';
@@ -86,3 +87,12 @@ export function rivalFor(
     return holds(other) && (!!self.metadata.deletionTimestamp || seniority(other) < seniority(self));
   });
 }
+
+export const claimFor = (object: Resource<Spec>, wanted: Wanted, organizationID: string) =>
+  ({
+    plane: wanted.plane,
+    organization: wanted.organization,
+    organizationID,
+    name: wanted.keyName,
+    token: object.spec.bootstrap?.credentialsSecretRef,
+  }) satisfies Claim;

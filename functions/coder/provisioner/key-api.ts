@@ -23,7 +23,7 @@ export async function findOrganization(coder: CoderClient, name: string): Promis
   try {
     return (
       await coder.request(
-        { method: 'GET', path: ['organizations', name], words },
+        { method: 'GET', path: ['organizations', name], words, shared: true },
         200,
         z.object({ id: z.string() }),
       )

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { PassOf, Secret } from '../../../shared/index.ts';
+import { PRIVATE, type PassOf, type Secret } from '../../../shared/index.ts';
 import { parseJson } from '../../../shared/util/json.ts';
 import { readEntry, writeEntry, type Entry } from '../common/entries.ts';
 import { h32, labelsFor } from '../common/names.ts';
@@ -62,7 +62,11 @@ export async function storeKey(
   await writeEntry(pass, entry, value, {
     labels: labelsFor('coder-provisioner', pass.object.metadata.name),
     destination: origin.controlPlaneURL,
-    annotations: { [ORIGIN]: JSON.stringify({ version: 1, checksum, baseline: origin }) },
+    annotations: {
+      [ORIGIN]: JSON.stringify({ version: 1, checksum, baseline: origin }),
+      // A Secret of the user's may hold entries that other objects read.
+      ...(!entry.secret && { [PRIVATE]: 'true' }),
+    },
   });
   return { value, checksum, origin };
 }

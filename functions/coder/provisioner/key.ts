@@ -1,16 +1,21 @@
-import { failed, kinds, MINUTE, SECOND, stalled, Stop, wait, type PassOf } from '../../../shared/index.ts';
+import {
+  failed,
+  kinds,
+  MINUTE,
+  SECOND,
+  stalled,
+  Stop,
+  together,
+  wait,
+  type PassOf,
+  type Secret,
+} from '../../../shared/index.ts';
 import { coderSaid, type CoderClient } from '../api/client.ts';
 import { refuseUnwritable } from '../common/entries.ts';
-import { claimsOf, heldBy, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
+import { claimFor, claimsOf, heldBy, rivalFor, sameKey, writeClaims, type Claim } from './claims.ts';
 import { provisioner } from './declaration.ts';
-import {
-  createKey,
-  deleteKey,
-  describeKey,
-  findOrganization,
-  type KeyAddress,
-  type KeyEntry,
-} from './key-api.ts';
+import type { FirstClaim } from './first-claim.ts';
+import { createKey, deleteKey, describeKey, findOrganization, type KeyEntry } from './key-api.ts';
 import { storeKey, type Baseline, type KeySecret, type StoredKey } from './key-secret.ts';
 import { refuseUnworkable, tagsHash, type Wanted } from './wanted.ts';
 
@@ -28,6 +33,42 @@ export interface SettledKey {
 export const hasDrifted = (baseline: Partial<Baseline>, inputs: Inputs): boolean =>
   Object.entries(inputs).some(([field, wanted]) => (baseline[field as keyof Inputs] || wanted) !== wanted);
 
+export interface Issuing {
+  first: FirstClaim;
+  /** Called once the key is claimed, to start what can run beside its issue. */
+  onClaimed(): void;
+}
+
+const inputsOf = (wanted: Wanted, url: string): Inputs => ({
+  organizationName: wanted.organization,
+  provisionerKeyName: wanted.keyName,
+  tagsHash: tagsHash(wanted.tags),
+  controlPlaneRefName: wanted.plane,
+  controlPlaneURL: url,
+});
+
+const baselineOf = (pass: Pass, key: StoredKey): Partial<Baseline> => key.origin ?? pass.object.status ?? {};
+
+/** A key is sent only to the Coder that it was made for. */
+const mayBeKept = (pass: Pass, key: StoredKey, inputs: Inputs): boolean =>
+  !hasDrifted(baselineOf(pass, key), inputs) &&
+  pass.secrets.derive('shape of the key', [key.value], (bytes) => /^[!-~]{1,256}$/.test(bytes.toString()));
+
+/** Starts the first call that `settleKey` will make. */
+export function readKeyAhead(
+  pass: Pass,
+  coder: CoderClient,
+  wanted: Wanted,
+  url: string,
+  { key }: KeySecret,
+): void {
+  pass.readAhead((early) =>
+    key && mayBeKept(pass, key, inputsOf(wanted, url))
+      ? describeKey(coder.within(early), key.value)
+      : findOrganization(coder.within(early), wanted.organization),
+  );
+}
+
 /**
  * Keeps the stored key if Coder confirms it, and issues a new one if not. It never issues one because Coder is
  * unreachable.
@@ -38,14 +79,9 @@ export function settleKey(
   wanted: Wanted,
   url: string,
   stored: KeySecret,
+  issuing: Issuing,
 ): Promise<SettledKey> {
-  const inputs: Inputs = {
-    organizationName: wanted.organization,
-    provisionerKeyName: wanted.keyName,
-    tagsHash: tagsHash(wanted.tags),
-    controlPlaneRefName: wanted.plane,
-    controlPlaneURL: url,
-  };
+  const inputs = inputsOf(wanted, url);
   return pass.status.step(
     'ProvisionerKeyReady',
     { ok: 'ProvisionerKeyReady', failed: 'ProvisionerKeyFailed' },
@@ -53,7 +89,7 @@ export function settleKey(
       try {
         refuseUnworkable(wanted);
         const kept = stored.key && (await confirm(pass, coder, wanted, inputs, stored.key));
-        const { settled, entry } = kept ?? (await issue(pass, coder, wanted, inputs, stored));
+        const { settled, entry } = kept ?? (await issue(pass, coder, wanted, inputs, stored, issuing));
         const previous = pass.object.status?.secretRef?.name;
         if (previous && previous !== wanted.secretRef.name)
           await pass.children.remove(kinds.secrets, previous);
@@ -85,11 +121,8 @@ async function confirm(
   inputs: Inputs,
   key: StoredKey,
 ): Promise<Found | undefined> {
-  const baseline: Partial<Baseline> = key.origin ?? pass.object.status ?? {};
-  const fitsHeader = pass.secrets.derive('shape of the key', [key.value], (bytes) =>
-    /^[!-~]{1,256}$/.test(bytes.toString()),
-  );
-  if (hasDrifted(baseline, inputs) || !fitsHeader) return undefined;
+  if (!mayBeKept(pass, key, inputs)) return undefined;
+  const baseline = baselineOf(pass, key);
 
   const entry = await describeKey(coder, key.value);
   if (entry?.name !== wanted.keyName) return undefined;
@@ -98,7 +131,7 @@ async function confirm(
   const known = baseline.organizationName && baseline.organizationID === entry.organization;
   if (!known && entry.organization !== (await organizationOf(coder, wanted))) return undefined;
 
-  const claim = claimFor(pass, wanted, entry.organization);
+  const claim = claimFor(pass.object, wanted, entry.organization);
   return { entry, settled: { key, claim, claims: await keepClaims(pass, wanted, claim) } };
 }
 
@@ -120,16 +153,19 @@ async function issue(
   wanted: Wanted,
   inputs: Inputs,
   stored: KeySecret,
+  { first, onClaimed }: Issuing,
 ): Promise<Found> {
   refuseUnwritable(pass, stored.entry);
-  const claim = claimFor(pass, wanted, await organizationOf(coder, wanted));
+  const claim = claimFor(pass.object, wanted, await organizationOf(coder, wanted));
   const others = claimsOf(pass.object, wanted.plane).filter((each) => !sameKey(each, claim));
   const claims = [...others, claim];
 
   // After a refusal, check first. Claiming the name again would write on every retry.
   const wasRefused = pass.status.find('ProvisionerKeyReady')?.reason === 'KeyNameConflict';
   if (wasRefused) await refuseIfTaken(pass, claim);
-  await pass.annotate(writeClaims(claims, pass.now()), `record key ${claim.name} before issuing it`);
+  if (!first.covers(claim))
+    await pass.annotate(writeClaims(claims, pass.now()), `record key ${claim.name} before issuing it`);
+  onClaimed();
 
   const held = heldBy(pass.object, wanted.plane);
   const pods = pass.object.status?.readyReplicas ?? 0;
@@ -148,13 +184,16 @@ async function issue(
     throw new Stop(failed('ProvisionerKeyFailed', `key ${claim.name} was created by someone else meanwhile`));
 
   const origin = { ...inputs, organizationID: claim.organizationID };
-  const key = await storeKey(pass, stored.entry, value, origin);
-  pass.event(
-    'Normal',
-    'KeyIssued',
-    `Issued provisioner key ${claim.name} in organization ${claim.organization}`,
-  );
-  const entry = await describeKey(coder, value, claim);
+  const store = async (issued: Secret): Promise<StoredKey> => {
+    const key = await storeKey(pass, stored.entry, issued, origin);
+    pass.event(
+      'Normal',
+      'KeyIssued',
+      `Issued provisioner key ${claim.name} in organization ${claim.organization}`,
+    );
+    return key;
+  };
+  const [key, entry] = await together([store(value), describeKey(coder, value, claim)]);
   if (!entry)
     throw new Stop(failed('ProvisionerKeyFailed', `key ${claim.name} was revoked right after it was issued`));
   return { entry, settled: { key, claim, claims } };
@@ -178,11 +217,3 @@ async function organizationOf(coder: CoderClient, { organization }: Wanted): Pro
   const message = `spec.organizationName: Coder has no organization "${organization}" that this token may see`;
   throw new Stop(wait(30 * SECOND, 'ProvisionerKeyFailed', message, 10 * MINUTE));
 }
-
-const claimFor = (pass: Pass, wanted: Wanted, organizationID: string): Claim & KeyAddress => ({
-  plane: wanted.plane,
-  organization: wanted.organization,
-  organizationID,
-  name: wanted.keyName,
-  token: pass.object.spec.bootstrap?.credentialsSecretRef,
-});

@@ -28,11 +28,26 @@ export const TEMPLATE = {
 
 export const poolName = (name: string): string => fit('provisioner-', name, '', 63);
 
+export function permissionsFor(metadata: { name: string; namespace?: string }) {
+  const labels = labelsFor('coder-provisioner', metadata.name);
+  const name = poolName(metadata.name);
+  const account = fit('', metadata.name, '-provisioner', 63);
+  return {
+    serviceAccount: { metadata: { name: account, labels } },
+    role: { metadata: { name, labels }, rules: [WORKSPACE_RULE] },
+    roleBinding: {
+      metadata: { name, labels },
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name },
+      subjects: [{ kind: 'ServiceAccount', name: account, namespace: metadata.namespace }],
+    },
+  } satisfies Record<string, Manifest>;
+}
+
 /** Without TLS or a redirect, the pod template is the Go operator's, field for field. */
 export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>, inputs: PoolInputs) {
   const labels = labelsFor('coder-provisioner', metadata.name);
   const name = poolName(metadata.name);
-  const account = fit('', metadata.name, '-provisioner', 63);
+  const permissions = permissionsFor(metadata);
   const container = {
     name: 'provisioner',
     image: spec.image || inputs.planeImage || DEFAULT_IMAGE,
@@ -49,13 +64,7 @@ export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>,
     volumeMounts: inputs.authority && [AUTHORITY_MOUNT],
   };
   return {
-    serviceAccount: { metadata: { name: account, labels } },
-    role: { metadata: { name, labels }, rules: [WORKSPACE_RULE] },
-    roleBinding: {
-      metadata: { name, labels },
-      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name },
-      subjects: [{ kind: 'ServiceAccount', name: account, namespace: metadata.namespace }],
-    },
+    ...permissions,
     deployment: {
       metadata: { name, labels },
       spec: {
@@ -64,7 +73,7 @@ export function manifestsFor({ metadata, spec }: ResourceOf<typeof provisioner>,
         template: {
           metadata: { labels, annotations: { [KEY_CHECKSUM]: inputs.keyChecksum } },
           spec: {
-            serviceAccountName: account,
+            serviceAccountName: permissions.serviceAccount.metadata.name,
             terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds ?? 600,
             imagePullSecrets: spec.imagePullSecrets,
             containers: [container],

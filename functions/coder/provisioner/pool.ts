@@ -3,20 +3,23 @@ import { readinessOf } from '../common/fields.ts';
 import { afterwards, reportPods, variableIn, type Deployment } from '../common/workload.ts';
 import { CODER_URL } from './daemon-url.ts';
 import type { provisioner } from './declaration.ts';
-import { manifestsFor, TEMPLATE, type PoolInputs } from './manifests.ts';
+import { manifestsFor, permissionsFor, TEMPLATE, type PoolInputs } from './manifests.ts';
 
 type Pass = PassOf<typeof provisioner>;
 
-/** Without inputs it changes nothing, and only reports on the pods that exist. */
+/** Without inputs it changes nothing, and only reports on the pods that exist. `granting` is a grant under way. */
 export async function runPool(
   pass: Pass,
   live: Deployment | undefined,
   pool: PoolInputs | undefined,
+  granting: Promise<unknown> | undefined,
 ): Promise<Outcome> {
   const { status } = pass;
   status.set(readinessOf(live));
   try {
-    const deployment = pool ? await applyChildren(pass, live, pool) : live;
+    const permissions = granting ?? (pool && grantPermissions(pass));
+    const apply = async () => (pool ? applyDeployment(pass, live, pool) : live);
+    const deployment = permissions ? await afterwards(permissions, apply) : live;
     if (deployment || status.find('DeploymentReady')) reportPods(pass, deployment, adviceFor(deployment));
     return done;
   } catch (error) {
@@ -33,15 +36,17 @@ function adviceFor(deployment: Deployment | undefined): string {
   return `; if the pods cannot reach or verify ${url}, set ${CODER_URL} in spec.extraEnv`;
 }
 
-function applyChildren({ object, children }: Pass, live: Deployment | undefined, pool: PoolInputs) {
-  const manifests = manifestsFor(object, pool);
-  const permissions = together([
-    children.apply(kinds.serviceAccounts, manifests.serviceAccount, { unowned: 'share' }),
+export function grantPermissions({ object, children }: Pass): Promise<unknown> {
+  const { serviceAccount, role, roleBinding } = permissionsFor(object.metadata);
+  return together([
+    children.apply(kinds.serviceAccounts, serviceAccount, { unowned: 'share' }),
     // The API server refuses a binding to a Role that it cannot find, and a Role that is not ours must not be bound.
-    children
-      .apply(kinds.roles, manifests.role)
-      .then(() => children.apply(kinds.roleBindings, manifests.roleBinding)),
+    children.apply(kinds.roles, role).then(() => children.apply(kinds.roleBindings, roleBinding)),
   ]);
-  const options = { live: live ?? null, template: TEMPLATE };
-  return afterwards(permissions, () => children.apply(kinds.deployments, manifests.deployment, options));
 }
+
+const applyDeployment = ({ object, children }: Pass, live: Deployment | undefined, pool: PoolInputs) =>
+  children.apply(kinds.deployments, manifestsFor(object, pool).deployment, {
+    live: live ?? null,
+    template: TEMPLATE,
+  });

@@ -1,4 +1,4 @@
-import { declareKind, isTrue, kinds, watch } from '../../../shared/index.ts';
+import { declareKind, isPrivate, isTrue, kinds, watch } from '../../../shared/index.ts';
 import { workloadColumns } from '../common/fields.ts';
 import { planes, proxies } from '../common/plane.ts';
 import { spec, status } from './schema.ts';
@@ -26,6 +26,7 @@ export const workspaceProxy = declareKind({
   references: [
     {
       kind: kinds.secrets,
+      ignores: isPrivate,
       usedBy: ({ metadata, spec: { bootstrap, proxySessionTokenSecretRef } }, { name }) =>
         (bootstrap
           ? [bootstrap.credentialsSecretRef, generatedRefOf(metadata.name, bootstrap)]

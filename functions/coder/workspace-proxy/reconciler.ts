@@ -21,6 +21,7 @@ import { requireAddress } from './address.ts';
 import { REGISTERED, workspaceProxy } from './declaration.ts';
 import { deregisterAll, deregisterSuperseded } from './deregister.ts';
 import { deploymentFor, serviceFor, TEMPLATE, type PodInputs } from './manifests.ts';
+import { readProxyAhead } from './read-ahead.ts';
 import { register, type Registered } from './register.ts';
 import type { Bootstrap } from './schema.ts';
 import { describeToken } from './token.ts';
@@ -36,6 +37,7 @@ function reconcile(pass: Pass): Promise<Outcome> {
   // Only the Go operator keeps it up to date.
   pass.status.drop('CredentialsReady');
   pass.status.drop(spec.bootstrap ? TOKEN_READY : REGISTERED);
+  readProxyAhead(pass);
   return spec.bootstrap ? runBootstrapped(pass, spec.bootstrap) : runDirect(pass);
 }
 

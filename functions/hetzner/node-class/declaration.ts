@@ -1,4 +1,4 @@
-import { declareKind, kinds, MINUTE } from '../../../shared/index.ts';
+import { declareKind, isPrivate, kinds, MINUTE } from '../../../shared/index.ts';
 import { nodeClasses, spec, status } from '../api/node-class.ts';
 
 export const nodeClass = declareKind({
@@ -18,6 +18,7 @@ export const nodeClass = declareKind({
   references: [
     {
       kind: kinds.secrets,
+      ignores: isPrivate,
       usedBy: ({ spec: { userDataSecretRef: used } }, { name, namespace }) =>
         used?.name === name && used.namespace === namespace,
     },

@@ -7,6 +7,7 @@ import {
   SECOND,
   stalled,
   Stop,
+  together,
   wait,
   type Check,
   type Context,
@@ -46,14 +47,25 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   const hetzner = new Hetzner(pass, routine ? 'routine' : 'urgent');
   if (!routine) warnOfIdleFirewalls(pass);
 
+  const named = (client: Hetzner): Lookup[] => [
+    ...(spec.firewallIDs ?? []).map((id) => exists(client, 'Firewall', 'firewalls', id)),
+    ...(spec.sshKeyIDs ?? []).map((id) => exists(client, 'SSHKey', 'ssh_keys', id)),
+  ];
+  const network = (client: Hetzner): Lookup => exists(client, 'Network', 'networks', spec.networkID);
+  pass.readAhead(async (early) => {
+    const client = new Hetzner(early, routine ? 'routine' : 'urgent');
+    // One call goes first, so that a refused token or a spent allowance costs no more than that one.
+    await together([network(client).run(), userDataOf(early, spec)]);
+    const images = !malformedLabel(spec.imageSelector.selector) && resolveImages(client, spec.imageSelector);
+    return together([images, ...named(client).map(({ run }) => run())]);
+  });
   const resources: Lookup[] = [
     { failsAs: 'InvalidLabels', run: async () => checkLabels(pass) },
-    ...(spec.firewallIDs ?? []).map((id) => exists(hetzner, 'Firewall', 'firewalls', id)),
-    ...(spec.sshKeyIDs ?? []).map((id) => exists(hetzner, 'SSHKey', 'ssh_keys', id)),
+    ...named(hetzner),
     { failsAs: 'LocationCheckFailed', run: () => checkLocations(pass, hetzner) },
   ];
   return combine(
-    await check(pass, 'NetworkReady', exists(hetzner, 'Network', 'networks', spec.networkID)),
+    await check(pass, 'NetworkReady', network(hetzner)),
     await check(pass, 'ResourcesReady', ...resources),
     await check(pass, 'UserDataReady', { failsAs: 'UserDataCheckFailed', run: () => userDataOf(pass, spec) }),
     await check(pass, 'ImagesReady', { failsAs: 'ImageCheckFailed', run: () => findImages(pass, hetzner) }),

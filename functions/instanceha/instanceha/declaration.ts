@@ -1,5 +1,6 @@
 import {
   declareKind,
+  isPrivate,
   isTrue,
   kinds,
   namespacedKind,
@@ -52,6 +53,7 @@ export const instanceHa = declareKind({
   references: [
     {
       kind: kinds.configMaps,
+      ignores: isPrivate,
       usedBy: ({ metadata, spec }, { name }, settings) =>
         [
           spec.openStackConfigMap,
@@ -63,6 +65,7 @@ export const instanceHa = declareKind({
     },
     {
       kind: kinds.secrets,
+      ignores: isPrivate,
       usedBy: ({ metadata, spec }, { name }) =>
         [
           spec.openStackConfigSecret,

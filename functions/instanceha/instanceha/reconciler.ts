@@ -33,6 +33,7 @@ import { checkInputs, checkTlsInputs, readAgent, readInputs } from './inputs.ts'
 import { manifestsFor } from './manifests.ts';
 import { checkPodNetworks, networksAnnotation } from './networks.ts';
 import type { PodInputs } from './pod.ts';
+import { readAgentAhead } from './read-ahead.ts';
 import { Report, unlessVanished } from './report.ts';
 import { copyAgent } from './script.ts';
 import { holdTopology, releaseTopologies } from './topology.ts';
@@ -43,6 +44,7 @@ type LoosePass = LoosePassOf<typeof instanceHa>;
 async function reconcile(pass: Pass): Promise<Outcome> {
   const { name, namespace } = pass.object.metadata;
   const report = new Report();
+  readAgentAhead(pass);
   try {
     const live = await report.part('DeploymentReady', () =>
       pass.kube.get(kinds.deployments, name, namespace),

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import {
   hasStatus,
   kinds,
+  PRIVATE,
   stalled,
   Stop,
   wait,
@@ -113,7 +114,7 @@ export class IntentLog {
   async #open(): Promise<{ metadata: NewMetadata }> {
     const opened = await this.#kube.apply(
       kinds.configMaps,
-      { metadata: INTENT_LOG_CONFIG_MAP },
+      { metadata: { ...INTENT_LOG_CONFIG_MAP, annotations: { [PRIVATE]: 'true' } } },
       "open the autoscaler's intent log",
     );
     if (opened.data?.[ENTRY] !== undefined) throw conflict();

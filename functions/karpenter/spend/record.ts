@@ -3,6 +3,7 @@ import {
   hasStatus,
   HOUR,
   kinds,
+  PRIVATE,
   type Context,
   type NewMetadata,
   type PolicyRule,
@@ -82,7 +83,7 @@ export async function recordEnd(
   const { kube } = context;
   const record = await readSpend(context, cloud);
   if (record.forbidden || record.servers.some(({ providerID }) => providerID === server.providerID)) return;
-  const metadata = spendConfigMap(cloud);
+  const metadata = { ...spendConfigMap(cloud), annotations: { [PRIVATE]: 'true' } };
   // Only by an apply can RBAC limit `create` to one name.
   if (!record.stored) await kube.apply(kinds.configMaps, { metadata }, 'open the record of spend');
   const data = { [entryOf(server)]: JSON.stringify({ version: 1, ...server }) };

@@ -1,5 +1,6 @@
 import {
   declareKind,
+  isPrivate,
   kinds,
   namespacedKind,
   watch,
@@ -51,6 +52,7 @@ export const request = declareKind({
   references: [
     {
       kind: kinds.secrets,
+      ignores: isPrivate,
       usedAcrossNamespaces: isCredential,
       usedBy: (object, change) =>
         (isCredential(change) && mayUse(object, change.namespace)) ||

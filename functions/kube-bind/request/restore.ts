@@ -1,6 +1,6 @@
 import { kinds, stalled, Stop, together, type KubeObject, type Secret } from '../../../shared/index.ts';
 import { clusterBindings, isLive, type SecretKeyRef } from '../apis/kinds.ts';
-import { BINDER, BINDING, CLAIM } from '../apis/names.ts';
+import { BINDER, BINDING, CLAIM, KUBECONFIG } from '../apis/names.ts';
 import { issuedIn, kubeconfigRefOf, waitingForToken } from './consumer.ts';
 import type { Pass } from './declaration.ts';
 import { isDead, storeKubeconfig } from './kubeconfig.ts';
@@ -18,6 +18,15 @@ function unclaimed(): Stop {
 
 /** Keeps the response of a request that has succeeded equal to the consumer's kubeconfig. It provisions nothing. */
 export async function restoreResponse(pass: Pass, location: SecretKeyRef): Promise<void> {
+  const namespace = pass.object.status?.namespace;
+  pass.readAhead(({ kube }) =>
+    together([
+      kube.get(kinds.secrets, location.name, pass.object.metadata.namespace),
+      kube.get(clusterBindings, BINDING, namespace),
+      kube.get(kinds.secrets, BINDER, namespace),
+      kube.get(kinds.secrets, KUBECONFIG.name, namespace),
+    ]),
+  );
   const found = await during('HandleResourcesFailed', async () => {
     const consumer = await consumerOf(pass);
     const { name } = consumer.metadata;

@@ -16,8 +16,8 @@ let site, proxy, options, run, ui, browser, page, address, origin;
 /** Errors in the page, broken policies, dialogs and requests to another origin. */
 const incidents = [];
 
-const shown = (selector = 'main') => expect.poll(() => page.locator(selector).first().innerText());
-const section = (title) => shown(`section[aria-label="${title}"]`);
+const expectText = (selector = 'main') => expect.poll(() => page.locator(selector).first().innerText());
+const expectSection = (title) => expectText(`section[aria-label="${title}"]`);
 const open = (path) => page.goto(origin + path);
 
 beforeAll(async () => {
@@ -93,11 +93,11 @@ describe('its server', () => {
 describe('in Chromium', () => {
   it('asks for the token, and then takes it out of the address', async () => {
     await open('/');
-    await shown().toContain('the token is missing');
+    await expectText().toContain('the token is missing');
 
     await page.goto(address);
 
-    await shown().toContain('Nothing is waiting to be Ready');
+    await expectText().toContain('Nothing is waiting to be Ready');
     expect(page.url()).toBe(`${origin}/`);
   });
 
@@ -111,7 +111,7 @@ describe('in Chromium', () => {
   ])('has words for %s in an empty cluster', async (path, words) => {
     await open(path);
 
-    await shown().toMatch(words);
+    await expectText().toMatch(words);
   });
 
   it('shows new trouble first, with no reload, and keeps hostile messages as text', async () => {
@@ -120,21 +120,21 @@ describe('in Chromium', () => {
     await site.admin.applyAll([brokenPlane()]);
     await site.admin.apply(kind, { metadata: { name: 'odd', namespace: 'coder' }, spec });
 
-    await section('Not Ready').toMatch(/coder\/lonely[^]*SecretMissing/);
-    await section('Not Ready').toContain('<img src=x onerror=');
+    await expectSection('Not Ready').toMatch(/coder\/lonely[^]*SecretMissing/);
+    await expectSection('Not Ready').toContain('<img src=x onerror=');
     expect(await page.locator('main img, main script').count()).toBe(0);
   });
 
   it('is searched and followed by keyboard alone', async () => {
     await page.keyboard.press('/');
     await page.keyboard.type('lonely');
-    await section('Not Ready').not.toContain('odd');
+    await expectSection('Not Ready').not.toContain('odd');
     expect(page.url()).toBe(`${origin}/?q=lonely`);
 
     for (let presses = 0; presses < 3; presses++) await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
 
-    await section('Conditions').toMatch(/DatabaseSecretResolved\s+False/);
+    await expectSection('Conditions').toMatch(/DatabaseSecretResolved\s+False/);
     await page.goBack();
     expect(await page.getByRole('searchbox').inputValue()).toBe('lonely');
   });
@@ -147,12 +147,12 @@ describe('in Chromium', () => {
     });
     await open('/clusters/local/objects?kind=CoderProvisioner');
     await page.getByRole('link', { name: 'coder/ci' }).click();
-    await section('Children').toMatch(/provisioner-ci\s+1 of 1 ready/);
-    await section('Passes').toContain('issue key ci');
-    await section('Plan').toContain('No changes');
+    await expectSection('Children').toMatch(/provisioner-ci\s+1 of 1 ready/);
+    await expectSection('Passes').toContain('issue key ci');
+    await expectSection('Plan').toContain('No changes');
 
     await runCli(['pause', '--run', '--kubeconfig', site.sandbox.kubeconfig, '--reason', HOSTILE], options);
-    await shown().toContain(HOSTILE);
+    await expectText().toContain(HOSTILE);
     await expect.poll(() => run.output).toMatch(/paused/i);
     await admin.patch(
       kind,
@@ -160,7 +160,7 @@ describe('in Chromium', () => {
       { spec: { replicas: 3 } },
     );
 
-    await section('Plan').toMatch(/- +replicas: 1\n.*\+ +replicas: 3/);
+    await expectSection('Plan').toMatch(/- +replicas: 1\n.*\+ +replicas: 3/);
     expect((await admin.get(deployments, 'provisioner-ci', 'coder')).spec.replicas).toBe(1);
     await runCli(['resume', '--run', '--kubeconfig', site.sandbox.kubeconfig], options);
   });
@@ -179,8 +179,10 @@ describe('in Chromium', () => {
 
     await open('/clusters/local/nodes?pool=workers');
 
-    await section('Nodes').toMatch(/€0\.\d+\/h paid until \d\d:\d\d UTC[^]*Stays because[^]*do-not-disrupt/);
-    await section('Pending pods').toMatch(/default\/huge[^]*Lower the pod's requests/);
+    await expectSection('Nodes').toMatch(
+      /€0\.\d+\/h paid until \d\d:\d\d UTC[^]*Stays because[^]*do-not-disrupt/,
+    );
+    await expectSection('Pending pods').toMatch(/default\/huge[^]*Lower the pod's requests/);
     expect(await page.getByRole('progressbar', { name: /^CPU/ }).getAttribute('value')).toBe('1000');
     expect(await page.locator('.chart canvas').count()).toBe(1);
   });
@@ -188,8 +190,8 @@ describe('in Chromium', () => {
   it('shows the history, with hostile words as text', async () => {
     await open('/history');
 
-    await shown('table').toMatch(/create a cx\d+ [^]*issue key ci/);
-    await shown('table').toContain(HOSTILE);
+    await expectText('table').toMatch(/create a cx\d+ [^]*issue key ci/);
+    await expectText('table').toContain(HOSTILE);
   });
 
   const VIEWS = ['/', '/history', '/clusters/local/objects', '/clusters/local/nodes'];
@@ -218,15 +220,15 @@ describe('in Chromium', () => {
     const other = await serve(proxy.kubeconfig());
     onTestFinished(() => other.ui.stop());
     await page.goto(other.address);
-    await section('Not Ready').toContain('coder/lonely');
+    await expectSection('Not Ready').toContain('coder/lonely');
 
     proxy.intercept = (_, response) => (response.destroy(), true);
-    await shown('[role=alert]').toMatch(/Stale: this was read .* ago/);
-    await section('Not Ready').toContain('coder/lonely');
+    await expectText('[role=alert]').toMatch(/Stale: this was read .* ago/);
+    await expectSection('Not Ready').toContain('coder/lonely');
     proxy.intercept = () => false;
     await expect.poll(() => page.getByRole('alert').count()).toBe(0);
 
     await other.ui.stop();
-    await shown('[role=alert]').toContain('the console does not answer');
+    await expectText('[role=alert]').toContain('the console does not answer');
   });
 });

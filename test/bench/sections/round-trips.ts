@@ -1,0 +1,73 @@
+import { Drive } from '../../../sandbox/testkit/converge.ts';
+import { connectTo } from '../../../shared/kube/connect.ts';
+import { scenarios } from '../../scenarios/index.ts';
+import { DistantLink } from '../../support/network/distant-link.ts';
+import { RoundTrips } from '../../support/round-trips.ts';
+import { rigFor, startWorldFor } from '../../support/stage.ts';
+import { forComparison, type Section } from '../figure.ts';
+
+const [ROUND_TRIP_MS, MOST_CONVERGED] = [40, 3];
+
+/**
+ * Each function's scenario, with the API server 40 ms away. A create is the sum of the function's passes that wrote.
+ * A converged pass runs twice: once to count its round trips, and once unhindered, for its time and bytes.
+ */
+const section: Section = async () => {
+  const world = await startWorldFor(scenarios);
+  try {
+    const link = await DistantLink.start(world.sandbox, ROUND_TRIP_MS);
+    const connection = connectTo({ kubeconfig: link.kubeconfig(world.kubeconfig) });
+    world.sandbox.onStop(() => connection.close());
+    const figures = [];
+    for (const scenario of scenarios)
+      figures.push(...(await measure(await rigFor(world, scenario), link, connection)));
+    return figures;
+  } finally {
+    await world.stop();
+  }
+};
+export default section;
+
+async function measure(rig, link, connection) {
+  const { name, keyedBy } = rig.operator.declaration;
+  const passes = [];
+  const measured = (counted) => async (request, next) => {
+    if (request.operator !== rig.operator) return next(request);
+    const [trips, startedAt] = [new RoundTrips(), performance.now()];
+    link.take();
+    const result = await next({
+      ...request,
+      world: { ...request.world, connection },
+      taps: counted ? [trips] : [],
+    });
+    const { sent, received } = link.take();
+    if (process.env.TRIPS && counted)
+      console.log(name, trips.calls.map((c) => `${c.round}:${c.words}`).join(' | '));
+    const [ms, wrote] = [performance.now() - startedAt, result.changes.length > 0];
+    passes.push({ calls: trips.calls.length, inARow: trips.inARow, bytes: sent + received, ms, wrote });
+    return result;
+  };
+  const drive = await Drive.prepare(rig);
+  await drive.act('create');
+  await drive.converge('create', [measured(true)]);
+  const [writing, counted] = [passes.filter(({ wrote }) => wrote), passes.at(-1)];
+  await drive.converge('create', [measured(false)]);
+  const { ms, bytes } = passes.at(-1);
+  await drive.act('remove');
+  await drive.converge('remove');
+
+  const total = (field) => writing.reduce((sum, pass) => sum + pass[field], 0);
+  const words = (calls, size, inARow) => `${calls} calls, ${(size / 1000).toFixed(0)} kB, ${inARow} in a row`;
+  const converged = forComparison(
+    `${name}: converged`,
+    `${words(counted.calls, bytes, counted.inARow)}, ${ms.toFixed(0)} ms`,
+  );
+  const goal = { target: `at most ${MOST_CONVERGED} in a row`, met: counted.inARow <= MOST_CONVERGED };
+  return [
+    forComparison(
+      `${name}: create`,
+      `${words(total('calls'), total('bytes'), total('inARow'))}, in ${writing.length} passes`,
+    ),
+    keyedBy === 'object' ? { ...converged, ...goal } : converged,
+  ];
+}
