@@ -7,8 +7,8 @@ export interface Figure {
 }
 
 export interface BenchOptions {
-  /** The path of a binary of the Go Coder operator. */
-  peer?: string;
+  /** The paths of binaries of the Go Coder operator. */
+  peers: string[];
   /** With `--profile`: where the section's child processes should leave their CPU profiles. */
   profileFolder?: string;
 }

@@ -16,12 +16,17 @@ const all = readdirSync(new URL('sections', import.meta.url))
 
 const program = withExamples(
   new Command('npm run bench --'),
-  'npm run bench -- provisioners --peer ./coder-k8s',
+  'npm run bench -- provisioners --peer ./coder-k8s-tuned ./coder-k8s',
 )
   .description('Prints each figure beside its target. Exits 1 if a target is missed or a section fails.')
   .addArgument(new Argument('[sections...]', 'the sections to run; all, if none is named').choices(all))
   .option('--profile', 'write CPU profiles to .outboard/profiles, and print the costliest functions')
-  .option('--peer <path>', 'also measure this binary of the Go operator, coder/coder-k8s', executable)
+  .option(
+    '--peer <paths...>',
+    'also measure these binaries of the Go operator, coder/coder-k8s',
+    (path, before: string[]) => [...before, executable(path)],
+    [],
+  )
   .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2))
   .parse();
 
@@ -36,11 +41,11 @@ function executable(path: string): string {
 }
 
 async function measure(name: string): Promise<Figure[]> {
-  const { peer, profile } = program.opts();
+  const { peer: peers, profile } = program.opts();
   const profileFolder = profile ? join('.outboard', 'profiles', name) : undefined;
   try {
     const section: Section = (await import(`./sections/${name}.ts`)).default;
-    const run = () => section({ peer, profileFolder: profileFolder && resolve(profileFolder) });
+    const run = () => section({ peers, profileFolder: profileFolder && resolve(profileFolder) });
     return await (profileFolder ? profiled(profileFolder, run) : run());
   } catch (error) {
     return [{ name: 'the section failed', value: messageOf(error), target: 'it runs', met: false }];

@@ -8,4 +8,5 @@ export async function startOutboard({ sandbox, kubeconfig }, profileFolder) {
   });
   sandbox.onStop(() => outboard.stop());
   await outboard.until('Outboard leads', () => outboard.output.includes('leading'));
+  return outboard;
 }

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import { createReadStream, statSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -12,12 +12,17 @@ import { namespacedKind } from '../../shared/kube/types.ts';
 import { currentVersion, openWatch } from '../../shared/kube/watch.ts';
 import { parseJson } from '../../shared/util/json.ts';
 
-const GIVE_UP_MS = 900_000;
+const GIVE_UP_MS_EACH = 400;
+/** Some versions of the Go operator need the token to be named. */
+const SPEC = {
+  controlPlaneRef: { name: 'coder' },
+  bootstrap: { credentialsSecretRef: { name: 'coder-operator-token', key: 'token' } },
+};
 
 /** Creates provisioners, times them until their Deployments exist, and counts the calls that it took. */
 export class Workload {
-  /** Told of each new provisioner, for a contender that has no watch. */
-  onCreated = async () => {};
+  /** The operator's process, for its CPU time. */
+  contender;
   /** How long the Coder of each new site takes to answer. */
   coderLatencyMs = 0;
   #sandbox;
@@ -71,12 +76,13 @@ export class Workload {
     const limit = pLimit(16);
     const create = async (name, index) => {
       const { namespace } = sites[index % sites.length];
-      const manifest = { metadata: { name, namespace }, spec: { controlPlaneRef: { name: 'coder' } } };
+      const manifest = { metadata: { name, namespace }, spec: SPEC };
       await limit(() => this.#sandbox.admin.create(provisioner.kind, manifest));
-      await this.onCreated(manifest.metadata);
     };
     const startedAt = performance.now();
-    const deployed = once(this.#progress, 'deployed', { signal: AbortSignal.timeout(GIVE_UP_MS) });
+    const deployed = once(this.#progress, 'deployed', {
+      signal: AbortSignal.timeout(30_000 + count * GIVE_UP_MS_EACH),
+    });
     const [ms] = await Promise.all([
       deployed.then(() => performance.now() - startedAt),
       ...names.map(create),
@@ -88,16 +94,38 @@ export class Workload {
   async burst(count, siteCount = 1) {
     const sites = await Promise.all(Array.from({ length: siteCount }, () => this.addSite()));
     const start = await this.#quiet();
+    const before = this.#cpuSeconds();
     const ms = await this.time(count, sites);
     await this.#quiet();
+    const cpu = this.#cpuSeconds().map((seconds, index) => seconds - before[index]);
     const calls = await this.#callsSince(start);
     const reads = calls.filter(({ verb }) => verb === 'get' || verb === 'list').length;
     return {
       ms,
+      cpu,
       writes: (calls.length - reads) / count,
       reads: reads / count,
       coder: sites.flatMap(({ coder }) => coder.calls).length / count,
     };
+  }
+
+  /** Of the contender, the API server and etcd. It needs Linux's /proc. */
+  #cpuSeconds() {
+    const read = (pid, file) =>
+      existsSync(`/proc/${pid}`) ? readFileSync(`/proc/${pid}/${file}`, 'utf8') : '';
+    const below = (pid) =>
+      read(pid, `task/${pid}/children`)
+        .split(' ')
+        .filter(Boolean)
+        .flatMap((each) => [each, ...below(each)]);
+    const stats = below(process.pid).map((pid) => read(pid, 'stat').split(' '));
+    const named = (program) => stats.find(([, name]) => name === `(${program})`);
+    const processes = [
+      stats.find(([pid]) => Number(pid) === this.contender?.pid),
+      named('kube-apiserver'),
+      named('etcd'),
+    ];
+    return processes.map((fields = []) => (Number(fields[13]) + Number(fields[14])) / 100);
   }
 
   /** Returns where the audit log ends, once it has shown no call for a while. */

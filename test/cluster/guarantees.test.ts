@@ -87,7 +87,7 @@ it("guarantee 4, coalescing: a pass's own writes cause no other", async () => {
 
 it('guarantee 6, isolation: a Coder that hangs for many provisioners holds up no other', async () => {
   const hung = await ready();
-  hung.coder.fail({ when: /organizations/, answer: 'stall' });
+  hung.coder.fail({ when: /provisionerkeys/, answer: 'stall' });
   const calls = hung.coder.calls.length;
   const many = await Promise.all(Array.from({ length: 40 }, (_, index) => hung.another(`hung-${index}`)));
   await expect.poll(() => hung.coder.calls.length - calls).toBeGreaterThanOrEqual(32);

@@ -18,6 +18,10 @@ export class Service {
     this.exited = exited.then(({ code }) => (process.off('exit', kill), code));
   }
 
+  get pid() {
+    return this.#child.pid;
+  }
+
   get output() {
     return this.#printed.stdout + this.#printed.stderr;
   }

@@ -142,6 +142,21 @@ describe('reaching a cluster', () => {
     expect(await read()).toBe('three');
     ssm.restore();
   });
+
+  it('are decrypted again only once they have changed', async ({ onTestFinished }) => {
+    const ssm = mockClient(SSMClient);
+    onTestFinished(() => ssm.restore());
+    let stored = { Value: 'one', Version: 1, LastModifiedDate: new Date(1) };
+    ssm.on(GetParameterCommand).callsFake(({ WithDecryption }) => ({
+      Parameter: { ...stored, ...(!WithDecryption && { Value: 'cipher' }) },
+    }));
+    const read = () => new CredentialCache().read({ ssm: '/versioned' });
+
+    expect([await read(), await read(), await read()]).toEqual(['one', 'one', 'one']);
+    stored = { Value: 'made again', Version: 1, LastModifiedDate: new Date(2) };
+    expect(await read()).toBe('made again');
+    expect(ssm.commandCalls(GetParameterCommand, { WithDecryption: true })).toHaveLength(2);
+  });
 });
 
 describe('metrics', () => {

@@ -78,6 +78,8 @@ export async function provision(
   intentLog: IntentLog,
   cluster: Cluster,
   sightings: Sightings,
+  /** How long this pass took to read the cluster. */
+  readMs = 0,
 ): Promise<Provisioned> {
   const { snapshot } = cluster;
   const unschedulable = new Set(podsToPlace(cluster));
@@ -105,7 +107,11 @@ export async function provision(
   // Pods are planned again once the static pools' claims exist, since those may have room for them.
   const purchases =
     fixed.purchases.length > 0 ? fixed.purchases : withinBackoffs(planned.purchases, review.records, cluster);
-  const { outcome, busy, ordered = [] } = await buy(context, intentLog, cluster, { ...planned, purchases });
+  const {
+    outcome,
+    busy,
+    ordered = [],
+  } = await buy(context, intentLog, cluster, { ...planned, purchases }, readMs);
   const events = [
     ...failuresOf(cluster, planned),
     ...nominationsOf(cluster, planned, review.records.values(), ordered),
@@ -129,6 +135,7 @@ async function buy(
   intentLog: IntentLog,
   cluster: Cluster,
   planned: Plan,
+  readMs: number,
 ): Promise<Pick<Provisioned, 'outcome' | 'busy'> & { ordered?: [claim: string, pods: Pod[]][] }> {
   const [{ purchases }, { snapshot }] = [planned, cluster];
   if (purchases.length === 0) return { outcome: done, busy: false };
@@ -138,7 +145,10 @@ async function buy(
 
   const unserved = purchases.flatMap((each) => each.pods);
   const remainsMs = Math.max(batchRemainsMs(unserved, snapshot.nowMs), bindingRemainsMs(cluster));
-  if (remainsMs > 0) return { outcome: wait(remainsMs, 'Batching', 'more pods may follow'), busy: true };
+  // The next pass starts early by most of the time that reading takes, so that it decides as the batch closes.
+  const leadMs = Math.min(0.9 * readMs, remainsMs / 2);
+  if (remainsMs > 0)
+    return { outcome: wait(remainsMs - leadMs, 'Batching', 'more pods may follow'), busy: true };
 
   const reserved = (context.cloud.options.steerPods ? worthReserving : worthOpeningTogether)(cluster, {
     ...planned,

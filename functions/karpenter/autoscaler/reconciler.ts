@@ -23,11 +23,14 @@ import { reportOverlays } from './statuses.ts';
 import { steer } from './steer.ts';
 
 async function reconcile(context: WithCloud): Promise<Outcome> {
-  // Without the CRD there is no intent log to finish, and we may lack the permission to read one.
-  if (!(await context.kube.isServed(nodeClaims))) return done;
+  const startedMs = context.now();
   // The intent log is read first, so that a successful write to it proves that no other pass has acted since the
   // lists began.
-  const intentLog = await IntentLog.read(context.kube);
+  const reading = IntentLog.read(context.kube);
+  const [isServed] = await together([context.kube.isServed(nodeClaims), reading.catch(() => undefined)]);
+  // Without the CRD there is no intent log to finish, and we may lack the permission to read one.
+  if (!isServed) return done;
+  const intentLog = await reading;
   const leftOver = await placeOrders(context, intentLog);
   const pools = await listPools(context);
   if (pools.length === 0 && intentLog.entries.commands.length === 0 && !intentLog.entries.proposal) {
@@ -55,7 +58,7 @@ async function reconcile(context: WithCloud): Promise<Outcome> {
   );
 
   await noteMoves(intentLog, cluster);
-  const provisioned = await provision(context, intentLog, cluster, sightings);
+  const provisioned = await provision(context, intentLog, cluster, sightings, snapshot.nowMs - startedMs);
   const buffered = await reportBuffers(context, buffers, cluster, provisioned.unplaced);
   const steered = await steer(context, batchesOf(cluster, provisioned.placed));
   const disruptable = new DisruptionCandidates(

@@ -14,6 +14,7 @@ import { QUOTA_EXCEEDED, setTrue } from '../apis/conditions.ts';
 import type { NodeClass } from '../apis/kinds.ts';
 import { NODE_POOL, ZONE } from '../apis/labels.ts';
 import { NodeClassNotReadyError, outcomeOfCall } from '../cloud/errors.ts';
+import { acceptedOverlays } from '../cloud/overlays.ts';
 import { getNodeClass } from '../cloud/node-class.ts';
 import { coversAll, QUOTA_HOLD_MS, shortagesOf } from '../cloud/shortages.ts';
 import { recordRegistration } from '../nodepool/registrations.ts';
@@ -26,6 +27,7 @@ const LAUNCH_TIMEOUT_MS = 5 * MINUTE;
 
 /** Gets the claim its server, or deletes the claim. */
 export async function launch(pass: Pass): Promise<Outcome> {
+  pass.readAhead((early) => acceptedOverlays({ ...early, cloud: pass.cloud }));
   try {
     const nodeClass = await getNodeClass(pass, pass.cloud, pass.object.spec.nodeClassRef);
     const quotas = (await shortagesOf(pass)).quotas.filter(

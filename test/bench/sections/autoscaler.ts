@@ -1,10 +1,13 @@
 import pLimit from 'p-limit';
 import { autoscalerOperator } from '../../../functions/hetzner/autoscaler/operator.ts';
 import { nodeClaims } from '../../../functions/karpenter/apis/kinds.ts';
+import { runPass } from '../../../shared/controller/pass.ts';
+import { connectTo } from '../../../shared/kube/connect.ts';
 import { nodes, pods } from '../../../shared/kube/kinds.ts';
 import { timestamp } from '../../../shared/util/duration.ts';
 import { startAutoscaling } from '../../support/operators/autoscaling.ts';
 import { machineOf, podSpecOf, spread, ZONE, ZONES } from '../../support/operators/planning.ts';
+import { DistantLink } from '../../support/network/distant-link.ts';
 import { runScript } from '../child.ts';
 import type { Section } from '../figure.ts';
 
@@ -27,6 +30,27 @@ function podFor(index, namespace, nodeName) {
     value: 'x'.repeat(40),
   }));
   return { metadata: { name: `pod-${index}`, namespace, labels: { app } }, spec };
+}
+
+/** On the wire, beside the same pass with compression turned off. */
+async function bytesOfAPass({ world }) {
+  const link = await DistantLink.start(world.sandbox, 0);
+  const connection = connectTo({ kubeconfig: link.kubeconfig(world.kubeconfig) });
+  const plain = {
+    send: (request, signal) =>
+      connection.send({ ...request, headers: { ...request.headers, 'accept-encoding': 'identity' } }, signal),
+  };
+  const megabytes = async (through) => {
+    const request = world.request(autoscalerOperator, undefined, { timeLimitMs: 120_000 });
+    const { outcome } = await runPass({ ...request, world: { ...request.world, connection: through } });
+    if (outcome.type !== 'done') throw new Error(`the pass ended with ${JSON.stringify(outcome)}`);
+    const { sent, received } = link.take();
+    return (sent + received) / 1e6;
+  };
+  const [packed, whole] = [await megabytes(connection), await megabytes(plain)];
+  connection.close();
+  const value = `${packed.toFixed(2)} MB of ${whole.toFixed(1)} MB, ${(packed / whole).toFixed(3)}`;
+  return { name: 'its bytes', value, target: 'at most 0.1 of those uncompressed', met: packed <= whole / 10 };
 }
 
 const section: Section = async ({ profileFolder }) => {
@@ -63,6 +87,7 @@ const section: Section = async ({ profileFolder }) => {
       ];
     };
     const idle = await measure('a pass that tries each of 500 nodes for consolidation');
+    const bytes = await bytesOfAPass(rig);
     const refused = {
       type: 'PodScheduled',
       status: 'False',
@@ -76,7 +101,7 @@ const section: Section = async ({ profileFolder }) => {
     );
     const buying = await measure('a pass that buys for 500 more pods');
     if ((await admin.list(nodeClaims)).length <= NODES) throw new Error('the pass bought nothing');
-    return [...idle, ...buying];
+    return [...idle, bytes, ...buying];
   } finally {
     await rig.world.stop();
   }

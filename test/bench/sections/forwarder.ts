@@ -18,7 +18,7 @@ const [RATE, SECONDS] = [1000, 10];
  * Secret: 5,000 of 8 KB, then small ones up to 50,000. An API server on a small machine cannot take 1,000 writes a
  * second, so for that figure a proxy writes the frames into the Secret watch.
  */
-export default async function ({ peer, profileFolder }) {
+export default async function ({ peers: [peer], profileFolder }) {
   const world = await startWorldForForwarder();
   try {
     const { sandbox, admin } = world;

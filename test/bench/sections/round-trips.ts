@@ -1,5 +1,6 @@
 import { Drive } from '../../../sandbox/testkit/converge.ts';
 import { connectTo } from '../../../shared/kube/connect.ts';
+import { provisionerCase } from '../../support/operators/provisioner.ts';
 import { scenarios } from '../../scenarios/index.ts';
 import { DistantLink } from '../../support/network/distant-link.ts';
 import { RoundTrips } from '../../support/round-trips.ts';
@@ -18,7 +19,7 @@ const section: Section = async () => {
     const link = await DistantLink.start(world.sandbox, ROUND_TRIP_MS);
     const connection = connectTo({ kubeconfig: link.kubeconfig(world.kubeconfig) });
     world.sandbox.onStop(() => connection.close());
-    const figures = [];
+    const figures = await beforeTheDeployment(world);
     for (const scenario of scenarios)
       figures.push(...(await measure(await rigFor(world, scenario), link, connection)));
     return figures;
@@ -27,6 +28,21 @@ const section: Section = async () => {
   }
 };
 export default section;
+
+async function beforeTheDeployment(world) {
+  const roundOf = async ({ pass }) => {
+    const trips = new RoundTrips();
+    await pass({ taps: [trips] });
+    return trips.calls.find(({ words }) => words.startsWith('create Deployment')).round;
+  };
+  const given = await provisionerCase(world);
+  const [first, later] = [await roundOf(given), await roundOf(await given.another('second'))];
+  const name = 'a provisioner: round trips until its Deployment exists';
+  return [
+    { name, value: String(later), target: 'at most 6', met: later <= 6 },
+    forComparison("  the first in an organization, or after a day's pause", String(first)),
+  ];
+}
 
 async function measure(rig, link, connection) {
   const { name, keyedBy } = rig.operator.declaration;
@@ -41,8 +57,6 @@ async function measure(rig, link, connection) {
       taps: counted ? [trips] : [],
     });
     const { sent, received } = link.take();
-    if (process.env.TRIPS && counted)
-      console.log(name, trips.calls.map((c) => `${c.round}:${c.words}`).join(' | '));
     const [ms, wrote] = [performance.now() - startedAt, result.changes.length > 0];
     passes.push({ calls: trips.calls.length, inARow: trips.inARow, bytes: sent + received, ms, wrote });
     return result;

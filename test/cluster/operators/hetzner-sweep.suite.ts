@@ -129,7 +129,8 @@ describe('garbage collection', () => {
       [{ status: 200, body: { servers: [] } }],
       [{ status: 200, body: firstPage }, errorReply(503, 'unavailable', 'try later')],
       [errorReply(429, 'rate_limit_exceeded', 'slow down')],
-      ['drop', 'drop'],
+      // A read on a socket that was kept alive is tried again on each other one.
+      Array(8).fill('drop'),
     ];
 
     for (const sequence of answers) {

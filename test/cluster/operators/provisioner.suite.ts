@@ -15,6 +15,7 @@ import {
 } from '../../../shared/kube/kinds.ts';
 import { controllerReference } from '../../../shared/kube/types.ts';
 import { kind, provisionerCase } from '../../support/operators/provisioner.ts';
+import { RoundTrips } from '../../support/round-trips.ts';
 import { conditionsIn, startWorld, textOf } from '../../support/world.ts';
 
 let world;
@@ -634,6 +635,52 @@ describe.concurrent('deletion', () => {
 
     expect(await pass()).toMatchObject({ outcome: { type: 'stalled', reason: 'Paused' }, changes: [] });
     expect(coder.keys.all).toHaveLength(1);
+  });
+});
+
+describe.concurrent('a new provisioner beside one that has its key', () => {
+  const claimsOn = ({ metadata }) => JSON.parse(metadata.annotations?.['outboard.dev/keys'] ?? '{}').claims;
+  async function second() {
+    const given = await prepare();
+    await given.pass();
+    return { ...given, ...(await given.another('second')) };
+  }
+
+  it('has its Deployment after six round trips, and then takes three', async ({ expect }) => {
+    const { pass } = await second();
+    const [creating, converged] = [new RoundTrips(), new RoundTrips()];
+
+    await pass({ taps: [creating] });
+    await pass({ taps: [converged] });
+
+    expect(creating.calls.find(({ words }) => words.startsWith('create Deployment')).round).toBe(6);
+    expect(converged.calls.filter(({ writes }) => !writes).at(-1).round).toBe(3);
+  });
+
+  it('withdraws its early claim if Coder gives it no key', async ({ expect }) => {
+    const { pass, read, coder, get } = await second();
+    coder.fail({ when: /entitlements/, answer: { status: 500, body: { message: 'down' } } });
+
+    expect((await pass()).changes).toContain('withdraw the claim to key second');
+    expect([claimsOn(await read()), await get(serviceAccounts, 'second-provisioner')]).toEqual([
+      undefined,
+      undefined,
+    ]);
+  });
+
+  it('claims the key again if the organization that it remembered has been replaced', async ({ expect }) => {
+    const { pass, read } = await second();
+    const recall = (operation, next) =>
+      operation.words.startsWith('recall coder-organization')
+        ? Promise.resolve({ json: '"an-old-id"', expiresAt: Infinity })
+        : next(operation);
+
+    await pass({ taps: [{ call: recall }] });
+
+    const object = await read();
+    expect(claimsOn(object).map(({ organizationID }) => organizationID)).toEqual([
+      object.status.organizationID,
+    ]);
   });
 });
 

@@ -1,9 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { request } from 'node:http';
-import { chromium } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { deployments, pods } from '../../../shared/kube/kinds.ts';
 import { ApiProxy } from '../../support/api-proxy.ts';
+import { launchChromium, serveUi } from '../../support/browser.ts';
 import { runCli } from '../../support/cli.ts';
 import { POOL } from '../../support/operators/autoscaling.ts';
 import { brokenPlane, poolManifests, runWeb, startSite } from '../../support/operators/on-call.ts';
@@ -32,11 +31,9 @@ beforeAll(async () => {
   options = { cwd: sandbox.folder, env };
   run = Service.outboard(['run', '--kubeconfig', site.kubeconfig, '--operators', 'coder,hetzner'], options);
   await run.until('it leads', () => run.output.includes('leading'));
-  // Passes are filed by the API server's address, so one console reads directly and one through the proxy.
   ({ ui, address, origin } = await serve(sandbox.kubeconfig));
 
-  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
-  browser = await chromium.launch({ executablePath });
+  browser = await launchChromium();
   page = await browser.newPage();
   page.on('pageerror', (error) => incidents.push(error.message));
   page.on('dialog', (dialog) => incidents.push(dialog.message()));
@@ -52,12 +49,7 @@ afterAll(async () => {
   await site?.sandbox.stop();
 });
 
-async function serve(kubeconfig) {
-  const service = Service.outboard(['ui', '--kubeconfig', kubeconfig], options);
-  await service.until('it listens', () => service.output.includes('#token='));
-  const [printed] = /http:\S+/.exec(service.output);
-  return { ui: service, address: printed, origin: new URL(printed).origin };
-}
+const serve = (kubeconfig) => serveUi(['--kubeconfig', kubeconfig], options);
 
 const statusOf = (path, { method, headers } = {}) =>
   new Promise((resolve, reject) => {

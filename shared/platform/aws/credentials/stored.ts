@@ -1,4 +1,4 @@
-import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { GetParameterCommand, SSMClient, type Parameter } from '@aws-sdk/client-ssm';
 import { messageOf, OutboardError } from '../../../util/errors.ts';
 import { clientConfigFor } from '../stage/client.ts';
 
@@ -13,10 +13,23 @@ export async function readStoredCredential(reference: Stored): Promise<string> {
   return value.trim();
 }
 
-async function fetchValue(reference: Stored): Promise<string | undefined> {
-  if ('ssm' in reference) {
-    const command = new GetParameterCommand({ Name: reference.ssm, WithDecryption: true });
-    return (await new SSMClient(clientConfigFor(reference.ssm)).send(command)).Parameter?.Value;
-  }
-  return (await import('./secrets-manager.ts')).readSecret(reference.secretsManager);
+const fetchValue = async (reference: Stored): Promise<string | undefined> =>
+  'ssm' in reference
+    ? readParameter(reference.ssm)
+    : (await import('./secrets-manager.ts')).readSecret(reference.secretsManager);
+
+const decrypted = new Map<string, Parameter>();
+
+/** KMS bills each decryption, so a parameter that has been read before is decrypted again only if it has changed. */
+async function readParameter(Name: string): Promise<string | undefined> {
+  const client = new SSMClient(clientConfigFor(Name));
+  const read = async (WithDecryption: boolean): Promise<Parameter> =>
+    (await client.send(new GetParameterCommand({ Name, WithDecryption }))).Parameter ?? {};
+  const known = decrypted.get(Name);
+  // A parameter that is deleted and made again starts at version 1.
+  const stampOf = ({ Version, LastModifiedDate }: Parameter) => `${Version} ${LastModifiedDate?.getTime()}`;
+  if (known?.Version && stampOf(await read(false)) === stampOf(known)) return known.Value;
+  const parameter = await read(true);
+  decrypted.set(Name, parameter);
+  return parameter.Value;
 }
