@@ -44,7 +44,11 @@ export async function endpointOf(
   const trusted = secure && !ca && access.origin ? systemCas() : undefined;
   const options = {
     agent: agents.for({ secure, proxy, connectTimeoutMs, idleMs: IDLE_MS, ca: trusted }),
-    headers: { ...(authorization && { Authorization: authorization }), ...impersonation(user) },
+    headers: {
+      ...(authorization && { Authorization: authorization }),
+      ...impersonation(user),
+      ...(cluster['disable-compression'] && { 'accept-encoding': 'identity' }),
+    },
     // kubectl trusts every certificate of the CA field, also one that is not a root.
     ...(ca && { ca, allowPartialTrustChain: true }),
     ...(cert && { cert, key }),

@@ -129,7 +129,6 @@ export const describeProject = (installed) =>
       await expect
         .poll(async () => (await kubectl('get quota standard -o jsonpath={.spec.hard.pods}')).stdout)
         .toBe('7');
-      console.log(/Reloaded.*/.exec(dev.output.stdout)[0]); // TEMP
     });
 
     it('converges a Bucket and a quota on a deployed stage, through the stock forwarder', SLOW, async () => {

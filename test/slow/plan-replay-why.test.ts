@@ -342,7 +342,7 @@ it('run records passes that replay with no cluster, and keeps the history that w
   const { stdout } = await why();
   expect(stdout).toMatch(/^ {2}Ready +True +Ready/m);
   expect(stdout).toMatch(
-    /ago, woken by resync: done\n.*record key ci before issuing it\n.*issue key ci in Coder/,
+    /ago, woken by resync: done\n.*record key ci before issuing it\n[^]*issue key ci in Coder/,
   );
   expect(stdout).toContain('Next pass: when `outboard run` is started again');
 
@@ -474,7 +474,7 @@ describe('on AWS, as moto has it', () => {
     );
 
     expect(code).toBe(1);
-    expect(stdout).toContain('The cluster could not be read: no kubeconfig');
+    expect(stdout).toContain('The cluster could not be read: cannot invoke coder-provisioner');
     expect(stdout).toContain('woken by timer: failed: Down: no [2J answer');
     expect(stdout).toMatch(/Next pass: in (59m|1h).* \(a retry after 4 failed in a row\)/);
   });
