@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { keepFootprintSmall } from '../forwarder/footprint.ts';
 import packageJson from '../package.json' with { type: 'json' };
 import type { Define } from './input/command.ts';
 import { exitWith } from './output/exit.ts';
@@ -38,6 +39,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.
 
 try {
   const called = process.argv.slice(2).find((word) => word !== 'help');
+  // Before its modules load, which is when the heap grows most.
+  if (called === 'forward') keepFootprintSmall();
   for (const [name, summary] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(summary);
     if (name === called) ((await import(`./commands/${name}.ts`)) as { define: Define }).define(command);

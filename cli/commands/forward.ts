@@ -1,5 +1,4 @@
 import { EventBridgeBus } from '../../forwarder/eventbridge.ts';
-import { keepFootprintSmall } from '../../forwarder/footprint.ts';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { declarations } from '../../functions/declarations.ts';
 import { enabledBy } from '../../infra/manifests/rbac.ts';
@@ -41,7 +40,6 @@ export const define: Define = (command) => {
 };
 
 async function forward(options: Options): Promise<void> {
-  keepFootprintSmall();
   const cluster = checkClusterName(options.cluster);
   const custom = options.watches === undefined ? [] : readWatchers(options.watches);
   const all = [...declarations.filter(({ name }) => !custom.some((each) => each.name === name)), ...custom];
