@@ -39,8 +39,8 @@ export async function importCrds(
   const objects = manifestsIn(documents);
   const crds = objects.filter(({ value }) => value.kind === 'CustomResourceDefinition');
   if (crds.length === 0) {
-    const found = [...new Set(objects.map(({ value }) => value.kind))].join(', ') || 'nothing';
-    throw new InputError(`${file}: holds no CustomResourceDefinition, but ${found}`);
+    const found = [...new Set(objects.map(({ value }) => value.kind))].join(', ');
+    throw new InputError(`${file}: holds no CustomResourceDefinition${found && `, but ${found}`}`);
   }
   const taken = new Set<string>();
   const body = crds.map((crd) => moduleOf(crd, version, taken)).join('\n\n');

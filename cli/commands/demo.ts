@@ -68,7 +68,7 @@ async function demo({ once = false }: { once?: boolean }): Promise<void> {
       await sandbox.admin.applyAll(readFileSync(inPackage('examples', file), 'utf8'));
     }
     console.log(
-      `\nTo use kubectl or \`outboard plan\`${once ? ' (without --once, the sandbox stays up)' : ', in another terminal'}:`,
+      `\nTo use kubectl, \`outboard plan\` or \`outboard status --context sandbox\`${once ? ' (without --once, the sandbox stays up)' : ', in another terminal'}:`,
     );
     const variables = Object.fromEntries(
       scenes.flatMap(({ environment = {} }) => Object.entries(environment)),

@@ -1,7 +1,8 @@
 import { Option } from 'commander';
 import colors from 'picocolors';
-import { operators } from '../../functions/operators.ts';
+import { descriptors } from '../../functions/descriptors.ts';
 import { clusterSettingsSchema } from '../../functions/settings.ts';
+import { loadOperators } from '../../shared/operator/assemble.ts';
 import { describeKey } from '../../shared/operator/key.ts';
 import type { StageChoice } from '../../shared/platform/aws/stage/deployment.ts';
 import { isRecording, readRecording } from '../../shared/recording/format.ts';
@@ -91,6 +92,11 @@ async function replayRecordings(documents: readonly Located[], output: string): 
   const results = [];
   for (const recording of documents.map(({ value, where }) => readRecording(value, where))) {
     const { event, outcome } = recording;
+    // Loading every operator would take longer than the replay.
+    const own = descriptors.filter(({ declarations }) =>
+      declarations.some(({ name }) => name === recording.function),
+    );
+    const operators = await loadOperators(own.length > 0 ? own : descriptors);
     results.push({
       function: recording.function,
       event,

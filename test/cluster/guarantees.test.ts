@@ -5,8 +5,12 @@ import { autoscalerOperator } from '../../functions/hetzner/autoscaler/operator.
 import { sweepOperator } from '../../functions/hetzner/sweep/operator.ts';
 import { supplyControlPlane } from '../../sandbox/fixtures/coder.ts';
 import { planeCrd } from '../../sandbox/stand-ins/coder/plane-crd.ts';
-import { deployments, secrets } from '../../shared/kube/kinds.ts';
+import { createContext } from '../../shared/controller/context.ts';
+import { Connection } from '../../shared/kube/connection.ts';
+import { configMaps, deployments, secrets } from '../../shared/kube/kinds.ts';
+import { loadKubeconfig } from '../../shared/kube/kubeconfig.ts';
 import { parseYaml } from '../../shared/util/yaml.ts';
+import { DistantLink } from '../support/network/distant-link.ts';
 import { kind, provisionerCase } from '../support/operators/provisioner.ts';
 import { hasUpstream, upstream } from '../support/upstream.ts';
 import { CLUSTER, conditionsIn, startWorld } from '../support/world.ts';
@@ -209,4 +213,26 @@ describe("guarantee 12, drop-in: another operator's CRDs and samples", () => {
       expect(Object.keys(annotations).filter((key) => !key.startsWith('outboard.dev/'))).toEqual([]);
     },
   );
+});
+
+it.each([
+  [false, 0, 30_000],
+  [true, 300_000, Infinity],
+])('reads a large list with disable-compression: %s', async (disabled, least, most) => {
+  const namespace = await world.namespace();
+  const data = { text: 'x'.repeat(300_000) };
+  await world.admin.create(configMaps, { metadata: { name: 'large', namespace }, data });
+  const link = await DistantLink.start(world.sandbox, 0);
+  const { cluster, user } = loadKubeconfig({ kubeconfig: link.kubeconfig(world.sandbox.kubeconfig) });
+  const connection = new Connection(() => ({
+    cluster: { ...cluster, 'disable-compression': disabled },
+    user,
+  }));
+  const { kube } = createContext({ cluster: CLUSTER, settings: {}, world: { connection } });
+
+  const found = await kube.list(configMaps, { namespace, fieldSelector: 'metadata.name=large' });
+  connection.close();
+
+  const { received } = link.take();
+  expect([found[0].data, received > least && received < most]).toEqual([data, true]);
 });
