@@ -53,9 +53,9 @@ it.each(['index.ts', 'shared/index.ts', 'testing.ts', 'lambda.ts'])(
 it('shows in the tutorial only code of the examples, which stay short', () => {
   const examples = readdirSync('examples', { recursive: true })
     .filter((name) => name.endsWith('.ts'))
-    .map((name) => read(join('examples', name)).replace(/\s+/g, ' '));
+    .map((name) => read(join('examples', name)).replace(/\s+/g, ''));
   const blocks = [...read('docs/writing-an-operator.md').matchAll(/```ts\n([^`]*(?:`[^`]+)*?)```/g)].map(
-    ([, code]) => code.replace(/\s+/g, ' ').trim(),
+    ([, code]) => code.replace(/\s+/g, ''),
   );
   const linesOf = (path) => read(`examples/${path}`).split('\n').length;
 
