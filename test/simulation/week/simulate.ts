@@ -33,6 +33,7 @@ function contextFor(simulated) {
     cloud: { ...CLOUD, options: {} },
     metrics: noMetrics,
     log: silentLog,
+    noteInHistory: () => {},
     cache: { set: async () => {} },
     kube: {
       create: async (kind, manifest) => kind === nodeClaims && (simulated.launch(manifest), manifest),
