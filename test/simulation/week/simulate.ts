@@ -10,9 +10,9 @@ import { noteMoves } from '../../../functions/karpenter/autoscaler/moved.ts';
 import { provision } from '../../../functions/karpenter/autoscaler/provision.ts';
 import { DisruptionCandidates } from '../../../functions/karpenter/disruption/candidates.ts';
 import { Cluster } from '../../../functions/karpenter/scheduling/cluster.ts';
+import { createContext } from '../../../shared/controller/context.ts';
 import { combine } from '../../../shared/operator/outcome.ts';
 import { HOUR, MINUTE, SECOND } from '../../../shared/util/duration.ts';
-import { noMetrics, silentLog } from '../../../shared/util/telemetry.ts';
 import { CLOUD, NOW, poolOf, snapshotOf, TYPES } from '../../support/operators/planning.ts';
 import { lowerBound } from '../../support/operators/workloads.ts';
 import { seededRandom } from '../../support/random.ts';
@@ -27,13 +27,12 @@ export const KARPENTER_RULES = { keepPaidHour: false, karpenterRules: true };
 function contextFor(simulated) {
   const random = seededRandom('names');
   return {
-    now: () => simulated.nowMs,
-    random: () => random.between(0, 2 ** 30) / 2 ** 30,
-    settings: {},
+    ...createContext({
+      settings: {},
+      now: () => simulated.nowMs,
+      random: () => random.between(0, 2 ** 30) / 2 ** 30,
+    }),
     cloud: { ...CLOUD, options: {} },
-    metrics: noMetrics,
-    log: silentLog,
-    noteInHistory: () => {},
     cache: { set: async () => {} },
     kube: {
       create: async (kind, manifest) => kind === nodeClaims && (simulated.launch(manifest), manifest),
