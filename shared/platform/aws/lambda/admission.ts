@@ -67,7 +67,7 @@ export function admitBySettings(settings: PublishedSettings, queue: Queue): Midd
   };
 }
 
-/** `outboard doctor` may follow a publish at once, and must see it. */
+/** A command may follow a publish at once, and must see it. */
 export const refreshForDirectCalls = (settings: PublishedSettings): Middleware => ({
   async before({ event }) {
     if (isJsonObject(event) && !('Records' in event)) await settings.refresh({ force: true });

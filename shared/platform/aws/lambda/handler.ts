@@ -48,8 +48,8 @@ function start(operator: Operator): LambdaHandler {
   }
 
   return createHandler(operator, platform, [
-    refreshForDirectCalls(services.settings),
     answerProbes(operator, services),
+    refreshForDirectCalls(services.settings),
     answerQuestions(operator, platform),
     answerRoundTrips(platform, services.deployment),
     admitBySettings(services.settings, services.queue),

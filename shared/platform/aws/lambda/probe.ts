@@ -11,13 +11,14 @@ import { upstreamHold } from '../../../safety/upstream.ts';
 import { readStoredCredential } from '../credentials/stored.ts';
 import { isMissing, type Deployment } from '../stage/deployment.ts';
 import { deployedDriver, deployedPins, pinPath, stageFlags } from '../stage/safety.ts';
+import type { PublishedSettings } from './settings.ts';
 
 interface ProbeTarget {
   operator: Operator;
   platform: Platform;
   deployment: Deployment;
   cluster: string;
-  settings: { problem: string | undefined };
+  settings: PublishedSettings;
   rules: readonly DeclaredRule[];
 }
 
@@ -25,15 +26,21 @@ interface ProbeTarget {
 export async function probe(target: ProbeTarget): Promise<Check[]> {
   const { operator, platform, cluster, rules } = target;
   const publish = `run \`outboard publish ${stageFlags(target.deployment)}\``;
-  const { problem } = target.settings;
-  if (problem) return [{ name: 'settings', problem: `cannot read them: ${problem}; ${publish}` }];
-  const settings = settingsOf(platform.config, cluster);
+  // `doctor` may follow a publish at once, and must not report an earlier failure.
+  await target.settings.reread();
+  const { problem, needsPublishing } = target.settings;
+  const fix = needsPublishing ? publish : 'try again, then check that the function can reach S3';
+  const unread = problem ? [{ name: 'settings', problem: `cannot read them: ${problem}; ${fix}` }] : [];
+  const settings = settingsOf(target.settings.config, cluster);
+  if (!settings && problem) return unread;
   if (!settings)
     return [{ name: 'settings', problem: `the function does not know this cluster; ${publish}` }];
+  // Passes go on with the last good copy, so the other checks still tell how they fare.
   const world = { ...platform, connection: platform.connect(cluster) };
-  return probeCluster({ ...platform, operator, cluster, settings, world, rules }, () =>
+  const checks = await probeCluster({ ...platform, operator, cluster, settings, world, rules }, () =>
     holdOf(target, settings, world.connection),
   );
+  return [...unread, ...checks];
 }
 
 /** Runs the safety checks without storing a pin or claiming the cluster. */

@@ -1,15 +1,15 @@
 import type { ClusterSettings, Config } from '../../../config/schema.ts';
-import { messageOf } from '../../../util/errors.ts';
+import { messageOf, OutboardError } from '../../../util/errors.ts';
 import { isJsonObject } from '../../../util/json.ts';
 import type { Log, Metrics } from '../../../util/telemetry.ts';
-import type { Deployment } from '../stage/deployment.ts';
+import { isMissing, type Deployment } from '../stage/deployment.ts';
 import { readPublished, SETTINGS_FRESH_MS, SETTINGS_KEY } from '../stage/published.ts';
 import type { SettingsBucket, Stored } from '../stage/settings-bucket.ts';
 import type { Packaged } from './packaged.ts';
 
 /** With a good copy at hand, a slow S3 must not use up the invocation. */
 const REFRESH_TIMEOUT_MS = 2000;
-const FIRST_READ_TIMEOUT_MS = 10_000;
+const READ_TIMEOUT_MS = 10_000;
 
 interface Surroundings extends Pick<Packaged, 'config' | 'clusterDefaults' | 'local'> {
   deployment: Deployment;
@@ -25,6 +25,8 @@ export class PublishedSettings {
   digest = '';
   /** Why the last read failed, if it did. */
   problem: string | undefined;
+  /** Whether that was because the settings are missing or damaged, and not because of S3. */
+  needsPublishing = false;
   readonly #around: Surroundings;
   #bucket: SettingsBucket | undefined;
   #stored: Stored | undefined;
@@ -38,25 +40,34 @@ export class PublishedSettings {
 
   /** It never throws. With `force` it asks S3 even if the copy is fresh. */
   async refresh({ force = false } = {}): Promise<void> {
-    const { local, log, metrics } = this.#around;
     const fresh = this.loaded && Math.abs(Date.now() - this.#askedAt) < SETTINGS_FRESH_MS;
-    if (local || (fresh && (!force || this.problem))) return;
+    if (fresh && (!force || this.problem)) return;
+    await this.reread(this.loaded ? REFRESH_TIMEOUT_MS : READ_TIMEOUT_MS);
+  }
+
+  /** Asks S3 even if it has just failed. It never throws. */
+  async reread(timeoutMs = READ_TIMEOUT_MS): Promise<void> {
+    const { local, log, metrics } = this.#around;
+    if (local) return;
     this.#askedAt = Date.now();
+    const signal = AbortSignal.timeout(timeoutMs);
     try {
-      await this.#read();
+      await this.#read(signal);
       this.problem = undefined;
     } catch (error) {
-      this.problem = messageOf(error) || 'S3 gave no reason';
+      this.needsPublishing = error instanceof OutboardError || isMissing(error);
+      this.problem = signal.aborted
+        ? `S3 did not answer within ${timeoutMs / 1000} s`
+        : messageOf(error) || 'S3 gave no reason';
       const meanwhile = this.loaded ? 'using the last good copy' : 'holding all work';
       log.warn(`cannot read the published settings; ${meanwhile}`, { error: this.problem });
       metrics.count('outboard_settings_failures_total');
     }
   }
 
-  async #read(): Promise<void> {
+  async #read(signal: AbortSignal): Promise<void> {
     const { deployment, clusterDefaults, config: packaged } = this.#around;
     this.#bucket ??= new (await import('../stage/settings-bucket.ts')).SettingsBucket(deployment);
-    const signal = AbortSignal.timeout(this.loaded ? REFRESH_TIMEOUT_MS : FIRST_READ_TIMEOUT_MS);
     const stored = await this.#bucket.read(SETTINGS_KEY, this.#stored, signal);
     if (stored === this.#stored) return;
     const { config, digest } = readPublished(stored.text);
