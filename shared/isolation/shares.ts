@@ -71,7 +71,8 @@ export class Shares {
   }
 
   async release(): Promise<void> {
-    this.#end.abort();
+    // Without a reason, Node would build an exception and its stack for every invocation.
+    this.#end.abort('the invocation is over');
     await Promise.all([this.#busy?.release(), this.#waiting.release()]);
   }
 }

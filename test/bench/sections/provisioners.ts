@@ -14,14 +14,15 @@ const SLOW_MS = 20_000;
 /**
  * Each contender gets a fresh API server, with no controller manager, and 50 provisioners to warm up on. Then come
  * the medians of 21 single provisioners and of three bursts of 200, each burst in a new namespace. Outboard is the built
- * `outboard run`, under the permissions that we generate. Ratios are against the fastest peer.
+ * `outboard run`, under the permissions that we generate. Targets are against the fastest peer, which may escalate.
+ * It then runs again without that right, which neither its own ClusterRole nor ours grants.
  */
 const section: Section = async ({ peers, profileFolder }) => {
   const others = [];
-  for (const path of peers)
-    others.push({ name: basename(path), ...(await measure(({ sandbox }) => startPeer(sandbox, path))) });
+  for (const path of peers) others.push(await measurePeer(path, true));
   others.sort((a, b) => a.burst.ms - b.burst.ms);
   const ours = await measure((world) => startOutboard(world, profileFolder));
+  if (others.length > 0) others.splice(1, 0, await measurePeer(others[0].path, false));
 
   const rows = (name, show, judge) => [
     { ...forComparison(name, show(ours)), ...judge },
@@ -55,6 +56,11 @@ const section: Section = async ({ peers, profileFolder }) => {
   ];
 };
 export default section;
+
+async function measurePeer(path, mayEscalate) {
+  const name = basename(path) + (mayEscalate ? '' : ', without escalate and bind');
+  return { name, path, ...(await measure(({ sandbox }) => startPeer(sandbox, path, { mayEscalate }))) };
+}
 
 async function measure(startContender) {
   const world = await startWorld({ operators, controllers: false, scheduler: false, audit: true });
