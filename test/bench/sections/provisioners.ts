@@ -15,7 +15,7 @@ const SLOW_MS = 20_000;
  * Each contender gets a fresh API server, with no controller manager, and 50 provisioners to warm up on. Then come
  * the medians of 21 single provisioners and of three bursts of 200, each burst in a new namespace. Outboard is the built
  * `outboard run`, under the permissions that we generate. Targets are against the fastest peer, which may escalate.
- * It then runs again without that right, which neither its own ClusterRole nor ours grants.
+ * It then runs again without that right, which neither its own ClusterRole nor our Coder operator has.
  */
 const section: Section = async ({ peers, profileFolder }) => {
   const others = [];
